@@ -1,0 +1,57 @@
+"""Lowers memref IR to the LLVM dialect, hooked up to the checks of `runtime.c`."""
+
+import re
+
+from tests.support.tools import mlir_opt
+
+_PASSES = (
+    "--convert-bufferization-to-memref",
+    "--convert-linalg-to-loops",
+    "--lower-vector-mask",
+    "--lower-vector-multi-reduction",
+    "--convert-vector-to-scf",
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--convert-scf-to-cf",
+    "--convert-vector-to-llvm",
+    "--convert-math-to-llvm",
+    "--convert-math-to-libm",
+    "--finalize-memref-to-llvm=use-generic-functions",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+)
+_MODULE_HEADER = re.compile(r"^module\b.*\{$", re.MULTILINE)
+_PARALLEL_HEADER = re.compile(r"scf\.parallel \((.*?)\) = \((.*?)\) to \((.*?)\) step \((.*?)\)(.*\{)$", re.MULTILINE)
+
+
+def has_parallel_loops(text: str) -> bool:
+    return "scf.forall" in text or "scf.parallel" in text
+
+
+def lower(buffers: str) -> str:
+    if has_parallel_loops(buffers):
+        buffers = _make_reversible(buffers)
+    lowered = mlir_opt(buffers, *_PASSES)
+    lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
+    return add_to_module(lowered, "llvm.func @checked_memcpy(!llvm.ptr, !llvm.ptr, i64)")
+
+
+def add_to_module(module: str, ops: str) -> str:
+    """Puts `ops` first in a module that mlir-opt printed."""
+    return _MODULE_HEADER.sub(lambda header: f"{header[0]}\n{ops}", module, count=1)
+
+
+def _make_reversible(buffers: str) -> str:
+    """Lets the runtime choose the order of parallel iterations, so that one compilation serves both orders."""
+    hooked = _PARALLEL_HEADER.sub(_hook_induction_variables, mlir_opt(buffers, "--scf-forall-to-parallel"))
+    return add_to_module(hooked, "func.func private @checked_iteration(index, index, index, index) -> index")
+
+
+def _hook_induction_variables(header: re.Match[str]) -> str:
+    variables, lowers, uppers, steps = (group.split(", ") for group in header.groups()[:4])
+    counters = ", ".join(f"{variable}_counter" for variable in variables)
+    lines = [f"scf.parallel ({counters}) = ({header[2]}) to ({header[3]}) step ({header[4]}){header[5]}"]
+    for variable, *bounds in zip(variables, lowers, uppers, steps, strict=True):
+        call = f"func.call @checked_iteration({variable}_counter, {', '.join(bounds)})"
+        lines.append(f"{variable} = {call} : (index, index, index, index) -> index")
+    return "\n".join(lines)
