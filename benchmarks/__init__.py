@@ -1,0 +1,1 @@
+"""Measures `inplace` beside upstream's One-Shot Bufferize. See `python -m benchmarks --help`."""
