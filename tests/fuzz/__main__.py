@@ -1,0 +1,68 @@
+"""Bufferizes random programs under several analysis orders, runs them and checks what they print."""
+
+import argparse
+import functools
+import multiprocessing
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from tests.fuzz.bufferizers import ours, parse_options, upstream
+from tests.fuzz.campaign import BATCH, Finding, check_seeds, report
+from tests.fuzz.checking import KINDS
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
+    parser.add_argument("--count", type=int, default=100, help="how many programs (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0, help="the first program's seed (default: %(default)s)")
+    parser.add_argument("--options", type=parse_options, default={}, help="such as 'prove optimize dealloc arena'")
+    parser.add_argument("--jobs", type=int, default=1, help="worker processes (default: %(default)s)")
+    parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), help="their folder (default: %(default)s)")
+    parser.add_argument("--shrink", type=int, default=5, metavar="N", help="shrink N failures (default: %(default)s)")
+    parser.add_argument("--upstream", action="store_true", help="test mlir-opt's One-Shot Bufferize instead")
+    return parser.parse_args()
+
+
+def _varied_first(findings: list[Finding]) -> list[Finding]:
+    """One failure of each symptom comes before any second, so that shrinking the first few shows the most."""
+    seen: Counter[tuple[str, str]] = Counter()
+
+    def repeats(finding: Finding) -> int:
+        seen[finding.failure.symptom] += 1
+        return seen[finding.failure.symptom]
+
+    return sorted(findings, key=repeats)
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    bufferize = upstream if arguments.upstream else ours
+    seeds = range(arguments.seed, arguments.seed + arguments.count)
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    findings: list[Finding] = []
+    # Unlike a forked worker, a spawned one runs its exit handlers, which remove its temporary files.
+    with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
+        for found in pool.map(functools.partial(check_seeds, options=arguments.options, bufferize=bufferize), batches):
+            findings += found
+            for finding in found:
+                print(f"seed {finding.seed}: {': '.join(finding.failure.symptom)}", flush=True)
+        reports = {
+            f"{finding.failure.kind}-{finding.seed}.mlir": pool.submit(
+                report, finding, bufferize, shrunk=rank < arguments.shrink
+            )
+            for rank, finding in enumerate(_varied_first(findings))
+        }
+        for rank, (name, text) in enumerate(reports.items()):
+            arguments.failures.mkdir(parents=True, exist_ok=True)
+            (arguments.failures / name).write_text(text.result())
+            if rank < arguments.shrink:
+                print(f"shrunk: {arguments.failures / name}", flush=True)
+    counts = Counter(finding.failure.kind for finding in findings)
+    print(f"{len(seeds)} programs: {', '.join(f'{counts[kind]} {kind}' for kind in KINDS)}")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,38 @@
+"""Shrinks a failing program until no single edit keeps it failing."""
+
+from collections.abc import Callable, Sequence
+
+from tests.fuzz.edits import Edit, apply, edits
+from tests.fuzz.evaluator import InvalidProgramError
+from tests.fuzz.generator import Program
+
+_BATCH = 4  # trying several edits at once spares starts of the tools, but wastes the tries after a success
+
+
+def shrink(program: Program, which_fail: Callable[[Sequence[Program]], Sequence[bool]]) -> Program:
+    while True:
+        smaller = _sweep(program, which_fail)
+        if smaller is program:
+            return program
+        program = smaller
+
+
+def _sweep(program: Program, which_fail: Callable[[Sequence[Program]], Sequence[bool]]) -> Program:
+    position, pending = 0, edits(program.module)
+    while position < len(pending):
+        tried = range(position, min(position + _BATCH, len(pending)))
+        valid = {n: candidate for n in tried if (candidate := _edited(program, pending[n]))}
+        failing = [n for n, fails in zip(valid, which_fail(list(valid.values())), strict=True) if fails]
+        if failing:
+            position, program = failing[0], valid[failing[0]]
+            pending = edits(program.module)
+        else:
+            position = tried.stop
+    return program
+
+
+def _edited(program: Program, edit: Edit) -> Program | None:
+    try:
+        return Program.of(apply(program.module, edit))
+    except InvalidProgramError:
+        return None

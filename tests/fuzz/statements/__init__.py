@@ -1,0 +1,5 @@
+"""The statements that programs are made of. Each states its MLIR text and its NumPy meaning side by side."""
+
+from tests.fuzz.statements import calls, cf, generic, linalg, near_misses, parallel, reshapes, scf, tensor, vector
+
+__all__ = ["calls", "cf", "generic", "linalg", "near_misses", "parallel", "reshapes", "scf", "tensor", "vector"]
