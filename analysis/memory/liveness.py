@@ -1,0 +1,92 @@
+"""Where each value is named for the last time. What it lends to others is the planner's concern."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from heapq import heapify, heappop, heappush
+
+from analysis.memory.aliases import Aliases
+from analysis.memory.flow import Flow
+from analysis.memory.program import Block, Kind, Step
+
+
+class Liveness:
+    """A step's regions count as part of it. Arguments and FOREIGN outlive the function, and are left out."""
+
+    def __init__(self, flow: Flow, aliases: Aliases) -> None:
+        self._flow = flow
+        self._aliases = aliases
+        self.births: dict[Step, list[int]] = {}
+        self.last_during: dict[Step, list[int]] = {}  # no later step of the block names these
+        self.last_after: dict[Step, list[int]] = {}  # the same, for values needed as the step's results appear
+        self.captured: dict[Step, set[int]] = {}
+        self.live_in: dict[Step, set[int]] = {}  # by the block's entry
+        self.allocating: set[Step] = set()  # steps with regions in which a buffer may come into being
+        self._scan_region(flow.layout.function.body)
+
+    def _named(self, values: Iterable[int]) -> list[int]:
+        resolve, born, anchors = self._aliases.resolve, self._aliases.born, self._flow.anchors
+        if anchors:
+            values = [named for value in values for named in (value, *anchors.get(value, ()))]
+        return [value for value in map(resolve, values) if born[value]]
+
+    def _scan_region(self, region: list[Block]) -> set[int]:
+        """Returns the values from outside that the region names."""
+        defined = [self._scan_block(block) for block in region]
+        if len(region) > 1:
+            self._propagate(region, defined)
+        return self.live_in[region[0].entry]
+
+    def _scan_block(self, block: Block) -> list[int]:
+        """Returns the values that the block defines."""
+        aliases = self._aliases
+        live: set[int] = set()
+        defined: list[int] = []
+        for step in reversed(block.steps):
+            borrowers = aliases.borrowers_at.get(step, ())
+            if step.defines or borrowers:
+                births = self.births[step] = [*filter(aliases.keeps, step.defines), *borrowers]
+                lenders = (lender for borrower in borrowers for lender in aliases.borrowers[borrower])
+                _note_last(self.last_after, step, self._named((*step.defines, *borrowers, *lenders)), live)
+                live.difference_update(births)
+                defined += births
+            named = self._named(step.uses)
+            for edge in step.edges:
+                named += self._named(edge.values)
+            if step.regions:
+                self.captured[step] = set().union(*map(self._scan_region, step.regions))
+                named += sorted(self.captured[step])
+            if block.parent and (step.kind in (Kind.ALLOCATE, Kind.CALL) or step in self.allocating):
+                self.allocating.add(block.parent)
+            _note_last(self.last_during, step, named, live)
+        self.live_in[block.entry] = live
+        return defined
+
+    def _propagate(self, region: list[Block], defined: list[list[int]]) -> None:
+        """Carry liveness back along edges, latest block first and only what is new."""
+        index = {block.entry: number for number, block in enumerate(region)}
+        predecessors: list[list[int]] = [[] for _ in region]
+        for number, block in enumerate(region):
+            for edge in block.jump.edges:
+                if edge.target in index:
+                    predecessors[index[edge.target]].append(number)
+        news = {number: set(self.live_in[block.entry]) for number, block in enumerate(region)}
+        queue = [-number for number in news]
+        heapify(queue)
+        while queue:
+            number = -heappop(queue)
+            values = news.pop(number)
+            for predecessor in predecessors[number]:
+                live = self.live_in[region[predecessor].entry]
+                if added := values.difference(live, defined[predecessor]):
+                    live |= added
+                    if predecessor not in news:
+                        heappush(queue, -predecessor)
+                    news.setdefault(predecessor, set()).update(added)
+
+
+def _note_last(table: dict[Step, list[int]], step: Step, named: list[int], live: set[int]) -> None:
+    for value in named:
+        if value not in live:
+            live.add(value)
+            table.setdefault(step, []).append(value)
