@@ -25,8 +25,8 @@ def edits(module: Module) -> list[Edit]:
     return [edit for function in reversed(module.values()) for edit in _region_edits(function.regions[0], [], used)]
 
 
-def apply(module: Module, edit: Edit) -> Module:
-    return _without_dead_code({name: _rewrite(function, edit) for name, function in module.items()})
+def apply(module: Module, edit: Edit, *, keep_unused: bool) -> Module:
+    return _pruned({name: _rewrite(function, edit) for name, function in module.items()}, keep_unused)
 
 
 def _region_edits(region: Region, outer: list[Value], used: set[Value]) -> Iterator[Edit]:
@@ -46,7 +46,7 @@ def _defined(block: Block, position: int) -> list[Value]:
 
 
 def _op_edits(op: Op, scope: list[Value], used: set[Value]) -> Iterator[Edit]:
-    if (op.prints or op.regions or op.callee) and not used.intersection(op.results):
+    if (op.results or op.prints or op.regions or op.callee) and not used.intersection(op.results):
         yield Edit(op)
     if len(op.edges) > 1:
         yield from (Edit(op, [Op("cf.br $", lambda: 0, edges=(edge,))]) for edge in op.edges)
@@ -80,8 +80,8 @@ def _rewrite(op: Op, edit: Edit) -> Op:
     )
 
 
-def _without_dead_code(module: Module) -> Module:
-    """Changes the blocks of `module`, which `_rewrite` has just copied."""
+def _pruned(module: Module, keep_unused: bool) -> Module:
+    """Without unreachable code and unused ops. Changes the blocks of `module`, which `_rewrite` has just copied."""
     while True:
         ops = list(walk(module.values()))
         called = _reachable("main", {name: [op.callee for op in walk([f])] for name, f in module.items()})
@@ -92,7 +92,7 @@ def _without_dead_code(module: Module) -> Module:
             reached = _reachable(region[0].label, targets)
             region[:] = [block for block in region if block.label in reached]
             for block in region:
-                block.ops = [op for op in block.ops if not _is_dead(op, used)]
+                block.ops = [op for op in block.ops if keep_unused or not _is_dead(op, used)]
         if len(list(walk(module.values()))) == len(ops):
             return module
 

@@ -44,8 +44,9 @@ def generate(seed: int) -> Program:
 
 
 def _random_module(rng: random.Random) -> Module:
+    statements = sorted(STATEMENTS, key=lambda entry: entry.emit.__name__)  # whatever the order of imports
     # Each program favours a few statements: bugs that need the same one three times are rare under an even mix.
-    menu = [replace(entry, weight=entry.weight * rng.choice([0.1, 0.1, 1, 1, 4])) for entry in STATEMENTS]
+    menu = [replace(entry, weight=entry.weight * rng.choice([0.1, 0.1, 1, 1, 4])) for entry in statements]
     draft = Draft(rng, menu, rng.sample(_SHAPES, 2), budget=rng.randint(15, 45))
     b = Builder.for_function(draft, (), depth=0, quiet=False)
     b.leave = lambda b: b.terminate("return")

@@ -33,7 +33,11 @@ def view_with_shape(b: Builder, tensor: Value, shape: Sequence[Number]) -> Value
         random_span(b, extent) if size is RAGGED else span_of_size(b, extent, size)
         for extent, size in zip(tensor.type.shape, [1] * dropped + list(shape), strict=True)
     ]
-    return extract_slice(b, tensor, window, Tensor.of(size for _, size, _ in window[dropped:]))
+    result = Tensor.of(size for _, size, _ in window[dropped:])
+    if dropped and 1 in result.shape:
+        # LLVM 22 crashes on lowering a strided subview that drops one unit dimension and keeps another.
+        window = [(offset, size, 1) for offset, size, _ in window]
+    return extract_slice(b, tensor, window, result)
 
 
 def with_type(b: Builder, tensor: Tensor) -> Value:

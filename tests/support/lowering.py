@@ -19,6 +19,7 @@ _PASSES = (
     "--finalize-memref-to-llvm=use-generic-functions",
     "--convert-to-llvm",
     "--reconcile-unrealized-casts",
+    "--cse",  # saves the runner more time than it takes
 )
 _MODULE_HEADER = re.compile(r"^module\b.*\{$", re.MULTILINE)
 _PARALLEL_HEADER = re.compile(r"scf\.parallel \((.*?)\) = \((.*?)\) to \((.*?)\) step \((.*?)\)(.*\{)$", re.MULTILINE)
@@ -31,7 +32,7 @@ def has_parallel_loops(text: str) -> bool:
 def lower(buffers: str) -> str:
     if has_parallel_loops(buffers):
         buffers = _make_reversible(buffers)
-    lowered = mlir_opt(buffers, *_PASSES)
+    lowered = mlir_opt(_readable(buffers), *_PASSES)
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
     return add_to_module(lowered, "llvm.func @checked_memcpy(!llvm.ptr, !llvm.ptr, i64)")
 
@@ -41,9 +42,18 @@ def add_to_module(module: str, ops: str) -> str:
     return _MODULE_HEADER.sub(lambda header: f"{header[0]}\n{ops}", module, count=1)
 
 
+def _readable(text: str) -> str:
+    """MLIR prints `%0#1` on the default edge of a cf.switch, but cannot parse it there. Names such results singly."""
+    if not re.search(r"default: .*#", text):
+        return text
+    text = re.sub(r"%(\w+):(\d+) =", lambda m: ", ".join(f"%r{m[1]}.{n}" for n in range(int(m[2]))) + " =", text)
+    return re.sub(r"%(\w+)#(\d+)", r"%r\1.\2", text)
+
+
 def _make_reversible(buffers: str) -> str:
     """Lets the runtime choose the order of parallel iterations, so that one compilation serves both orders."""
-    hooked = _PARALLEL_HEADER.sub(_hook_induction_variables, mlir_opt(buffers, "--scf-forall-to-parallel"))
+    parallel = mlir_opt(_readable(buffers), "--scf-forall-to-parallel")
+    hooked = _PARALLEL_HEADER.sub(_hook_induction_variables, parallel)
     return add_to_module(hooked, "func.func private @checked_iteration(index, index, index, index) -> index")
 
 

@@ -96,3 +96,11 @@ def test_a_bad_program_does_not_spoil_its_batch():
 def test_a_batch_stops_an_endless_loop():
     ((outcome,),) = execute_batch([program("cf.br ^spin\n^spin:\ncf.br ^spin\n^never:")])
     assert str(outcome) == "out of time"
+
+
+def test_a_switch_may_pass_one_of_several_results_by_default():
+    body = """%pair:2 = scf.execute_region -> (i32, index) { scf.yield %seven, %c1 : i32, index }
+        cf.switch %pair#0 : i32, [default: ^end(%pair#1 : index), 0: ^end(%c1 : index)]
+        ^end(%i: index):
+        vector.print %i : index"""
+    assert execute(program(body)).printed == ["1"]
