@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from analysis.memory.flow import Flow
+from analysis.memory.flow import Flow, Policy
 from analysis.memory.graphs import components, reverse
 from analysis.memory.layout import Layout
 from analysis.memory.loans import Loans
 from analysis.memory.ownership import Plan, plan_frees
-from analysis.memory.program import Function, Result, Summary
+from analysis.memory.program import Result, Summary
 
 
 class CallGraph:
@@ -25,17 +25,17 @@ class CallGraph:
         self.called = {layouts[number].function for number in self._callers}
         self.summaries = {function: Summary((Result(),) * len(function.exit.defines)) for function in index}
 
-    def flows(self, *, replace_frees: bool) -> list[Flow]:
+    def flows(self, policy: Policy) -> list[Flow]:
         """The flow in each function."""
-        found = {number: flow for number, flow, _ in self._solve(replace_frees, plan_all=False)}
+        found = {number: flow for number, flow, _ in self._solve(policy, plan_all=False)}
         return [found[number] for number in self._callees]
 
     def plans(self) -> list[Plan]:
         """The frees of each function. Those that it has already stay."""
-        found = {number: plan for number, _, plan in self._solve(False, plan_all=True) if plan}
+        found = {number: plan for number, _, plan in self._solve(Policy.KEEP_FREES, plan_all=True) if plan}
         return [found[number] for number in self._callees]
 
-    def _solve(self, replace_frees: bool, *, plan_all: bool) -> Iterator[tuple[int, Flow, Plan | None]]:
+    def _solve(self, policy: Policy, *, plan_all: bool) -> Iterator[tuple[int, Flow, Plan | None]]:
         """A function comes up again whenever a callee's summary grows. Its last turn holds."""
         for component in components(self._callees):
             members = set(component)
@@ -44,21 +44,25 @@ class CallGraph:
                 number = queue.popleft()
                 queued.remove(number)
                 layout = self._layouts[number]
-                flow = Flow(layout, self.summaries, replace_frees=replace_frees)
-                plan = plan_frees(flow) if plan_all or number in self._callers else None
-                if plan and self._learn(layout.function, plan):
+                flow = Flow(layout, self.summaries, policy)
+                returns_to_us = number in self._callers and any(layout.function.exit.defines)
+                plan = plan_frees(flow) if plan_all or returns_to_us else None
+                if self._learn(flow, plan):
                     callers = [c for c in self._callers.get(number, ()) if c in members and c not in queued]
                     queue += callers
                     queued.update(callers)
                 yield number, flow, plan
 
-    def _learn(self, function: Function, plan: Plan) -> bool:
+    def _learn(self, flow: Flow, plan: Plan | None) -> bool:
         """Widen a summary to cover a plan, and the plan to match it. Returns whether the summary grew."""
+        function = flow.layout.function
         before = self.summaries[function]
-        self.summaries[function] = plan.summary = _join(before, plan.summary)
-        for slot, result in zip(function.exit.defines, plan.summary.results, strict=True):
-            plan.ownership[slot] = result.ownership
-        return plan.summary != before
+        after = _join(before, Summary(plan.results if plan else before.results, flow.escaping_arguments()))
+        self.summaries[function] = after
+        if plan:
+            for slot, result in zip(function.exit.defines, after.results, strict=True):
+                plan.ownership[slot] = result.ownership
+        return after != before
 
 
 def _join(old: Summary, new: Summary) -> Summary:

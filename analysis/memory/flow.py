@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from enum import Enum, auto
 
 from analysis.memory.graphs import reachable, reverse
 from analysis.memory.layout import Layout
 from analysis.memory.program import FOREIGN, LACKS, OWNS, Function, Kind, Step, Summary
 
 
-class Flow:
-    """With `replace_frees`, frees of buffers that we follow from birth to death give way to our own."""
+class Policy(Enum):
+    UNMANAGED = auto()  # there is no convention, so an unknown callee may return its arguments
+    REPLACE_FREES = auto()  # frees of buffers that we follow from birth to death give way to our own
+    KEEP_FREES = auto()
 
-    def __init__(self, layout: Layout, summaries: Mapping[Function, Summary], *, replace_frees: bool) -> None:
+
+class Flow:
+    def __init__(self, layout: Layout, summaries: Mapping[Function, Summary], policy: Policy) -> None:
         self.layout = layout
+        self._policy = policy
         self.sources: dict[int, list[int]] = {}
         self.fresh: dict[int, int] = {}  # the ownership of values that may be a new buffer
         self.shared: list[tuple[int, int]] = []  # fresh results of one call that may be one buffer
@@ -29,11 +35,15 @@ class Flow:
             elif step.kind is Kind.FREE:
                 self._frees.append(step)
         self.anchors = self._anchor_parts()
-        if replace_frees and self._frees:
+        if policy is Policy.REPLACE_FREES and self._frees:
             self._replace_frees()
         freed = [step.uses[0] for step in self._frees if step not in self.replaced]
         self.lost = reachable(self._escaping, self.sources)
         self.escaped = self.lost | reachable(freed, self.sources)  # not for us to free, or to move
+
+    def escaping_arguments(self) -> frozenset[int]:
+        arguments = enumerate(self.layout.function.arguments)
+        return frozenset(position for position, value in arguments if value and value in self.escaped)
 
     def _link(self, value: int, *sources: int) -> None:
         if value:
@@ -60,6 +70,9 @@ class Flow:
     def _add_call(self, step: Step, summary: Summary | None) -> None:
         if summary is None:
             self.fresh.update(dict.fromkeys(filter(None, step.defines), OWNS))
+            if self._policy is Policy.UNMANAGED:
+                for value in step.defines:
+                    self._link(value, *step.uses)
             return
         self._escaping += (step.uses[position] for position in summary.escaping)
         pairs = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 
 Graph = Mapping[int, Sequence[int]]
 """The successors of each node. A node that is no key has none."""
@@ -74,6 +75,17 @@ def components(graph: Graph) -> Iterator[list[int]]:
                     del stack[depth:]
                     low.update(dict.fromkeys(component, finished))
                     yield component
+
+
+def cuts(successors: Sequence[Sequence[int]]) -> list[int]:
+    """Of nodes in a row, those that no edge jumps over and that lie on no cycle."""
+    change = [0] * (len(successors) + 1)
+    for node, targets in enumerate(successors):
+        for target in targets:
+            first, end = (node + 1, target) if node < target else (target, node + 1)
+            change[first] += 1
+            change[end] -= 1
+    return [node for node, crossing in enumerate(accumulate(change[:-1])) if not crossing]
 
 
 def order_blocks(successors: Graph) -> list[tuple[int, int | None]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from analysis.memory.program import Block, Function, Kind, Step
+from analysis.memory.program import Block, Function, Kind, Step, successors_in
 
 
 class Layout:
@@ -35,11 +35,9 @@ class Layout:
             if block.dominator:
                 block.dominator.scope_end = max(block.dominator.scope_end, block.scope_end)
         if len(region) > 1:
-            entries = {block.entry for block in region}
-            for block in region:
-                for edge in block.jump.edges:
-                    if edge.target in entries and edge.target.position < block.jump.position:
-                        self.repeats.append((edge.target.position, block.jump.position))
+            for number, targets in enumerate(successors_in(region)):
+                end = region[number].jump.position
+                self.repeats += ((region[target].entry.position, end) for target in targets if target <= number)
 
     def _number_step(self, step: Step, block: Block) -> None:
         step.position = self.end = self.end + 1

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 
 from analysis.memory.aliases import Aliases
 from analysis.memory.flow import Flow
-from analysis.memory.program import Block, Kind, Step
+from analysis.memory.graphs import cuts, reverse
+from analysis.memory.program import Block, Kind, Step, successors_in
+
+MANY = 100
+"""To follow more buffers than this, each through more blocks than this, would take quadratic time."""
 
 
 class Liveness:
@@ -22,6 +27,8 @@ class Liveness:
         self.captured: dict[Step, set[int]] = {}
         self.live_in: dict[Step, set[int]] = {}  # by the block's entry
         self.allocating: set[Step] = set()  # steps with regions in which a buffer may come into being
+        self.pinned_from: dict[Block, list[int]] = {}  # buffers that we do not follow from block to block
+        self.pinned_until: dict[Block, list[int]] = {}
         self._scan_region(flow.layout.function.body)
 
     def _named(self, values: Iterable[int]) -> list[int]:
@@ -34,7 +41,9 @@ class Liveness:
         """Returns the values from outside that the region names."""
         defined = [self._scan_block(block) for block in region]
         if len(region) > 1:
-            self._propagate(region, defined)
+            successors = successors_in(region)
+            self._pin(region, successors, defined)
+            self._propagate(region, successors, defined)
         return self.live_in[region[0].entry]
 
     def _scan_block(self, block: Block) -> list[int]:
@@ -46,8 +55,8 @@ class Liveness:
             borrowers = aliases.borrowers_at.get(step, ())
             if step.defines or borrowers:
                 births = self.births[step] = [*filter(aliases.keeps, step.defines), *borrowers]
-                lenders = (lender for borrower in borrowers for lender in aliases.borrowers[borrower])
-                _note_last(self.last_after, step, self._named((*step.defines, *borrowers, *lenders)), live)
+                lenders = [value for b in borrowers for value in aliases.borrowers[b] if aliases.born[value]]
+                _note_last(self.last_after, step, [*self._named(step.defines), *borrowers, *lenders], live)
                 live.difference_update(births)
                 defined += births
             named = self._named(step.uses)
@@ -62,21 +71,36 @@ class Liveness:
         self.live_in[block.entry] = live
         return defined
 
-    def _propagate(self, region: list[Block], defined: list[list[int]]) -> None:
+    def _pin(self, region: list[Block], successors: list[list[int]], defined: list[list[int]]) -> None:
+        """Where long-lived buffers abound, keep each until the first block after its uses that no path avoids."""
+        last_named = {value: number for number, block in enumerate(region) for value in self.live_in[block.entry]}
+        stops = [*cuts(successors), len(region)]
+        spans = {}
+        for start in stops[:-1]:
+            for value in defined[start]:
+                if value in last_named and value in self._flow.fresh and value not in self._flow.sources:
+                    stop = stops[bisect_right(stops, last_named[value])]
+                    if stop - start > MANY:
+                        spans[value] = start, stop
+        if len(spans) <= MANY:
+            return
+        for value, (start, stop) in spans.items():
+            self.pinned_from.setdefault(region[start], []).append(value)
+            if stop < len(region):
+                self.pinned_until.setdefault(region[stop], []).append(value)
+        for block in region:
+            self.live_in[block.entry] = {value for value in self.live_in[block.entry] if value not in spans}
+
+    def _propagate(self, region: list[Block], successors: list[list[int]], defined: list[list[int]]) -> None:
         """Carry liveness back along edges, latest block first and only what is new."""
-        index = {block.entry: number for number, block in enumerate(region)}
-        predecessors: list[list[int]] = [[] for _ in region]
-        for number, block in enumerate(region):
-            for edge in block.jump.edges:
-                if edge.target in index:
-                    predecessors[index[edge.target]].append(number)
+        predecessors = reverse(dict(enumerate(successors)))
         news = {number: set(self.live_in[block.entry]) for number, block in enumerate(region)}
         queue = [-number for number in news]
         heapify(queue)
         while queue:
             number = -heappop(queue)
             values = news.pop(number)
-            for predecessor in predecessors[number]:
+            for predecessor in predecessors.get(number, ()):
                 live = self.live_in[region[predecessor].entry]
                 if added := values.difference(live, defined[predecessor]):
                     live |= added

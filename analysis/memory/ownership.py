@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
 from analysis.memory.aliases import Aliases
@@ -10,7 +10,7 @@ from analysis.memory.flow import Flow
 from analysis.memory.handover import Handover, Move, hand_over, infer_ownership
 from analysis.memory.liveness import Liveness
 from analysis.memory.loans import Holdings, Loans
-from analysis.memory.program import FOREIGN, Block, Edge, Kind, Result, Step, Summary
+from analysis.memory.program import FOREIGN, Block, Edge, Kind, Result, Step
 
 PRECISE_ROUNDS = 3
 """After so many rounds, slots that are still changing become one group, or a long rotation takes a round a slot."""
@@ -21,7 +21,7 @@ class Plan:
     frees: dict[Step, list[int]]  # values to free after a step, if they own their buffer
     handovers: dict[Edge, Handover]
     ownership: list[int]
-    summary: Summary
+    results: tuple[Result, ...]
 
 
 def plan_frees(flow: Flow) -> Plan:
@@ -67,36 +67,46 @@ class _Planner:
 
     def walk_region(self, region: list[Block], given: list[int]) -> None:
         """`given` are groups from outside that die in the region."""
-        self.walk_block(region[0], given)
+        liveness, born = self.liveness, self.aliases.born
         start, inherited = region[0].entry.position, set(given)
-        for block in region[1:]:
-            needed = self.needed(self.liveness.live_in[block.entry], inherited, start)
-            self.walk_block(block, sorted(needed))
+        pinned: set[int] = set()
 
-    def needed(self, values: Iterable[int], groups: Set[int], start: int | None = None) -> set[int]:
-        """What the values keep alive, among these groups and those born from `start` on."""
-        group_of, born = self.loans.group, self.aliases.born
+        def is_ours(group: int) -> bool:
+            return group in inherited or (born[group] >= start and group not in pinned)
+
+        for block in region:
+            unpinned = liveness.pinned_until.get(block, ())
+            pinned.difference_update(unpinned)
+            pinned.update(liveness.pinned_from.get(block, ()))
+            if block.dominator:
+                given = sorted(self.needed(liveness.live_in[block.entry], is_ours).union(unpinned))
+            self.walk_block(block, given, pinned)
+
+    def needed(self, values: Iterable[int], is_ours: Callable[[int], bool]) -> set[int]:
+        """The groups of ours that the values keep alive."""
+        group_of = self.loans.group
         found: set[int] = set()
         pending = list(values)
         for value in pending:
             group = group_of[value]
-            if group not in found and (group in groups or (start is not None and born[group] >= start)):
+            if group not in found and is_ours(group):
                 found.add(group)
                 pending += self.loans.lenders(group)
         return found
 
-    def walk_block(self, block: Block, groups: list[int]) -> None:
+    def walk_block(self, block: Block, groups: list[int], pinned: Set[int]) -> None:
+        """Pinned buffers are treated like those of an enclosing block, until control leaves the region."""
         liveness = self.liveness
         self.entered.add(block.entry)
         held = Holdings(self.loans, groups, liveness.live_in[block.entry])
-        live_ins = [self.live_across(edge) for edge in block.jump.edges]
-        live_out = set().union(*live_ins)
+        live_ins = {edge: liveness.live_in[edge.target] for edge in block.jump.edges if self.stays_in_region(edge)}
+        live_out = set().union(*live_ins.values())
         for step in block.steps[:-1]:
             last = [value for value in liveness.last_during.get(step, ()) if value not in live_out]
             if step.regions:
                 last = self.walk_nested(step, held, last)
             if births := liveness.births.get(step):
-                held.give_birth(births)
+                held.give_birth([value for value in births if value not in pinned])
             last += (value for value in liveness.last_after.get(step, ()) if value not in live_out)
             dead = held.release(last)
             if step.kind is Kind.ENTRY:
@@ -105,18 +115,18 @@ class _Planner:
                 self.frees[step] = [
                     value for group in dead for value in self.loans.members(group) if self.aliases.keeps(value)
                 ]
-        for edge, live in zip(block.jump.edges, live_ins, strict=True):
+        for edge in block.jump.edges:
             # An earlier edge may have regrouped the slots that this block holds.
             remaining = dict.fromkeys(self.loans.group[group] for group in held.reasons)
-            kept = self.needed(live, remaining.keys())
-            self.cross(edge, [group for group in remaining if group not in kept])
+            if edge in live_ins:
+                kept = self.needed(live_ins[edge], remaining.__contains__)
+                self.cross(edge, [group for group in remaining if group not in kept])
+            else:
+                self.cross(edge, [*remaining, *sorted(pinned)])
 
-    def live_across(self, edge: Edge) -> Set[int]:
-        """What an edge leaves alive. One that leaves its region leaves nothing that the block answers for."""
+    def stays_in_region(self, edge: Edge) -> bool:
         target = self.flow.layout.block_of.get(edge.target)
-        if edge.target.kind is Kind.ENTRY and target and target.dominator:
-            return self.liveness.live_in[edge.target]
-        return frozenset()
+        return bool(edge.target.kind is Kind.ENTRY and target and target.dominator)
 
     def walk_nested(self, step: Step, held: Holdings, last: list[int]) -> list[int]:
         """Returns those of the step's last uses that are still to be released after it."""
@@ -148,6 +158,9 @@ class _Planner:
         return [pair for pair in zip(step.defines, step.mirrors.defines, strict=True) if self.aliases.keeps(pair[0])]
 
     def cross(self, edge: Edge, dying: list[int]) -> None:
+        if not (dying or edge.values):
+            self.handovers[edge] = Handover([], [])
+            return
         handover, news = hand_over(edge, dying, self.aliases, self.loans)
         self.handovers[edge] = handover
         if news and edge.target in self.entered:
@@ -156,7 +169,7 @@ class _Planner:
                 for move in handover.moves:
                     self.loans.unite(move.slot, handover.moves[0].slot)
 
-    def summarize(self, ownership: list[int]) -> Summary:
+    def summarize(self, ownership: list[int]) -> tuple[Result, ...]:
         positions = {value: position for position, value in enumerate(self.function.arguments) if value}
         results = []
         leaders: dict[int, int] = {}
@@ -167,5 +180,4 @@ class _Planner:
             arguments = frozenset(positions[lender] for lender in lenders if lender)
             shares = leader if leader != position else None
             results.append(Result(ownership[slot], arguments, FOREIGN in lenders, shares))
-        escaping = frozenset(position for value, position in positions.items() if value in self.flow.escaped)
-        return Summary(tuple(results), escaping)
+        return tuple(results)

@@ -6,7 +6,7 @@ from bisect import bisect_right
 
 from analysis.memory.graphs import components
 from analysis.memory.layout import Layout
-from analysis.memory.program import Block, Kind, Step
+from analysis.memory.program import Block, Kind, Step, successors_in
 
 
 class Placement:
@@ -67,11 +67,7 @@ class Placement:
     def _find_cycles(self, region: list[Block]) -> None:
         if len(region) == 1:
             return
-        index = {block.entry: number for number, block in enumerate(region)}
-        successors = {
-            number: [index[edge.target] for edge in block.jump.edges if edge.target in index]
-            for number, block in enumerate(region)
-        }
+        successors = dict(enumerate(successors_in(region)))
         for members in reversed(list(components(successors))):
             head = min(members)
             dominator = region[head].dominator

@@ -6,7 +6,7 @@ or a place where several buffers meet.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -66,6 +66,23 @@ class Block:
     @property
     def jump(self) -> Step:
         return self.steps[-1]
+
+
+def named_in(steps: list[Step]) -> Iterator[int]:
+    """Every value that the steps use or define, in their regions too."""
+    pending = list(steps)
+    for step in pending:
+        yield from step.uses
+        yield from step.defines
+        for edge in step.edges:
+            yield from edge.values
+        pending += (inner for region in step.regions for block in region for inner in block.steps)
+
+
+def successors_in(region: list[Block]) -> list[list[int]]:
+    """For each block, the numbers of the blocks of its region that it jumps to."""
+    index = {block.entry: number for number, block in enumerate(region)}
+    return [[index[edge.target] for edge in block.jump.edges if edge.target in index] for block in region]
 
 
 @dataclass(slots=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from iree.compiler import ir
 
 from analysis.memory.calls import CallGraph
+from analysis.memory.flow import Policy
 from inplace._memory.allocations import ArenaPlan, place_allocations
 from inplace._memory.boundaries import Boundaries
 from inplace._memory.frees import insert_frees
@@ -21,7 +22,7 @@ def manage_memory(module: ir.Module, *, dealloc: bool, arena: bool, alignment: i
     with module.context:
         symbols = Symbols(module)
         bodies = symbols.bodies
-        flows = CallGraph([body.layout for body in bodies]).flows(replace_frees=dealloc)
+        flows = CallGraph([body.layout for body in bodies]).flows(Policy.REPLACE_FREES if dealloc else Policy.UNMANAGED)
         plans: list[ArenaPlan] = []
         for body, flow in zip(bodies, flows, strict=True):
             changed = place_allocations(body, flow, plans, dealloc=dealloc, arena=arena, alignment=alignment)

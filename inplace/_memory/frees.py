@@ -20,7 +20,8 @@ from inplace._memory.building import (
     move_blocks,
     segments,
 )
-from inplace._memory.reading import EXITS, Body, passed_operands
+from inplace._memory.reading import EXITS, Body
+from inplace._memory.rules import passed_operands
 
 
 def insert_frees(body: Body, plan: Plan, boundaries: Boundaries) -> None:

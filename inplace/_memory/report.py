@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from iree.compiler import ir
 
 from analysis.memory.calls import CallGraph
+from analysis.memory.flow import Policy
 from analysis.memory.lifetimes import find_lifetimes
 from inplace._errors import describe
 from inplace._memory.symbols import Symbols
@@ -32,7 +33,7 @@ def lifetimes(module: ir.Module) -> list[FunctionLifetimes]:
     """From the first access of each allocation to the last. The module does not change."""
     with module.context:
         bodies = Symbols(module).bodies
-        flows = CallGraph([body.layout for body in bodies]).flows(replace_frees=False)
+        flows = CallGraph([body.layout for body in bodies]).flows(Policy.KEEP_FREES)
         functions = []
         for body, flow in zip(bodies, flows, strict=True):
             allocations = []
