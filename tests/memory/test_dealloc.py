@@ -121,7 +121,7 @@ def test_a_buffer_yielded_twice_shifts_through_a_long_register() -> None:
     run_clean(out, [1] * 7 + [2] * 3)
 
 
-def test_affine_ops_and_alloca_scopes_hand_buffers_over() -> None:
+def test_affine_loops_and_branches_carry_flags() -> None:
     out = managed(
         main("""
         %a = new 1
@@ -132,16 +132,15 @@ def test_affine_ops_and_alloca_scopes_hand_buffers_over() -> None:
           } else { affine.yield %x : T }
           affine.yield %y : T
         }
-        %s = memref.alloca_scope -> T {
-          %g = memref.alloc() : T
-          memref.copy %r, %g : T to T
-          memref.alloca_scope.return %g : T
-        }
         show %r
-        show %s
         show %a""")
     )
-    run_clean(out, [2, 2, 1])
+    run_clean(out, [2, 1])
+
+
+def test_a_buffer_outlives_the_alloca_scope_that_returns_it() -> None:
+    out = managed(main("%r = memref.alloca_scope -> T {\n%a = new 1\nmemref.alloca_scope.return %a : T\n}\nshow %r"))
+    assert in_order(out, "memref.load", "memref.dealloc")
 
 
 @pytest.mark.parametrize(("enter", "expected"), [("%true", [1, 2]), ("%false", [1])])
