@@ -1,0 +1,72 @@
+"""Lay a region's blocks out in a line: dominators first, and every cycle in one piece."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from analysis.program import Block
+
+MAX_CYCLE_DEPTH = 1000
+
+
+class TooDeep(Exception):
+    """Cycles of blocks nest deeper than MAX_CYCLE_DEPTH at the given block."""
+
+
+class Mark(Enum):
+    OPEN = auto()  # a cycle starts; the next block is its head, which all its backward jumps go to
+    CLOSE = auto()
+
+
+def reverse_postorder(entry: Block) -> list[Block]:
+    """The blocks that can be reached, a block's first successor before its second where there is a choice."""
+    order, seen = [], {entry}
+    stack = [(entry, reversed(entry.successors))]
+    while stack:
+        for successor in stack[-1][1]:
+            if successor not in seen:
+                seen.add(successor)
+                stack.append((successor, reversed(successor.successors)))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[::-1]
+
+
+def lay_out(entry: Block) -> Iterator[Block | Mark]:
+    """Bourdoncle's weak topological order, which needs no cycle to be reducible."""
+    blocks = reverse_postorder(entry)
+    ranks = {block: rank for rank, block in enumerate(blocks)}
+    successors = [[ranks[successor] for successor in block.successors] for block in blocks]
+    if all(rank < target for rank, targets in enumerate(successors) for target in targets):
+        yield from blocks
+        return
+    stack = [_components(list(range(len(blocks))), successors)]
+    while stack:
+        for head, *rest in stack[-1]:
+            if rest or head in successors[head]:
+                if len(stack) > MAX_CYCLE_DEPTH:
+                    raise TooDeep(blocks[head])
+                yield from (Mark.OPEN, blocks[head])
+                stack.append(_components(rest, successors))
+                break
+            yield blocks[head]
+        else:
+            stack.pop()
+            if stack:
+                yield Mark.CLOSE
+
+
+def _components(ranks: list[int], successors: list[list[int]]) -> Iterator[list[int]]:
+    """The strongly connected components among `ranks`, in topological order."""
+    inside = set(ranks)
+    edges = [(rank, target) for rank in ranks for target in successors[rank] if target in inside]
+    if all(rank <= target for rank, target in edges):
+        return ([rank] for rank in ranks)
+    import networkx as nx
+
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(ranks)
+    graph.add_edges_from(edges)
+    return iter(sorted(map(sorted, nx.strongly_connected_components(graph))))

@@ -1,0 +1,107 @@
+"""Does one write destroy something that one need asks for? Times come first, then elements."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import Protocol
+
+from analysis.events import Kind, Need, Write
+from analysis.flow import Flow, outermost_loop
+from analysis.holes import Holes
+from analysis.places import Place, is_confined, overlap
+from analysis.program import Link, Operand, Value
+
+_MAX_VIEWS = 16  # followed back from a value to the source of a copy
+
+
+class Prover(Protocol):
+    def separates(self, write: Write, need: Need, holes: Holes) -> bool:
+        """Is it certain that no run of the write hits an element that a later run of the need asks for?"""
+
+
+class Outcome(Enum):
+    APART = auto()
+    PROVED_APART = auto()
+    CONFLICT = auto()
+
+
+class Conflicts:
+    def __init__(self, prover: Prover | None) -> None:
+        self._prover = prover
+        self._flow = Flow()
+        self._holes = Holes()
+
+    def test(self, write: Write, need: Need) -> Outcome:
+        """The need's interval is known to cover the write's time."""
+        if need.kind is Kind.LENT:
+            is_hit = write.hands_over and overlap(write.place, need.place)
+        elif need.kind in (Kind.DURING, Kind.ESCAPED):
+            is_hit = write.operand is not need.operand and overlap(write.place, need.place)
+        elif write.hands_over:
+            is_live = need.start < write.operand.targets[0].time and self._is_live(write, need)
+            is_hit = is_live and overlap(write.place, need.place, need.start + 1)
+        else:
+            is_hit = need.kind is Kind.CONTENTS and self._destroys(write, need)
+            if is_hit and self._prover and self._prover.separates(write, need, self._holes):
+                return Outcome.PROVED_APART
+        return Outcome.CONFLICT if is_hit else Outcome.APART
+
+    def _destroys(self, write: Write, need: Need) -> bool:
+        writer, reader = write.operand, need.operand
+        if reader.value.op is writer.op and reader.value in writer.targets:
+            return False
+        # The read may come in a later trip of this loop, when its symbols have other values.
+        loop = outermost_loop(writer.op.block, need.start)
+        horizon = loop.start if loop else None
+        key = writer.access.lockstep
+        in_lockstep = reader.op is writer.op and not loop and key is not None and key == reader.access.lockstep
+        return (
+            overlap(write.place, need.place, horizon, unless_identical=in_lockstep)
+            and not self._holes.hide(write.place, reader, horizon)
+            and not _copies_onto_itself(write, reader.value)
+            and self._is_live(write, need)
+        )
+
+    def _is_live(self, write: Write, need: Need) -> bool:
+        reader = need.operand.op
+        loop = outermost_loop(reader.block, need.start)
+        if loop and loop.start <= write.time:
+            return True
+        return self._flow.reaches(write.operand.op, reader, need.start, need.end)
+
+
+def copied_operand(writer: Operand) -> Operand | None:
+    return next((operand for operand in writer.op.operands if operand.index == writer.access.copies), None)
+
+
+def _copies_onto_itself(write: Write, value: Value) -> bool:
+    """Is `value` the source of the copy, or a view of it, and is that source the very window written?
+
+    Only they are spared: in `f = fill(t[w]); insert f into t[w]`, an old view of t[w] is overwritten.
+    A source within the window is the window, since the two have as many elements.
+    """
+    writer = write.operand
+    source = None if writer.access.copies is None else copied_operand(writer)
+    if source is None or not _is_view_of(value, source.value):
+        return False
+    whole, window = writer.value.place, writer.window
+
+    def is_target(place: Place) -> bool:
+        if place.window is None or window is None:
+            return place is write.place
+        return place.parent is whole and place.window.box == window.box
+
+    return is_confined(source.value.place, write.place, is_target)
+
+
+def _is_view_of(value: Value, source: Value) -> bool:
+    for _ in range(_MAX_VIEWS):
+        if value is source:
+            return True
+        if len(value.sources) != 1 or value.op is not value.sources[0].op:
+            return False
+        operand = value.sources[0]
+        if operand.access.writes or operand.access.link is Link.ANY or operand.op.callee:
+            return False
+        value = operand.value
+    return False

@@ -1,0 +1,88 @@
+"""Every structured op, by its indexing maps and by what its payload uses."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps  # `dialects.linalg` is slow to import
+
+from analysis.program import Access, Op, Value, use
+from inplace._models import op
+from inplace._read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
+from inplace._rewrite.builder import operands_of
+from inplace._rewrite.rewriter import destination_style
+
+_MEMO = "linalg.memoized_indexing_maps"
+
+
+@op("linalg.*", form=destination_style)
+def structured(reader: Reader, op: Op) -> None:
+    handle = op.handle
+    values = [reader.tensor(operand) for operand in operands_of(handle)]
+    first_output = len(values) - len(handle.results)
+    arguments = handle.regions[0].blocks[0].arguments
+    count, maps = len(arguments), _indexing_maps(reader, handle)
+    for index, value in enumerate(values):
+        if value is not None:
+            is_read = index < count and next(arguments[index].uses, None) is not None
+            if index < first_output:
+                use(op, index, value, _input(reader, maps[index]) if is_read else SHAPE_ONLY)
+            else:
+                result = reader.result(op, index - first_output, shape=value.shape)
+                use(op, index, value, _output(reader, maps[index], is_read, value, values), None, (result,))
+
+
+@structured.only_if
+def _is_structured(reader: Reader, handle: ir.Operation) -> bool:
+    key = ("is structured", handle.name)
+    if key not in reader.cache:
+        reader.cache[key] = len(handle.regions) == 1 and bool(_indexing_maps(reader, handle))
+    return bool(reader.cache[key])
+
+
+def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
+    attributes = handle.attributes
+    maps = attributes.get("indexing_maps")
+    if maps is None:
+        was_memoized = _MEMO in attributes
+        maps = get_indexing_maps(handle)
+        if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
+            del attributes[_MEMO]
+    if maps not in reader.cache:
+        reader.cache[maps] = list(maps or ())
+    found: list[ir.Attribute] = reader.cache[maps]
+    return found
+
+
+def _input(reader: Reader, indexing_map: ir.Attribute) -> Access:
+    key = ("input", indexing_map)
+    if key not in reader.cache:
+        reader.cache[key] = READ._replace(lockstep=hash(indexing_map))
+    access: Access = reader.cache[key]
+    return access
+
+
+def _output(
+    reader: Reader, indexing_map: ir.Attribute, is_read: bool, output: Value, every: list[Value | None]
+) -> Access:
+    """Through a permutation each element is written once. Any other map may leave some alone, or come back to them."""
+    may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in every)
+    key = ("output", indexing_map, is_read, output.type, may_be_empty)
+    if key not in reader.cache:
+        affine_map = indexing_map.value
+        is_once = affine_map.is_permutation
+        is_whole = is_once or (not may_be_empty and _is_onto(affine_map, output))
+        lockstep = hash(indexing_map) if is_once else None
+        reader.cache[key] = Access(is_read, True, keeps=not is_whole, overwrites=is_whole, lockstep=lockstep)
+    access: Access = reader.cache[key]
+    return access
+
+
+def _is_onto(affine_map: ir.AffineMap, output: Value) -> bool:
+    long = [expr for expr, size in zip(affine_map.results, output.type.dims, strict=True) if size != 1]
+    return all(isinstance(expr, ir.AffineDimExpr) for expr in long) and len({e.position for e in long}) == len(long)
+
+
+@op("linalg.softmax", form=destination_style)
+def softmax(reader: Reader, op: Op) -> None:
+    reader.operand(op, 0, READ)
+    reader.tie(op, 1, OVERWRITE)

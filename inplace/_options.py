@@ -1,0 +1,111 @@
+"""The options of the library and, with dashes, the flags of the command."""
+
+from __future__ import annotations
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from inplace._errors import InplaceError
+
+LayoutChoice: TypeAlias = Literal["infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"]
+Names: TypeAlias = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda given: [name.strip() for name in given.split(",") if name] if isinstance(given, str) else given
+    ),
+]
+Paths: TypeAlias = Annotated[
+    tuple[Path, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
+]
+
+
+def _option(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Options(BaseModel):
+    """Options that One-Shot Bufferize also has go by its names and defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    bufferize_function_boundaries: bool = _option(False, "Bufferize function signatures, calls and returns.")
+    function_boundary_type_conversion: LayoutChoice = _option("infer-layout-map", "Layouts in function signatures.")
+    allow_unknown_ops: bool = _option(False, "Leave ops that have no model on tensors.")
+    allow_unregistered_dialect: bool = _option(False, "Parse ops of dialects that MLIR does not know.")
+    unknown_type_conversion: LayoutChoice = _option("fully-dynamic-layout-map", "Layouts of tensors that stay tensors.")
+    dialect_filter: Names = _option((), "Bufferize only these dialects.")
+    op_filter: Names = _option((), "Bufferize only these ops, and the dialects of the dialect filter.")
+    deny_dialects: Names = _option((), "Leave these dialects on tensors, whatever is allowed.")
+    deny_ops: Names = _option((), "Leave these ops on tensors, whatever is allowed.")
+    ops: Paths = _option((), "TOML files that describe your own ops.")
+
+    prove: bool = _option(False, "Remove the copies that z3 can rule out.")
+    optimize: bool = _option(False, "Rewrite the tensor program to need fewer copies and buffers.")
+    dealloc: bool = _option(False, "Free every buffer after its last use.")
+    arena: bool = _option(False, "Pack each function's temporaries into one allocation.")
+    verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")
+    from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
+    emit: Literal["memref", "tensor"] = _option("memref", "With `tensor`, only insert the copies, as alloc_tensor.")
+
+    analysis_heuristic: Literal["bottom-up", "top-down", "bottom-up-from-terminators"] = _option(
+        "bottom-up", "The order in which operands of equal cost are decided."
+    )
+    analysis_fuzzer_seed: int = _option(0, "If not 0, decide operands in a random order.", ge=0)
+    check_parallel_regions: bool = _option(True, "Keep the threads of a parallel loop from writing one buffer.")
+    copy_before_write: bool = _option(False, "Give every write a fresh buffer.")
+    no_analysis_func_filter: Names = _option((), "Give every write in these functions a fresh buffer.")
+    allow_return_allocs_from_loops: bool = _option(False, "Accepted for compatibility: loops always may.")
+
+    buffer_alignment: int = _option(64, "The alignment of new buffers in bytes, or 0 for none.", ge=0, lt=1 << 62)
+    must_infer_memory_space: bool = _option(False, "Refuse a buffer whose memory space the IR does not give.")
+    use_encoding_for_memory_space: bool = _option(False, "Take a tensor's encoding as its memory space.")
+
+    test_analysis_only: bool = _option(False, "Annotate the tensor IR instead of bufferizing it.")
+    print_conflicts: bool = _option(False, "Annotate the conflicts too.")
+    dump_alias_sets: bool = _option(False, "Annotate the alias sets too.")
+
+    @field_validator("buffer_alignment")
+    @classmethod
+    def _is_power_of_two(cls, alignment: int) -> int:
+        if alignment & (alignment - 1):
+            raise ValueError("must be a power of two")
+        return alignment
+
+    @model_validator(mode="after")
+    def _are_compatible(self) -> Self:
+        exclusive = [
+            ("must_infer_memory_space", "use_encoding_for_memory_space"),
+            ("from_annotations", "optimize"),
+        ]
+        for one, other in exclusive:
+            if getattr(self, one) and getattr(self, other):
+                raise ValueError(f"{one} and {other} exclude each other")
+        if self.emit == "tensor" and (self.dealloc or self.arena):
+            raise ValueError("dealloc and arena work on buffers, so they exclude emit='tensor'")
+        return self
+
+    def _allows(self, op_name: str) -> bool:
+        dialect = op_name.partition(".")[0]
+        if op_name in self.deny_ops or dialect in self.deny_dialects:
+            return False
+        if dialect == "func" and not self.bufferize_function_boundaries:
+            return False
+        return (
+            not (self.dialect_filter or self.op_filter) or dialect in self.dialect_filter or op_name in self.op_filter
+        )
+
+
+def parse_options(given: dict[str, Any]) -> Options:
+    for name in given:
+        if name not in Options.model_fields:
+            nearest = difflib.get_close_matches(name, Options.model_fields, n=1, cutoff=0.3)
+            raise InplaceError(f"error: unknown option '{name}'" + "".join(f"; did you mean '{n}'?" for n in nearest))
+    try:
+        return Options(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        subject = f"option '{first['loc'][0]}': " if first["loc"] else ""
+        raise InplaceError(f"error: {subject}{first['msg'].removeprefix('Value error, ')}") from None

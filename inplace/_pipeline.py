@@ -1,0 +1,149 @@
+"""The phases, in order. The library and the command are both thin layers over this."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from iree.compiler import ir
+
+from analysis import engine
+from analysis.block_order import MAX_CYCLE_DEPTH, TooDeep
+from analysis.program import Function, Program
+from analysis.settings import Settings
+from inplace import _annotations
+from inplace._errors import InplaceError
+from inplace._layout_inference import Layouts
+from inplace._options import Options
+from inplace._read.reader import Reader
+from inplace._specs import custom_models
+
+if TYPE_CHECKING:
+    from inplace._memory import ArenaPlan
+
+_RECURSION_LIMIT = 20_000  # a few frames for each level of regions
+
+
+@dataclass
+class Clock:
+    """Adds up the seconds of each phase, and tells a listener when one starts."""
+
+    seconds: dict[str, float] = field(default_factory=dict)
+    listener: Callable[[str], None] = lambda phase: None
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        self.listener(name)
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+
+@contextmanager
+def working_on(module: ir.Module) -> Iterator[None]:
+    """The collector would scan the growing tables again and again, and find nothing to free."""
+    was_collecting, limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        with module.context, module.operation.location:
+            yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if was_collecting:
+            gc.enable()
+
+
+class Run:
+    """One module on its way through the phases. Only `optimize` and `finish` change it."""
+
+    def __init__(self, module: ir.Module, options: Options, clock: Clock | None = None) -> None:
+        self.module, self.options, self.clock = module, options, clock or Clock()
+        self.reader: Reader
+        self.layouts: Layouts
+        self.program: Program
+        self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
+        self.arenas: list[ArenaPlan] = []
+
+    def analyze(self, for_rewriting: bool = False) -> Run:
+        with working_on(self.module):
+            if self.options.optimize:
+                from inplace._optimize import optimize
+
+                optimize(self, for_rewriting)
+            else:
+                self.read()
+                self.decide(for_rewriting)
+        return self
+
+    def read(self) -> None:
+        with self.clock.phase("read"):
+            wants_facts = self.options.prove or self.options.verify
+            self.reader = Reader(self.options, custom_models(self.options.ops), wants_facts)
+            self.program = self.reader.read(self.module.operation)
+
+    def decide(self, for_rewriting: bool) -> None:
+        options = self.options
+        self.layouts = layouts = Layouts(self.reader)
+        wants_layouts = for_rewriting or layouts.can_veto()
+
+        def copies_before_write(function: Function) -> bool:
+            return options.copy_before_write or function.name in options.no_analysis_func_filter
+
+        settings = Settings(
+            heuristic=options.analysis_heuristic,
+            shuffle_seed=options.analysis_fuzzer_seed,
+            check_races=options.check_parallel_regions,
+            prove=options.prove,
+            copy_before_write=copies_before_write,
+            given=_annotations.out_of_place(self.reader) if options.from_annotations else None,
+            vetoes=layouts.infer if wants_layouts else lambda function: {},
+            on_decided=layouts.conclude if wants_layouts else lambda function: None,
+        )
+        with self.clock.phase("decide"):
+            try:
+                engine.analyze(self.program, settings)
+            except TooDeep as error:
+                cause = f"cycles of blocks nest more than {MAX_CYCLE_DEPTH} deep; split the function"
+                raise InplaceError.at(error.args[0].handle.owner.location, cause) from None
+
+    def finish(self) -> ir.Module:
+        """Follow the decisions. The program model is of no use afterwards."""
+        options = self.options
+        with working_on(self.module):
+            if options.test_analysis_only:
+                with self.clock.phase("annotate"):
+                    _annotations.annotate(self.reader)
+                return self.module
+            with self.clock.phase("rewrite"):
+                self._rewrite()
+            if options.dealloc or options.arena:
+                from inplace._memory import manage_memory
+
+                with self.clock.phase("memory"):
+                    self.arenas = manage_memory(
+                        self.module, dealloc=options.dealloc, arena=options.arena, alignment=options.buffer_alignment
+                    )
+        return self.module
+
+    def _rewrite(self) -> None:
+        from inplace._rewrite import rewriter, tensor_copies
+
+        if self.options.from_annotations:
+            _annotations.strip(self.reader)
+        if self.options.emit == "tensor":
+            tensor_copies.insert(self.reader)
+        else:
+            rewriter.rewrite(self.reader, self.layouts)
+        try:
+            self.module.operation.verify()
+        except ir.MLIRError as error:
+            first = error.error_diagnostics[0]
+            raise InplaceError.at(first.location, f"this has no valid form on buffers: {first.message}") from None
