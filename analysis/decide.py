@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Container, Mapping
+from typing import TypeAlias
+
 from analysis import events
 from analysis.alias_sets import AliasSets
 from analysis.conflicts import Conflicts, Outcome, Prover
@@ -15,33 +18,48 @@ from analysis.settings import Settings
 
 _COPY_BEFORE_WRITE = Imposed("option", "every write gets a fresh buffer, as the options ask")
 _ANNOTATED = Imposed("annotation", "the input's annotation says so")
+_Reasons: TypeAlias = dict[Operand, Reason]
 _LAST_USES = 3  # of a value, looked at to see whether a write to it is hopeless
 
 
 def decide(function: Function, settings: Settings, prover: Prover | None) -> None:
     """Set `in_place` and `reason` on every operand. Needs must have been marked."""
-    settled: dict[Operand, Reason] = {}
+    settled: _Reasons = {}
     if settings.given is not None:
         settled = {o: _ANNOTATED for o in function.operands if o in settings.given and has_choice(o)}
         _record(function, settled, {})
         Placement(function, settled.__contains__)
+        vetoes = settings.vetoes(function)
     else:
         if settings.copy_before_write(function):
             settled = {o: _COPY_BEFORE_WRITE for o in function.operands if o.access.writes and o.access.pin is Pin.FREE}
-        settled |= _Attempt(function, settings, prover, settled).run()
-    vetoes = settings.vetoes(function)
-    if settings.given is None and (retry := {**vetoes, **_broken_chains(function)}) and _has_doubtful_copy(function):
-        # A buffer that is now known to be a fresh one cannot cause the conflicts that it was suspected of.
-        before = {o: o.reason for o in function.operands if o.reason and not o.in_place} | dict(vetoes)
-        proofs = {o: o.reason for o in function.operands if o.reason and o.in_place}
-        _Attempt(function, settings, prover, settled | retry).run()
-        after = [o for o in function.operands if not o.in_place]
-        if _total([*after, *settings.vetoes(function)]) > _total(list(before)):
-            _record(function, before, proofs)
-            Placement(function, before.__contains__)
-        vetoes = settings.vetoes(function)
+        vetoes = _improve(_Attempt(function, settings, prover, settled), prover)
     for operand, reason in vetoes.items():
         operand.in_place, operand.reason = False, reason
+
+
+def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed]:
+    """Record the first attempt's decisions, or those of a second that learns from it. Gives their vetoes.
+
+    A buffer that turned out to be a fresh one cannot cause the conflicts that it was suspected of,
+    and a jump that could not hand its buffer over may be able to share it.
+    """
+    function, settings = first.function, first.settings
+    refused, proofs = first.run()
+    vetoes = settings.vetoes(function)
+    if not any(isinstance(reason, Conflict) for reason in refused.values()):
+        return vetoes
+    fresh = {**vetoes, **_broken_chains(refused, first.placement.carries)}
+    shared = refused.keys() & first.placement.hand_overs
+    if not fresh and not shared:
+        return vetoes
+    to_beat = _total([*refused, *vetoes])
+    again, _ = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
+    if _total([*again, *(vetoes := settings.vetoes(function))]) < to_beat:
+        return vetoes
+    _record(function, refused, proofs)
+    Placement(function, first.settled.__contains__)
+    return settings.vetoes(function)
 
 
 def has_choice(operand: Operand) -> bool:
@@ -50,16 +68,21 @@ def has_choice(operand: Operand) -> bool:
 
 class _Attempt:
     def __init__(
-        self, function: Function, settings: Settings, prover: Prover | None, settled: dict[Operand, Reason]
+        self,
+        function: Function,
+        settings: Settings,
+        prover: Prover | None,
+        settled: _Reasons,
+        shared: Container[Operand] = (),
     ) -> None:
         self.function, self.settings = function, settings
-        self.settled = dict(settled)
+        self.settled = settled  # grows by the operands that no order could put in place
         self.conflicts = Conflicts(prover)
-        self.placement = Placement(function, self._is_doomed)
+        self.placement = Placement(function, self._is_doomed, shared)
         self.schedule = Schedule(function, self.placement, self.settled)
 
-    def run(self) -> dict[Operand, Reason]:
-        """Record the cheapest decisions found, and give the operands that no order could put in place."""
+    def run(self) -> tuple[_Reasons, _Reasons]:
+        """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
         guarded = Permissions(self.function, self.settings.check_races).at_stake()
         contested = self.schedule.contested
         undecided = [
@@ -69,7 +92,7 @@ class _Attempt:
             and (operand.targets or operand.access.writes or operand.access.escapes)
             and operand not in self.settled
         ]
-        best: tuple[dict[Operand, Reason], dict[Operand, Reason]] | None = None
+        best: tuple[_Reasons, _Reasons] | None = None
         for order in orders(undecided, self.placement, self.settings):
             refused, proofs = self._follow(order, contested, guarded)
             if best is None or _total(list(refused)) < _total(list(best[0])):
@@ -77,20 +100,19 @@ class _Attempt:
             if not any(operand.needs for operand in refused):
                 break
         assert best is not None
-        _record(self.function, self.settled | best[0], best[1])
-        return self.settled
+        refused, proofs = self.settled | best[0], best[1]
+        _record(self.function, refused, proofs)
+        return refused, proofs
 
-    def _follow(
-        self, order: list[Operand], contested: set[int], guarded: set[Operand]
-    ) -> tuple[dict[Operand, Reason], dict[Operand, Reason]]:
+    def _follow(self, order: list[Operand], contested: set[int], guarded: set[Operand]) -> tuple[_Reasons, _Reasons]:
         sets = AliasSets(self.schedule, self.conflicts)
         permissions = Permissions(self.function, self.settings.check_races)
         for call in self.function.calls:
             for result in call.results:
                 if result.sibling:
                     sets.unite(result, result.sibling)
-        refused: dict[Operand, Reason] = {}
-        proofs: dict[Operand, Reason] = {}
+        refused: _Reasons = {}
+        proofs: _Reasons = {}
         for operand in order:
             is_bound = operand.access.pin is Pin.ALWAYS
             reason: Reason | None = permissions.objection(operand) if operand in guarded and not is_bound else None
@@ -118,14 +140,14 @@ class _Attempt:
         if len(value.uses) == 1 and not operand.op.block.loops:
             return False
         for use in (*value.uses[-_LAST_USES:], operand):
-            if use.needs and events.end_of_need(use) > operand.op.time:
-                if self.conflicts.test(events.write_of(operand), events.need_of(use)) is Outcome.CONFLICT:
-                    self.settled[operand] = Conflict(operand, use)
-                    return True
+            is_later = use.needs and events.end_of_need(use) > operand.op.time
+            if is_later and self.conflicts.test(events.write_of(operand), events.need_of(use)) is Outcome.CONFLICT:
+                self.settled[operand] = Conflict(operand, use)
+                return True
         return False
 
 
-def _record(function: Function, refused: dict[Operand, Reason], proofs: dict[Operand, Reason]) -> None:
+def _record(function: Function, refused: _Reasons, proofs: _Reasons) -> None:
     for operand in function.operands:
         operand.in_place, operand.reason = True, None
     for operand, reason in proofs.items():
@@ -139,23 +161,18 @@ def _total(operands: list[Operand]) -> tuple[int, int]:
     return sum(copied for copied, _ in costs), sum(allocated for _, allocated in costs)
 
 
-def _has_doubtful_copy(function: Function) -> bool:
-    return any(isinstance(operand.reason, Conflict) for operand in function.operands)
-
-
-def _broken_chains(function: Function) -> dict[Operand, Reason]:
-    """The refused operands that a jump's value comes through, if that jump is copied in its turn."""
-    found: dict[Operand, Reason] = {}
+def _broken_chains(refused: _Reasons, carries: set[Operand]) -> _Reasons:
+    """The refused operands between a loop's argument and a refused jump that was to carry it round."""
+    found: _Reasons = {}
     seen: set[Operand] = set()
-    for jump in function.operands:
-        if not jump.in_place and jump.targets and jump.targets[0].time < jump.op.time:
-            pending = list(jump.value.sources)
-            while pending:
-                operand = pending.pop()
-                if operand not in seen and operand.op.time > jump.targets[0].time:
-                    seen.add(operand)
-                    if operand.in_place:
-                        pending += operand.value.sources
-                    elif operand.reason:
-                        found[operand] = operand.reason
+    for jump in (operand for operand in refused if operand in carries):
+        pending = list(jump.value.sources)
+        while pending:
+            operand = pending.pop()
+            if operand not in seen and operand.op.time > jump.targets[0].time:
+                seen.add(operand)
+                if operand not in refused:
+                    pending += operand.value.sources
+                elif operand not in carries:
+                    found[operand] = refused[operand]
     return found

@@ -21,7 +21,7 @@ def orders(operands: list[Operand], placement: Placement, settings: Settings) ->
         return
     merges, others, carries = [], [], []
     for operand in _traverse(rest, settings.heuristic):
-        if operand.op.control is not Control.JUMP:
+        if operand.op.control not in (Control.JUMP, Control.LOOP):
             others.append(operand)
         elif operand in placement.carries:
             carries.append(operand)  # free once the loop's body is in place
@@ -40,7 +40,10 @@ def cost(operand: Operand) -> tuple[int, int]:
 
 
 def _is_branch_merge(operand: Operand) -> bool:
-    return all(source.op.time < target.time for target in operand.targets[:1] for source in target.sources[-4:])
+    """Is it passed to a value that is not a loop's own to write?"""
+    target = operand.targets[0]
+    starts_loop = target.op is None and bool(target.block.loops) and target.block.loops[-1].start == target.time
+    return target.place.is_anywhere or not starts_loop
 
 
 def _leading_to(operands: list[Operand], among: set[Operand]) -> list[Operand]:

@@ -11,7 +11,7 @@ If y lies in a, the yield keeps `a` within `init`, and is an operand like any ot
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 
 from analysis.liveness import reaching_writes
@@ -25,12 +25,17 @@ def jumps_back(operand: Operand) -> bool:
 
 
 class Placement:
-    def __init__(self, function: Function, is_doomed: Callable[[Operand], bool]) -> None:
-        """`is_doomed` is asked about each source once its value is placed; the target then starts afresh."""
+    def __init__(
+        self, function: Function, is_doomed: Callable[[Operand], bool], shared: Container[Operand] = ()
+    ) -> None:
+        """`is_doomed` is asked about each source once its value is placed; the target then starts afresh.
+
+        The jumps in `shared` are known to be unable to hand their buffers over.
+        """
         self.function = function
         self.hand_overs: set[Operand] = set()
         self.carries: set[Operand] = set()  # jumps back that stay within their own block argument
-        self._is_doomed = is_doomed
+        self._is_doomed, self._shared = is_doomed, shared
         self._families: UnionFind[int] = UnionFind()
         self._merged = False
         self._open: list[tuple[int, Value]] = []  # arguments of unfinished loops, with the loop's end
@@ -52,7 +57,7 @@ class Placement:
 
     def _place(self, value: Value) -> None:
         sources = value.sources
-        if len(sources) == 1 and value.storage is Storage.DERIVED and value.twin is None:
+        if len(sources) == 1 and value.storage is Storage.DERIVED and not (value.twin or value.sibling):
             source = sources[0]
             if self._is_doomed(source):
                 value.place = Place(is_fresh=True)
@@ -102,7 +107,7 @@ class Placement:
             (value.place,) = places
             return
         value.place = self._derive(tuple(places))
-        value.place.is_exact = value.storage is Storage.DERIVED
+        value.place.is_exact = value.storage is Storage.DERIVED and not value.sibling
         value.place.is_fresh = value.storage is Storage.FRESH or len(kept) < len(forward)
         if len(forward) < len(value.sources):
             self._open.append(((value.op or value.block.loops[-1]).end, value))
@@ -128,10 +133,10 @@ class Placement:
             elif stays:
                 self.carries.add(source)
                 place.is_exact &= given is place or _is_whole(given, place)
-            elif is_new or value in self._written:
+            elif source not in self._shared and (is_new or value in self._written):
                 self.hand_overs.add(source)
                 continue
-            else:  # a buffer that is only read need not be given up
+            else:  # the argument shares its buffer with whatever jumps to it
                 place.is_anywhere = True
             self._unite(value, source.value)
         if is_invariant and not place.is_anywhere:

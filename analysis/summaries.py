@@ -85,7 +85,7 @@ def apply(summary: Summary, call: Op) -> None:
             for target in operand.targets:
                 target.sources.append(operand)
                 if is_whole and target.storage is Storage.FRESH:
-                    target.storage, target.sibling = Storage.DERIVED, None
+                    target.storage = Storage.DERIVED
 
 
 def _arguments(bits: int) -> list[int]:

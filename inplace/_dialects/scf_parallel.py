@@ -58,6 +58,18 @@ def forall(reader: Reader, op: Op) -> None:
         region.shares[argument] = []
         reader.operand(op, first + position, PASS, targets=(argument, result))
         reader.afterwards.append(partial(_finish, op, argument, result))
+    reader.afterwards.append(partial(_order_inserts, region))
+
+
+def _order_inserts(region: Region) -> None:
+    """They may run in any order, so those that read a shared tensor go before those that may overwrite it."""
+
+    def rank(op: Op) -> int:
+        if op.name != "tensor.parallel_insert_slice":
+            return 0
+        return 1 if any(view.value in region.shares for view in op.operands[0].value.sources) else 2
+
+    region.blocks[0].ops.sort(key=rank)
 
 
 def _finish(op: Op, shared: Value, result: Value) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 from iree.compiler import ir
 
@@ -203,7 +204,7 @@ def _is_collapsible(layouts: Layouts, source: Operand, layout: Layout) -> bool:
     for group in _groups(layouts, source.op) if layout.strides else ():
         strides = strides_of(layout, shape)
         long = [dim for dim in group if shape[dim] != 1]
-        for outer, inner in zip(long, long[1:], strict=False):
+        for outer, inner in pairwise(long):
             if strides[outer] is None or strides[outer] != times(strides[inner], shape[inner]):
                 return False
     return True

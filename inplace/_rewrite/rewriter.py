@@ -51,6 +51,7 @@ class Rewriter:
         self.tensors: set[Value] = set()  # values that are still there as tensors
         self.afterwards: list[Callable[[], None]] = []  # called when all functions are done
         self.recreated: ir.Operation = None  # what `recreate` made last
+        self._wrapped: dict[Value, ir.Value] = {}
         self._replaced: set[Op] = set()
 
     def run(self) -> None:
@@ -127,7 +128,16 @@ class Rewriter:
         """The value as a tensor, for an op that is not bufferized."""
         if value in self.tensors:
             return value.handle
-        return self.build.value("bufferization.to_tensor", [self.buffers[value]], value.type.mlir)
+        if value not in self._wrapped:
+            self._move_after(value)
+            self._wrapped[value] = self.build.value("bufferization.to_tensor", [self.buffers[value]], value.type.mlir)
+        return self._wrapped[value]
+
+    def _move_after(self, value: Value) -> None:
+        if value.op is None:
+            self.build.move_to_point(ir.InsertionPoint.at_block_begin(value.block.handle), value.handle.location)
+        else:
+            self.build.move_to_point(ir.InsertionPoint.after(value.op.handle), value.op.handle.location)
 
     def is_self_copy(self, destination: Operand) -> bool:
         return is_self_copy(destination, self._equivalents)
@@ -154,12 +164,7 @@ class Rewriter:
         self.tensors.add(value)
         if all(operand.op.model is unknown.MODEL or _is_bare_export(operand) for operand in value.uses):
             return
-        point = (
-            ir.InsertionPoint.after(value.op.handle)
-            if value.op
-            else ir.InsertionPoint.at_block_begin(value.block.handle)
-        )
-        self.build.move_to_point(point, value.handle.location)
+        self._move_after(value)
         attributes = {"read_only": ir.UnitAttr.get()}
         self.buffers[value] = self.build.value("bufferization.to_buffer", [value.handle], self.type(value), attributes)
 
