@@ -1,6 +1,6 @@
 """In-place analysis and bufferization of MLIR tensor programs."""
 
-from inplace._api import bufferize, finalize
+from inplace._api import analyze, bufferize, finalize
 from inplace._errors import InplaceError
 from inplace._options import Options
 from inplace._specs import Destination, OpSpec, View, register_op
@@ -13,6 +13,7 @@ __all__ = [
     "Options",
     "View",
     "__version__",
+    "analyze",
     "bufferize",
     "finalize",
     "register_op",

@@ -2,27 +2,67 @@
 
 from __future__ import annotations
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from iree.compiler import ir
 
-from inplace._options import parse_options
+from inplace._errors import InplaceError
+from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on
-from inplace._source import Source, load
+from inplace._source import Input, Source, load, process
+
+if TYPE_CHECKING:
+    from inplace._result import Analysis
+
+
+def analyze(module: Source, **options: Any) -> Analysis:
+    """Decide each tensor operand of MLIR text, bytecode, a file or a live module, which is left as it is."""
+    from inplace._result import Analysis
+
+    settings = parse_options(options)
+
+    def decided(given: Input | ir.Module) -> Analysis:
+        run = Run(load(given, settings, may_change=settings.optimize), settings).analyze()
+        check_if_asked(run)
+        return Analysis(run, given)
+
+    return process(module, decided)
 
 
 def bufferize(module: Source, **options: Any) -> ir.Module:
     """The module on memrefs. A live module is left as it is."""
     settings = parse_options(options)
-    return Run(load(module, settings, may_change=True), settings).analyze(for_rewriting=True).finish()
+
+    def rewritten(given: Input | ir.Module) -> ir.Module:
+        run = Run(load(given, settings, may_change=True), settings).analyze(for_rewriting=True)
+        check_if_asked(run)
+        return run.finish()
+
+    return process(module, rewritten)
 
 
 def finalize(module: Source, **options: Any) -> ir.Module:
     """Fold the `to_tensor` and `to_buffer` pairs that partial runs left. Any other op on tensors is an error."""
+    settings = parse_options(options)
+    return process(module, lambda given: finalized(load(given, settings, may_change=True), settings))
+
+
+def finalized(module: ir.Module, options: Options) -> ir.Module:
     from inplace._rewrite import finalize
 
-    settings = parse_options(options)
-    result = load(module, settings, may_change=True)
-    with working_on(result):
-        finalize.finalize(result, settings.buffer_alignment)
-    return result
+    with working_on(module):
+        finalize.finalize(module, options.buffer_alignment)
+    return module
+
+
+def check_if_asked(run: Run, dump_smt: Path | None = None) -> None:
+    if run.options.verify:
+        from inplace._verify import check
+
+        with run.clock.phase("verify"):
+            verification = check(run, dump_smt)
+        if verification.verdict != "proved":
+            raise InplaceError(
+                f"{str(verification).rstrip()}\nerror: the decisions were not proved, so nothing is done"
+            )

@@ -24,9 +24,9 @@ def file_position(location: ir.Location) -> tuple[str, int, int] | None:
     return None
 
 
-def describe(location: ir.Location) -> str:
+def describe(location: ir.Location, unknown: str = "<unknown>") -> str:
     position = file_position(location)
-    return "{}:{}:{}".format(*position) if position else "<unknown>"
+    return "{}:{}:{}".format(*position) if position else unknown
 
 
 class InplaceError(ValueError):

@@ -1,0 +1,5 @@
+"""`python -m inplace`."""
+
+from inplace._cli import main
+
+main()

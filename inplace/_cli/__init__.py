@@ -1,0 +1,44 @@
+"""The `inplace` command."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit code. With no `argv` it is the whole process, and ends it."""
+    if argv is not None:
+        return _run(argv, kept=[])
+    gc.disable()
+    # Python's own handlers would wait until MLIR's parser returns, and then print a traceback.
+    for name in ("SIGINT", "SIGPIPE"):
+        if hasattr(signal, name) and (name == "SIGPIPE" or signal.getsignal(signal.SIGINT) is not signal.SIG_IGN):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+    kept: list[object] = []
+    code = _run(sys.argv[1:], kept)
+    sys.stderr.flush()
+    os._exit(code)  # taking `kept` apart, object by object, would add a tenth to the time
+
+
+def _run(argv: Sequence[str], kept: list[object]) -> int:
+    from inplace._cli import arguments
+    from inplace._errors import InplaceError
+
+    try:
+        given, options = arguments.parse(argv)
+    except SystemExit as stop:
+        sys.stdout.flush()
+        return int(stop.code or 0)
+    from inplace._cli.commands import Command
+
+    command = Command(given, options)
+    kept.append(command)
+    try:
+        return command.run()
+    except InplaceError as error:
+        print(error, file=sys.stderr)
+        return 1

@@ -1,0 +1,136 @@
+"""What each command does with one input, and how the results are written."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+
+from iree.compiler import ir
+
+from inplace import _api
+from inplace._cli.output import write, writing
+from inplace._cli.progress import progress
+from inplace._cli.tally import Tally
+from inplace._errors import InplaceError
+from inplace._options import Options
+from inplace._pipeline import Clock, Run
+from inplace._printing import needs_generic_form
+from inplace._source import Input, process
+
+_LARGE_BYTES = 5_000_000  # an input that is sure to take more than a second
+_SEPARATOR = b"// -----\n"
+_EXIT_CODES = {"proved": 0, "refuted": 1, "unknown": 3}
+
+
+class Command:
+    def __init__(self, given: Namespace, options: Options) -> None:
+        self.given, self.options = given, options
+        self.clock, self.tally = Clock(), Tally()
+        self.code = 0
+        self._runs: list[Run] = []  # kept, so that no time goes into freeing them
+
+    def run(self) -> int:
+        given = self.given
+        whole = Input.of(sys.stdin.buffer.read(), "<stdin>") if given.file == "-" else Input.read(Path(given.file))
+        parts = whole.split() if given.split_input_file else [whole]
+        if len(parts) > 1 and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
+            raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
+        action: Callable[[Input], ir.Module | str] = getattr(self, given.command)
+        results, errors = [], []
+        with progress(self.clock, is_large=len(whole.data) > _LARGE_BYTES):
+            for part in parts:
+                try:
+                    results.append(process(part, action))
+                except InplaceError as error:
+                    errors.append(str(error))
+                    results.append("")
+        if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
+            errors.append(f"{whole.name}: error: {excess}; `inplace explain` says why each is there")
+        if not errors or (len(parts) > 1 and given.output == "-"):
+            with self.clock.phase("print"):
+                self._write(results, whole)
+        if self._flag("statistics"):
+            write(given.statistics, self.tally.statistics(self.clock.seconds))
+        if errors:
+            raise InplaceError("\n".join(errors))
+        return self.code
+
+    def _flag(self, name: str) -> int | None:
+        return getattr(self.given, name, None)
+
+    # The commands
+
+    def analyze(self, source: Input) -> ir.Module | str:
+        run = self._decided(source, for_rewriting=False)
+        if self.given.format == "json":
+            from inplace._result import Analysis
+
+            return Analysis(run, source).report().model_dump_json() + "\n"
+        return run.finish()
+
+    def bufferize(self, source: Input) -> ir.Module:
+        run = self._decided(source, for_rewriting=not self.options.test_analysis_only)
+        module = run.finish()
+        self.tally.arenas += run.arenas
+        return module
+
+    def finalize(self, source: Input) -> ir.Module:
+        return _api.finalized(self._parse(source), self.options)
+
+    def verify(self, source: Input) -> str:
+        from inplace._verify import verify_module
+
+        module = self._parse(source.without_locations())
+        with self.clock.phase("verify"):
+            verification = verify_module(module, self.options, self.given.dump_smt)
+        if self.code != _EXIT_CODES["refuted"]:
+            self.code = _EXIT_CODES[verification.verdict] or self.code
+        return source.named(str(verification).rstrip("\n")) + "\n"
+
+    def explain(self, source: Input) -> str:
+        from inplace._cli.explain import explain
+
+        return explain(self._decided(source, for_rewriting=False), source, self.given)
+
+    def _parse(self, source: Input) -> ir.Module:
+        with self.clock.phase("parse"):
+            return source.parse(self.options)
+
+    def _decided(self, source: Input, for_rewriting: bool) -> Run:
+        run = Run(self._parse(source), self.options, self.clock).analyze(for_rewriting)
+        self._runs.append(run)
+        _api.check_if_asked(run, getattr(self.given, "dump_smt", None))
+        if any(self._flag(name) is not None for name in ("statistics", "max_copies", "max_copy_bytes")):
+            self.tally.add(run.program)
+        return run
+
+    # Output
+
+    def _write(self, results: list[ir.Module | str], source: Input) -> None:
+        is_json = getattr(self.given, "format", None) == "json"  # one report a line
+        with writing(self.given.output) as path:
+            self._print(results[0], path, source)
+            for result in results[1:]:
+                self._print(result, part := path.with_name("part"), source)
+                with path.open("ab") as whole, part.open("rb") as rest:
+                    whole.write(b"" if is_json else _SEPARATOR)
+                    shutil.copyfileobj(rest, whole)
+
+    def _print(self, result: ir.Module | str, path: Path, source: Input) -> None:
+        given = self.given
+        if isinstance(result, str):
+            path.write_bytes(result.encode(errors="surrogateescape"))
+        elif given.emit_bytecode:
+            result.operation.write_bytecode(str(path))
+        else:
+            # Looking for the word is much quicker than walking the module.
+            is_generic = given.mlir_print_op_generic or (b"switch" in source.data and needs_generic_form(result))
+            result.operation.print(
+                file=str(path),
+                assume_verified=True,
+                print_generic_op_form=is_generic,
+                enable_debug_info=given.mlir_print_debuginfo,
+            )

@@ -1,0 +1,41 @@
+"""Counts over a command's inputs: `--statistics`, and the limits on copies."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
+
+from analysis.program import Program
+from inplace._explain import costs
+
+if TYPE_CHECKING:
+    from inplace._memory import ArenaPlan
+
+
+@dataclass
+class Tally:
+    in_place: int = 0
+    out_of_place: int = 0
+    copies: int = 0
+    copy_bytes: int = 0
+    arenas: list[ArenaPlan] = field(default_factory=list)
+
+    def add(self, program: Program) -> None:
+        for function in program.functions:
+            in_place = sum(operand.in_place for operand in function.operands)
+            self.in_place += in_place
+            self.out_of_place += len(function.operands) - in_place
+        for charge in costs.copies(program):
+            self.copies += 1
+            self.copy_bytes += charge.value.size * charge.op.block.weight
+
+    def statistics(self, seconds: dict[str, float]) -> str:
+        return json.dumps({"seconds": seconds, **asdict(self)}, indent=2) + "\n"
+
+    def excess(self, max_copies: int | None, max_copy_bytes: int | None) -> str | None:
+        if max_copies is not None and self.copies > max_copies:
+            return f"the number of copies is {self.copies:,}, and --max-copies is {max_copies:,}"
+        if max_copy_bytes is not None and self.copy_bytes > max_copy_bytes:
+            return f"{self.copy_bytes:,} bytes are copied, and --max-copy-bytes is {max_copy_bytes:,}"
+        return None

@@ -1,0 +1,1 @@
+"""Decisions as people and their tools read them: the report, explanations, the page and the graph."""

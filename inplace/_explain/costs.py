@@ -1,0 +1,78 @@
+"""The copies and allocations that the decisions lead to, found without rewriting anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from analysis.conflicts import copied_operand
+from analysis.equivalence import equivalence_sets, is_self_copy
+from analysis.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
+
+_GATHERING = ("tensor.concat", "tensor.pad", "bufferization.alloc_tensor")  # they copy operands into a new buffer
+_MATERIALIZE = "bufferization.materialize_in_destination"
+
+
+class Charge(NamedTuple):
+    op: Op
+    value: Value  # it has the size of what is copied or allocated
+    operand: Operand | None  # None for a result that the op allocates
+    copies: bool
+    allocates: bool
+
+    @property
+    def is_decided(self) -> bool:
+        """Is it the price of a decision, rather than what the op is for?"""
+        return self.operand is not None and self.allocates
+
+
+def charges(program: Program) -> Iterator[Charge]:
+    for function in program.functions:
+        yield from _out_of_place(function)
+        yield from _own_copies(function)
+        for value in function.values:
+            if value.op is not None and _is_allocated(value, value.op):
+                yield Charge(value.op, value, None, copies=False, allocates=True)
+
+
+def copies(program: Program) -> Iterator[Charge]:
+    for function in program.functions:
+        yield from (charge for charge in _out_of_place(function) if charge.copies)
+        yield from _own_copies(function)
+
+
+def _out_of_place(function: Function) -> Iterator[Charge]:
+    for operand in function.operands:
+        if not operand.in_place and operand.op.name != "bufferization.dealloc_tensor":
+            sized = operand.targets[0] if operand.access.link is Link.WINDOW else operand.value
+            yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True)
+
+
+def _own_copies(function: Function) -> Iterator[Charge]:
+    equivalents = cache(partial(equivalence_sets, function))
+    for operand in function.operands:
+        op, source = operand.op, None
+        if operand.access.copies is not None:
+            source = None if is_self_copy(operand, equivalents()) else copied_operand(operand)
+        elif op.name in _GATHERING or (op.name == _MATERIALIZE and not op.results):
+            source = operand
+        if source is not None and source.needs:
+            yield Charge(op, source.value, source, copies=True, allocates=False)
+
+
+def _is_allocated(value: Value, op: Op) -> bool:
+    if value.storage is Storage.EMPTY:
+        return any(operand.in_place for operand in value.uses)
+    return value.storage is Storage.FRESH and op.control is not Control.CALL
+
+
+def runs(block: Block) -> tuple[int, bool]:
+    """How often a block runs in one call, leaving out the trip counts that are unknown; and whether none is."""
+    count, counted = 1, 0
+    cycles = len(block.loops)
+    while (op := block.region.op) is not None:
+        if op.control is not Control.BRANCH and op.trips is not None:
+            count, counted = count * op.trips, counted + 1
+        block = op.block
+    return count, counted == cycles
