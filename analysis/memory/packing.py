@@ -12,7 +12,9 @@ from typing import NamedTuple
 PAIRS_PER_BUFFER = 64
 PAIRS_AT_LEAST = 100_000
 """Greedy placement looks at each pair of buffers that are alive together, so it is skipped where those abound."""
-RETRIES = 12
+RETRIES = 16
+RETRIED_PLACEMENTS = 200_000
+"""Retries gain a few per cent at most, so huge functions get fewer."""
 
 
 class Buffer(NamedTuple):
@@ -82,12 +84,13 @@ def _attempts(buffers: list[Buffer]) -> Iterator[list[int]]:
 
     # Buffers that stick out were placed too late: let them go first.
     goal = most_alive(buffers)
-    _, order, offsets = min(tried, key=lambda attempt: attempt[0])
-    for _ in range(RETRIES):
-        fits = [offset + buffer.size <= goal for offset, buffer in zip(offsets, buffers, strict=True)]
-        order = sorted(order, key=fits.__getitem__)
-        offsets = _place_in_order(buffers, rivals, order)
-        yield offsets
+    retries = min(RETRIES, RETRIED_PLACEMENTS // (len(tried) * len(buffers)))
+    for _, order, offsets in sorted(tried, key=lambda attempt: attempt[0]):
+        for _ in range(retries):
+            fits = [offset + buffer.size <= goal for offset, buffer in zip(offsets, buffers, strict=True)]
+            order.sort(key=fits.__getitem__)
+            offsets = _place_in_order(buffers, rivals, order)
+            yield offsets
 
 
 def _find_rivals(buffers: list[Buffer]) -> list[list[int]] | None:
