@@ -25,7 +25,7 @@ def structured(reader: Reader, op: Op) -> None:
         if value is not None:
             is_read = index < count and next(arguments[index].uses, None) is not None
             if index < first_output:
-                use(op, index, value, _input(reader, maps[index]) if is_read else SHAPE_ONLY)
+                use(op, index, value, _input(reader, maps[index], value) if is_read else SHAPE_ONLY)
             else:
                 result = reader.result(op, index - first_output, shape=value.shape)
                 use(op, index, value, _output(reader, maps[index], is_read, value, values), None, (result,))
@@ -53,10 +53,16 @@ def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
     return found
 
 
-def _input(reader: Reader, indexing_map: ir.Attribute) -> Access:
-    key = ("input", indexing_map)
+def _lockstep(indexing_map: ir.Attribute, value: Value) -> str:
+    """The index into a dimension of size 1 is 0, however it is written."""
+    pairs = zip(indexing_map.value.results, value.type.dims, strict=True)
+    return str(["0" if size == 1 else str(expr) for expr, size in pairs])
+
+
+def _input(reader: Reader, indexing_map: ir.Attribute, value: Value) -> Access:
+    key = ("input", indexing_map, value.type)
     if key not in reader.cache:
-        reader.cache[key] = READ._replace(lockstep=hash(indexing_map))
+        reader.cache[key] = READ._replace(lockstep=_lockstep(indexing_map, value))
     access: Access = reader.cache[key]
     return access
 
@@ -71,7 +77,7 @@ def _output(
         affine_map = indexing_map.value
         is_once = affine_map.is_permutation
         is_whole = is_once or (not may_be_empty and _is_onto(affine_map, output))
-        lockstep = hash(indexing_map) if is_once else None
+        lockstep = _lockstep(indexing_map, output) if is_once else None
         reader.cache[key] = Access(is_read, True, keeps=not is_whole, overwrites=is_whole, lockstep=lockstep)
     access: Access = reader.cache[key]
     return access

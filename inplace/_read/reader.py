@@ -59,6 +59,7 @@ class Reader:
         self._used_early: set[ir.Value] = set()
 
     def read(self, root: ir.Operation) -> Program:
+        self.root = root
         failures: list[BaseException] = []
 
         def visit(handle: ir.Operation) -> ir.WalkResult:

@@ -1,0 +1,123 @@
+"""Which values are whole buffers that an op could take over, and from when."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from analysis.events import FOREVER, end_of_need
+from analysis.program import Control, Function, Link, Op, Operand, Pin, Storage, Value
+from inplace._dialects import unknown
+from inplace._optimize.editor import Editor
+
+
+def is_view(operand: Operand) -> bool:
+    """Does its one target just show the operand's elements?"""
+    op = operand.op
+    is_plain = op.control is Control.PLAIN and op.model is not unknown.MODEL and not operand.access.writes
+    return is_plain and len(operand.targets) == 1 and len(operand.targets[0].sources) == 1
+
+
+def is_free_destination(operand: Operand) -> bool:
+    """Is it a tensor.empty of its own, which the op overwrites without reading?"""
+    access, value = operand.access, operand.value
+    is_overwritten = access.overwrites and not (access.reads or access.keeps) and access.pin is Pin.FREE
+    return is_overwritten and operand.window is None and is_empty(value) and len(value.uses) == 1
+
+
+def is_empty(value: Value) -> bool:
+    return value.op is not None and value.op.name == "tensor.empty" and value.storage is Storage.EMPTY
+
+
+def has_memory_spaces(editor: Editor) -> bool:
+    """A value must not be moved into a buffer in another space."""
+    return editor.options.use_encoding_for_memory_space or any(
+        "memory_space" in op.handle.attributes
+        if op.name == "bufferization.alloc_tensor"
+        else op.name == "bufferization.to_tensor" and op.handle.operands[0].type.memory_space is not None
+        for op in editor.ops()
+    )
+
+
+class Lifetimes:
+    def __init__(self, editor: Editor) -> None:
+        self._options = editor.options
+        self.origins: dict[Value, Value] = {}  # a view's contents are those of its origin
+        self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
+        self.succeeded: set[Value] = set()  # origins in whose buffers a later value is made
+        self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
+        self._calls: dict[Function, list[Op]] = defaultdict(list)
+        for function in editor.functions:
+            self._find_ends(function)
+            self._find_owned(function, set())
+            for call in function.calls:
+                if call.callee:
+                    self._calls[call.callee].append(call)
+        spare = {function: self._spare_arguments(function) for function in editor.functions}
+        for function, arguments in spare.items():
+            if arguments:
+                self._find_owned(function, arguments)
+
+    def dies_at(self, operand: Operand) -> bool:
+        """Is this the last use of a buffer that is the op's to take?"""
+        return operand.value in self.owned and self.ends[self.origins[operand.value]] <= operand.op.end
+
+    def _find_ends(self, function: Function) -> None:
+        for value in function.values:
+            is_shown = len(value.sources) == 1 and is_view(value.sources[0])
+            self.origins[value] = self.origins[value.sources[0].value] if is_shown else value
+        for operand in function.operands:
+            origin = self.origins[operand.value]
+            end = max(end_of_need(operand), operand.op.end)
+            is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
+            if operand.targets and not is_view(operand):
+                self.succeeded.add(origin)
+            if (
+                is_merged
+                or operand.op.control is Control.RETURN
+                or operand.access.escapes
+                or operand.op.model is unknown.MODEL
+            ):
+                end = FOREVER
+            self.ends[origin] = max(self.ends[origin], end)
+
+    def _find_owned(self, function: Function, arguments: set[Value]) -> None:
+        owned = self.owned
+        for value in function.values:
+            if value.twin is not None:
+                is_owned = value.twin in owned
+            elif value.op is None:  # an iter_arg is as good as its init, if the loop is the last to use that
+                inits = [source for source in value.sources if source.op.control is Control.LOOP]
+                is_owned = value in arguments or any(map(self.dies_at, inits))
+            elif value.op.control is Control.PLAIN and len(value.sources) == 1:
+                source = value.sources[0]
+                is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and (
+                    source.value in owned or (source.access.writes and source.value.storage is Storage.READ_ONLY)
+                )
+            else:
+                is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
+            if is_owned:
+                owned.add(value)
+
+    def _spare_arguments(self, function: Function) -> set[Value]:
+        """Those that no caller would have to copy if they were written, and whose layouts would cost no copy."""
+        options, attributes = self._options, function.handle.attributes
+        is_public = getattr(attributes.get("sym_visibility"), "value", "public") == "public"
+        if not function.arguments or (options.dealloc and is_public):  # it would have to copy what it returns
+            return set()
+        if options.function_boundary_type_conversion != "identity-layout-map" and any(
+            op.model.accepts and op.control is Control.PLAIN for op in function.ops
+        ):
+            return set()
+        spare = {argument.index: argument for argument in function.arguments if argument.storage is Storage.FRESH}
+        declared = attributes.get("arg_attrs") or ()
+        for index in list(spare):
+            given = declared[index] if declared else ()
+            is_offered = function in self._calls or "bufferization.writable" in given
+            if not is_offered or "bufferization.buffer_layout" in given:
+                del spare[index]
+        for call in self._calls.get(function, ()):
+            origins = [self.origins[operand.value] for operand in call.operands]
+            for operand, origin in zip(call.operands, origins, strict=True):
+                if not self.dies_at(operand) or origins.count(origin) > 1:
+                    spare.pop(operand.index, None)
+        return set(spare.values())

@@ -1,0 +1,31 @@
+"""Give each user of a shared tensor.empty its own, so that unrelated values need not share a buffer."""
+
+from __future__ import annotations
+
+from analysis.program import Op, Operand
+from inplace._dialects import unknown
+from inplace._optimize.editor import Editor
+from inplace._optimize.lifetimes import is_empty
+
+_NOTE = "own empty: it no longer shares its tensor.empty"
+
+
+def give_own_empties(editor: Editor) -> None:
+    for op in editor.ops():
+        if op.results and is_empty(empty := op.results[0]):
+            users = [use for use in empty.uses if use.targets and use.op.model is not unknown.MODEL]
+            # Slices of one empty tensor are there to be put together in it.
+            if len(users) > 1 and all(use.window is None or use.access.writes for use in users):
+                for use in users:
+                    editor.before(_last_safe_point(use, op))
+                    editor.redirect(use, editor.empty(empty), _NOTE)
+
+
+def _last_safe_point(use: Operand, definition: Op) -> Op:
+    """As late as can be, but in no loop that the definition is not in."""
+    op = use.op
+    while op.block.loops[-1:] != definition.block.loops[-1:]:
+        if op.block.region is definition.block.region or op.block.region.op is None:
+            return definition
+        op = op.block.region.op
+    return op
