@@ -35,6 +35,9 @@ class Conflicts:
         """The need's interval is known to cover the write's time."""
         if need.kind is Kind.LENT:
             is_hit = write.hands_over and overlap(write.place, need.place)
+        elif need.kind is Kind.SHARED:
+            is_own = is_confined(write.place, need.place, lambda place: place is need.place)
+            is_hit = not is_own and overlap(write.place, need.place)
         elif need.kind in (Kind.DURING, Kind.ESCAPED):
             is_hit = write.operand is not need.operand and overlap(write.place, need.place)
         elif write.hands_over:

@@ -15,6 +15,7 @@ FOREVER = 1 << 40
 class Kind(Enum):
     CONTENTS = auto()  # from the definition to a use that needs the elements
     BUFFER = auto()  # from the definition to an in-place use; only a hand-over conflicts with it
+    SHARED = auto()  # throughout a parallel loop, which keeps its results in the buffers of its inits
     LENT = auto()  # always, for memory that is not the function's to hand over
     DURING = auto()  # while one op writes through, or one edge hands over, several operands
     ESCAPED = auto()  # from a use on, by code that is not in the model
@@ -73,6 +74,10 @@ def need_of(operand: Operand, kind: Kind = Kind.CONTENTS) -> Need:
 
 def need_during(operand: Operand, time: int) -> Need:
     return Need(operand, Kind.DURING, time, time, operand.value.place)
+
+
+def need_shared(init: Operand) -> Need:
+    return Need(init, Kind.SHARED, init.op.time, init.op.end, init.targets[0].place)
 
 
 def need_after(operand: Operand) -> Need:

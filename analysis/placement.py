@@ -63,6 +63,8 @@ class Placement:
                 value.place = Place(is_fresh=True)
             else:
                 value.place, value.family = self._through(source, value), source.value.family
+                if source.op.control is Control.PARALLEL:
+                    self._share(value)
         elif value.twin is not None:
             self._unite(value, value.twin)
             value.place = self._invariant.get(value.twin.place, value.twin.place)
@@ -70,6 +72,12 @@ class Placement:
             self._merge(value)
         else:
             value.place = Place(is_fresh=value.storage in (Storage.FRESH, Storage.EMPTY))
+
+    def _share(self, shared: Value) -> None:
+        """A parallel loop's shared tensor gets a base of its own, which tells writes through it from others."""
+        init, shared.place = shared.place, self._derive((shared.place,))
+        shared.place.is_exact = True
+        self._invariant[shared.place] = init
 
     def _through(self, source: Operand, target: Value) -> Place:
         """The place of `target` when it comes from `source`."""

@@ -16,7 +16,7 @@ from analysis.events import Kind, Need, Write
 from analysis.flow import outermost_loop
 from analysis.lanes import assign_lanes
 from analysis.placement import Placement
-from analysis.program import Function, Operand, Storage, Value
+from analysis.program import Control, Function, Operand, Storage, Value
 
 
 class Schedule:
@@ -54,6 +54,8 @@ class Schedule:
             family_times = times.get(value.family)
             if family_times is None:
                 continue
+            if operand.op.control is Control.PARALLEL:
+                self._bring(events.need_shared(operand))
             if operand.access.escapes:
                 self._bring(events.need_after(operand))
             if operand.needs and value.storage is not Storage.STATE:

@@ -47,7 +47,7 @@ class Layouts:
                 self.given(operand)
             if operand.in_place and operand.targets and len(operand.targets[0].sources) > 1:
                 target = operand.targets[0]
-                if target.storage is Storage.DERIVED and self.of[target].space != self.of[operand.value].space:
+                if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
                     self._vetoes[operand] = _SPACE
         return self._vetoes
 
@@ -122,8 +122,8 @@ class Layouts:
         spelling = attributes[index]["bufferization.buffer_layout"]
         try:
             return layout_of(type_.memref(Layout(space=layout.space, spelling=spelling)))
-        except (ValueError, ir.MLIRError):
-            cause = f"bufferization.buffer_layout of argument {index} is not a strided layout for {type_.mlir}"
+        except InplaceError:
+            cause = f"bufferization.buffer_layout of argument {index} is not a layout for {type_.mlir}"
             raise InplaceError.at(function.location, cause) from None
 
     def result(self, function: Function, index: int, type_: TensorType) -> Layout:

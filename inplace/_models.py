@@ -31,6 +31,7 @@ _DIALECTS = {
     "linalg": ["linalg", "linalg_pack"],
     "ml_program": ["ml_program"],
     "scf": ["scf", "scf_parallel"],
+    "shape": ["shape"],
     "tensor": ["tensor", "tensor_views", "tensor_builders"],
     "vector": ["vector"],
 }

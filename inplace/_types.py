@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from iree.compiler import ir
 
 from analysis.program import UNKNOWN_EXTENT
+from inplace._errors import InplaceError
 
 Static: TypeAlias = int | None
 DYNAMIC = ir.ShapedType.get_dynamic_size()
@@ -20,15 +21,33 @@ class Layout(NamedTuple):
     offset: Static = 0
     space: ir.Attribute | None = None
     spelling: ir.Attribute | None = None  # the layout attribute, where the IR chose one
+    is_strided: bool = True
+
+    @property
+    def is_identity(self) -> bool:
+        """As MLIR sees it, for which `strided<[1]>` is the identity too."""
+        return self.strides is None or (self.offset == 0 and self.strides in ((), (1,)))
+
+    def shares_space(self, other: Layout) -> bool:
+        return hash(self.space) == hash(other.space)  # the bindings refuse to compare an attribute with None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self[:2] == other[:2] and hash(self[2:]) == hash(other[2:])
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:])
 
 
 class TensorType:
     """One for each MLIR type, so that the bindings are asked once."""
 
-    __slots__ = ("_memrefs", "element", "encoding", "is_static", "mlir", "shape", "size")
+    __slots__ = ("_memrefs", "element", "encoding", "is_static", "location", "mlir", "shape", "size")
 
-    def __init__(self, mlir: ir.Type) -> None:
-        self.mlir = mlir
+    def __init__(self, mlir: ir.Type, location: ir.Location) -> None:
+        self.mlir, self.location = mlir, location  # where it is first used
         self.element = mlir.element_type
         is_ranked = isinstance(mlir, ir.RankedTensorType)
         self.shape = statics(mlir.shape) if is_ranked else None
@@ -46,7 +65,11 @@ class TensorType:
     def memref(self, layout: Layout) -> ir.Type:
         found = self._memrefs.get(layout)
         if found is None:
-            found = self._memrefs[layout] = memref_type(self.shape, self.element, layout)
+            try:
+                found = self._memrefs[layout] = memref_type(self.shape, self.element, layout)
+            except ir.MLIRError as error:
+                cause = f"{self.mlir} has no buffer type: {error.error_diagnostics[0].message}"
+                raise InplaceError.at(self.location, cause) from None
         return found
 
     def dynamic_layout(self, space: ir.Attribute | None) -> Layout:
@@ -87,7 +110,6 @@ def memref_type(shape: Sequence[Static] | None, element: ir.Type, layout: Layout
 
 
 def layout_of(memref: ir.Type) -> Layout:
-    """Raises ValueError for a layout that is not strided."""
     if isinstance(memref, ir.UnrankedMemRefType):
         return Layout(space=memref.memory_space)
     spelling = memref.layout
@@ -96,7 +118,7 @@ def layout_of(memref: ir.Type) -> Layout:
     try:
         strides, offset = memref.get_strides_and_offset()
     except RuntimeError:
-        raise ValueError(f"the layout of {memref} is not strided") from None
+        return Layout((None,) * memref.rank, None, memref.memory_space, spelling, is_strided=False)
     is_plain = isinstance(spelling, ir.StridedLayoutAttr)
     return Layout(statics(strides), statics([offset])[0], memref.memory_space, None if is_plain else spelling)
 
@@ -112,8 +134,12 @@ def strides_of(layout: Layout, shape: Sequence[Static]) -> tuple[Static, ...]:
 
 def fits(layout: Layout, wanted: Layout, shape: Sequence[Static] | None) -> bool:
     """Is every buffer of `layout` one of `wanted`, so that a cast cannot fail?"""
-    if layout == wanted or layout.space != wanted.space or shape is None:
-        return layout.space == wanted.space
+    if layout is wanted or layout == wanted:
+        return True
+    if not (layout.shares_space(wanted) and layout.is_strided and wanted.is_strided):
+        return False
+    if shape is None:
+        return True
     have, want = (layout.offset, *strides_of(layout, shape)), (wanted.offset, *strides_of(wanted, shape))
     if wanted.strides is None:
         return have == want and None not in want
@@ -122,7 +148,7 @@ def fits(layout: Layout, wanted: Layout, shape: Sequence[Static] | None) -> bool
 
 def join(a: Layout, b: Layout, shape: Sequence[Static] | None) -> Layout:
     """A layout in the memory space of `a` that both fit, if they are in one space."""
-    if a == b or shape is None:
+    if a is b or a == b or shape is None:
         return a
     strides = tuple(x if x == y else None for x, y in zip(strides_of(a, shape), strides_of(b, shape), strict=True))
     return Layout(strides, a.offset if a.offset == b.offset else None, a.space)

@@ -9,12 +9,13 @@ from analysis.program import Access, Op, Value, use
 from inplace._models import op
 from inplace._read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
 from inplace._rewrite.builder import operands_of
-from inplace._rewrite.rewriter import destination_style
+from inplace._rewrite.rewriter import Rewriter, destination_style
 
+_PURE = ("arith.", "math.", "linalg.yield", "linalg.index")
 _MEMO = "linalg.memoized_indexing_maps"
 
 
-@op("linalg.*", form=destination_style)
+@op("linalg.*")
 def structured(reader: Reader, op: Op) -> None:
     handle = op.handle
     values = [reader.tensor(operand) for operand in operands_of(handle)]
@@ -29,6 +30,20 @@ def structured(reader: Reader, op: Op) -> None:
             else:
                 result = reader.result(op, index - first_output, shape=value.shape)
                 use(op, index, value, _output(reader, maps[index], is_read, value, values), None, (result,))
+
+
+@structured.buffer_form
+def _structured(rewriter: Rewriter, op: Op) -> None:
+    """It would be a waste to allocate for results that nothing uses."""
+    is_wasted = op.results and not any(result.uses or result.sources[0].in_place for result in op.results)
+    if is_wasted and all(inner.name.startswith(_PURE) for inner in _payload(op)):
+        rewriter.replace(op)
+    else:
+        destination_style(rewriter, op)
+
+
+def _payload(op: Op) -> list[ir.Operation]:
+    return [inner.operation for inner in op.handle.regions[0].blocks[0].operations]
 
 
 @structured.only_if

@@ -177,8 +177,8 @@ def expand_shape(reader: Reader, op: Op) -> None:
 def _expand_shape_layout(layouts: Layouts, result: Value) -> Layout:
     (source,) = result.sources
     layout, shape = layouts.given(source), result.type.dims
-    if layout.strides is None:
-        return layout
+    if layout.strides is None or layout.is_identity:
+        return Layout(space=layout.space)
     strides: list[Static] = [1] * len(shape)
     for group, stride in zip(_groups(layouts, source.op), layout.strides, strict=True):
         for dim in reversed(group):
@@ -214,8 +214,8 @@ def _is_collapsible(layouts: Layouts, source: Operand, layout: Layout) -> bool:
 def _collapse_shape_layout(layouts: Layouts, result: Value) -> Layout:
     (source,) = result.sources
     layout = layouts.given(source)
-    if layout.strides is None:
-        return layout
+    if layout.strides is None or layout.is_identity:
+        return Layout(space=layout.space)
     groups, shape = _groups(layouts, source.op), source.value.type.dims
     return Layout(
         tuple(_collapsed_stride(group, shape, layout.strides) for group in groups), layout.offset, layout.space

@@ -218,7 +218,7 @@ class Reader:
 
     def type(self, mlir: ir.Type, owner: ir.Value | ir.Operation) -> TensorType:
         if mlir not in self._types:
-            type_ = self._types[mlir] = TensorType(mlir)
+            type_ = self._types[mlir] = TensorType(mlir, owner.location)
             if type_.encoding is not None and str(type_.encoding).startswith("#sparse_tensor"):
                 raise InplaceError.at(owner.location, "a sparse tensor has no dense buffer; run --sparsification first")
         return self._types[mlir]
