@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from analysis import summaries
@@ -15,7 +16,7 @@ from analysis.settings import Settings
 
 def analyze(program: Program, settings: Settings) -> None:
     """Fill in the derived fields of the program, the decisions among them."""
-    prover: Prover | None = None
+    prover = _prover() if settings.prove else None
     for group in call_order(program):
         members = [function for function in group if function.body.blocks]
         for function in members:
@@ -30,6 +31,7 @@ def analyze(program: Program, settings: Settings) -> None:
 
 def call_order(program: Program) -> list[list[Function]]:
     """The strongly connected components of the call graph, callees first."""
+    callees: dict[Function, Iterable[Function]]
     callees = {f: [call.callee for call in f.calls if call.callee] for f in program.functions}
     try:
         return [[function] for function in TopologicalSorter(callees).static_order()]
@@ -41,6 +43,12 @@ def call_order(program: Program) -> list[list[Function]]:
         rank = {function: position for position, function in enumerate(nx.dfs_postorder_nodes(graph))}
         order = reversed(list(nx.topological_sort(condensed)))
         return [sorted(condensed.nodes[node]["members"], key=rank.__getitem__) for node in order]
+
+
+def _prover() -> Prover:
+    from analysis.proofs.prover import ArithmeticProver  # a run without proofs need not pay for the import
+
+    return ArithmeticProver()
 
 
 def _decide(function: Function, settings: Settings, prover: Prover | None) -> summaries.Summary:

@@ -1,0 +1,1 @@
+"""Part a write from a read by arithmetic. `docs/prove.md` lists what is assumed."""

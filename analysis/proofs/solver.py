@@ -1,0 +1,85 @@
+"""Is a query unsatisfiable? The answer depends on the query alone."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import lru_cache
+
+from analysis.proofs.formula import Query
+
+RESOURCE_LIMIT = 200_000  # in z3's own steps, which are the same on every machine
+_GUESSES = (4, 0)  # for the variables that are no counters
+_FALLBACKS = (0, 1, 2, -1)
+_TRUTHS = ("<=", "=", "not", "or")
+_MEANINGS: dict[str, Callable[..., int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "div": lambda a, b: a // b if b else 0,
+    "mod": lambda a, b: a % b if b else 0,
+    "ite": lambda condition, a, b: a if condition else b,
+    "<=": operator.le,
+    "=": operator.eq,
+    "not": operator.not_,
+    "or": lambda *truths: any(truths),
+}
+
+
+@lru_cache(maxsize=4096)
+def is_unsatisfiable(query: Query) -> bool:
+    return not has_plain_model(query) and _ask_z3(query)
+
+
+def has_plain_model(query: Query) -> bool:
+    """Try a few small numbers, a variable at a time and never going back. Most real conflicts need no more."""
+    stages: list[int] = []  # of each node: the last variable that it depends on
+    members: dict[int, list[int]] = {-1: []}
+    for number, (kind, *arguments) in enumerate(query.nodes):
+        stages.append(number if kind == "var" else -1 if kind == "const" else max(stages[k] for k in arguments))
+        members.setdefault(stages[-1], []).append(number)
+    facts, values = set(query.facts), [0] * len(stages)
+
+    def holds(stage: int, choice: int) -> bool:
+        for number in members[stage]:
+            kind, *arguments = query.nodes[number]
+            if kind in _MEANINGS:
+                values[number] = _MEANINGS[kind](*[values[k] for k in arguments])
+                if not values[number] and number in facts:
+                    return False
+            else:
+                values[number] = choice if kind == "var" else arguments[0]
+        return True
+
+    def settle(stage: int, guess: int) -> bool:
+        low, high, is_counter = query.nodes[stage][1:]
+        choices = _FALLBACKS if is_counter else (guess, *_FALLBACKS)
+        return any(holds(stage, choice) for choice in choices if low <= choice <= high)
+
+    return holds(-1, 0) and any(all(settle(stage, guess) for stage in members if stage >= 0) for guess in _GUESSES)
+
+
+def smt_lib(query: Query) -> str:
+    lines = []
+    for number, (kind, *arguments) in enumerate(query.nodes):
+        if kind == "var":
+            low, high = map(_numeral, arguments[:2])
+            lines.append(f"(declare-const t{number} Int) (assert (<= {low} t{number} {high}))")
+        else:
+            body = _numeral(arguments[0]) if kind == "const" else f"({kind} {' '.join(f't{k}' for k in arguments)})"
+            lines.append(f"(define-fun t{number} () {'Bool' if kind in _TRUTHS else 'Int'} {body})")
+    return "\n".join([*lines, *(f"(assert t{fact})" for fact in query.facts)])
+
+
+def _numeral(number: int) -> str:
+    return str(number) if number >= 0 else f"(- {-number})"
+
+
+def _ask_z3(query: Query) -> bool:
+    import z3
+
+    # A context remembers its earlier terms, and the default solver's tactics look at the clock.
+    solver = z3.SimpleSolver(ctx=z3.Context())
+    solver.set("rlimit", RESOURCE_LIMIT)
+    solver.from_string(smt_lib(query))
+    return bool(solver.check() == z3.unsat)
