@@ -36,10 +36,20 @@ class ArithmeticProver:
         if len(timings) * len(ways) * len(uses) > _MAX_CASES:
             return False
         for order, way, trail in product(timings, ways, uses):
+            if order.loop is None and self._is_hopeless(write.operand, way, trail):
+                return False
             formula = self._hit(write.operand, order, way, trail)
             if not formula.is_false and not is_unsatisfiable(formula.query()):
                 return False
         return True
+
+    def _is_hopeless(self, writer: Operand, way: tuple[Route, Route], trail: Trail) -> bool:
+        """One side is all of the base, and no condition could keep the two from happening in one run."""
+        is_written_whole = all(place.window is None for place in way[0])
+        is_needed_whole = all(place.window is None for place in way[1]) and all(use.window is None for use in trail)
+        if not (is_written_whole or is_needed_whole) or _are_in_lockstep(writer, trail[0]):
+            return False
+        return not any(block.guards for use in (writer, *trail) for block in self._dominators.of(use.op.block))
 
     def _hit(self, writer: Operand, order: Order, way: tuple[Route, Route], trail: Trail) -> Formula:
         f, reader = Formula(), trail[0]

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from iree.compiler import ir
 
 from analysis.index import Index, Operator, Symbol, add, multiply, scale, variable
+from analysis.program import Block, Induction
+from inplace._types import DYNAMIC
 
 if TYPE_CHECKING:
     from inplace._read.reader import Reader
+
+_Read: TypeAlias = Callable[[ir.Value], Index]
 
 _MAX_DEPTH = 40  # of an expression; what lies deeper is an unknown
 _MAX_TERMS = 8
@@ -25,6 +29,8 @@ _OPERATORS: dict[str, Operator] = {
     "select": "select", "index_cast": "resize", "casts": "resize", "extsi": "resize", "trunci": "resize",
     "index_castui": "zext", "castu": "zext", "extui": "zext",
 }  # fmt: skip
+_SIGNS = {"arith.addi": 1, "index.add": 1, "arith.subi": -1, "index.sub": -1}
+_CONSTANTS = ("arith.constant", "index.constant")
 _PREDICATES: Sequence[Operator] = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _AFFINE: dict[type, Operator] = {
     ir.AffineAddExpr: "add",
@@ -42,6 +48,7 @@ class Indices:
         self._known: dict[ir.Value, Index] = {}
         self._applied: dict[tuple[object, ...], Index] = {}
         self._depths: dict[Symbol, int] = {}
+        self._trips: dict[Block, Induction] = {}
 
     def read(self, value: ir.Value, depth: int = 0) -> Index:
         index = self._known.get(value)
@@ -49,6 +56,8 @@ class Indices:
             definer = None if isinstance(value, ir.BlockArgument) else self.definers.get(value) or value.owner.operation
             if definer is not None and depth < _MAX_DEPTH:
                 index = self._evaluate(definer, value, lambda operand: self.read(operand, depth + 1))
+            elif depth < _MAX_DEPTH and self._reader.wants_facts:
+                index = self._carried(value, lambda operand: self.read(operand, depth + 1))
             if index is None or self._depth(index) > _MAX_DEPTH:
                 block = self._reader.blocks.get(value.owner if definer is None else definer.block)
                 index = variable(Symbol(block, width=_width(value), handle=value))
@@ -67,15 +76,21 @@ class Indices:
             self._applied[key] = variable(symbol)
         return self._applied[key]
 
+    def trips(self, block: Block) -> Induction:
+        """A count of the trips so far, for a loop that starts each with `block` and has no such variable."""
+        if block not in self._trips:
+            self._trips[block] = Induction(Symbol(block), 0, (1 << 63) - 1, 1)
+        return self._trips[block]
+
     def _depth(self, index: Index) -> int:
         return 0 if isinstance(index, int) else max(self._depths.get(symbol, 0) for symbol, _ in index.terms)
 
-    def _evaluate(self, op: ir.Operation, result: ir.Value, read: Callable[[ir.Value], Index]) -> Index | None:
+    def _evaluate(self, op: ir.Operation, result: ir.Value, read: _Read) -> Index | None:
         dialect, _, name = op.name.partition(".")
         if dialect in ("arith", "index"):
             if name == "constant":
                 return _constant(op.attributes["value"], _width(result))
-            operator = _PREDICATES[op.attributes["predicate"].value] if name == "cmpi" else _OPERATORS.get(name)
+            operator = _predicate(op) if name in ("cmpi", "cmp") else _OPERATORS.get(name)
             if operator is None:
                 return None
             width, argument_width = _width(result), _width(op.operands[-1])
@@ -88,11 +103,57 @@ class Indices:
             for other in others:
                 first = self.apply("mins" if name == "min" else "maxs", first, other)
             return first
+        if op.name == "affine.delinearize_index":
+            return self._delinearize(op, result.result_number, read)
+        if op.name == "affine.linearize_index":
+            return self._linearize(op, read)
         if op.name == "tensor.dim":
             source, dim = self._reader.tensor(op.operands[0]), read(op.operands[1])
             if source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape):
                 return source.shape[dim]
         return None
+
+    def _delinearize(self, op: ir.Operation, position: int, read: _Read) -> Index:
+        """The outermost size may be left out, and does not bound its result."""
+        whole, *dynamic = op.operands
+        basis = self._basis(op, dynamic, read)
+        inner = len(op.results) - 1 - position
+        index = read(whole)
+        for size in basis[len(basis) - inner :]:
+            index = self.apply("floordiv", index, size)
+        return self.apply("mod", index, basis[-1 - inner]) if position else index
+
+    def _linearize(self, op: ir.Operation, read: _Read) -> Index:
+        count, operands = op.attributes["operandSegmentSizes"][0], list(op.operands)
+        total, *others = map(read, operands[:count])
+        basis = self._basis(op, operands[count:], read)
+        for index, size in zip(others, basis[len(basis) - len(others) :], strict=True):
+            total = self.apply("add", self.apply("mul", total, size), index)
+        return total
+
+    def _basis(self, op: ir.Operation, dynamic: list[ir.Value], read: _Read) -> list[Index]:
+        remaining = iter(dynamic)
+        return [read(next(remaining)) if size == DYNAMIC else size for size in op.attributes["static_basis"]]
+
+    def _carried(self, argument: ir.Value, read: _Read) -> Index | None:
+        """An integer that a loop passes on: unchanged to its second region, or a constant further each trip."""
+        block = self._reader.blocks.get(argument.owner)
+        if block is None or block.region.op is None:
+            return None
+        loop = block.region.op.handle
+        if (given := _forwarded(loop, argument)) is not None:
+            return read(given)
+        if _width(argument) != 64 or (found := _counter(loop, argument)) is None:
+            return None
+        trip: Index
+        if loop.name == "scf.while":
+            trip = variable(self.trips(block).symbol)
+        elif _width(loop.operands[0]) == 64:
+            trip = self.apply("sub", read(block.handle.arguments[0]), read(loop.operands[0]))
+            trip = trip if (step := read(loop.operands[2])) == 1 else self.apply("divu", trip, step)
+        else:
+            return None
+        return self.apply("add", read(found[0]), scale(trip, found[1]))
 
     def _affine(self, expr: ir.AffineExpr, inputs: list[Index], dims: int) -> Index:
         if isinstance(expr, ir.AffineConstantExpr):
@@ -105,6 +166,15 @@ class Indices:
 
 def _width(value: ir.Value) -> int:
     return int(getattr(value.type, "width", 64))
+
+
+def _predicate(op: ir.Operation) -> Operator | None:
+    if op.name == "arith.cmpi":
+        return _PREDICATES[int(op.attributes["predicate"].value)]
+    spelling = str(op.attributes["pred"])  # the bindings know the index dialect's attribute only as text
+    return next(
+        (predicate for predicate in _PREDICATES if spelling.endswith((f" {predicate}>", f"<{predicate}>"))), None
+    )
 
 
 def _constant(attribute: ir.Attribute, width: int) -> int | None:
@@ -129,3 +199,47 @@ def _linear(operator: Operator, arguments: tuple[Index, ...]) -> Index | None:
         if operator in ("rems", "remu", "mod"):
             return a % b
     return None
+
+
+# These look at the IR alone, since the end of a loop's body has not been read when its arguments are asked about.
+
+
+def _forwarded(loop: ir.Operation, value: ir.Value) -> ir.Value | None:
+    """What the condition of an scf.while gives to `value`, if that is an argument of the second region."""
+    if loop.name == "scf.while" and isinstance(value, ir.BlockArgument) and value.owner == loop.regions[1].blocks[0]:
+        return _terminator(loop, 0).operands[value.arg_number + 1]
+    return None
+
+
+def _counter(loop: ir.Operation, argument: ir.Value) -> tuple[ir.Value, int] | None:
+    """The first value of a loop's argument and what each trip adds to it, if that is a constant."""
+    position = argument.arg_number
+    if loop.name == "scf.for" and position > 0:
+        first, value = loop.operands[position + 2], _terminator(loop, 0).operands[position - 1]
+    elif loop.name == "scf.while":
+        first, value = loop.operands[position], _terminator(loop, 1).operands[position]
+    else:
+        return None
+    step = 0
+    for _ in range(_MAX_TERMS):
+        if value == argument:
+            return first, step
+        if isinstance(value, ir.BlockArgument):
+            if (value := _forwarded(loop, value)) is None:
+                return None
+            continue
+        op = value.owner.operation
+        sign = _SIGNS.get(op.name)
+        if sign is None or (amount := _literal(op.operands[1])) is None:
+            return None
+        value, step = op.operands[0], step + sign * amount
+    return None
+
+
+def _terminator(loop: ir.Operation, region: int) -> ir.Operation:
+    return ir.InsertionPoint.at_block_terminator(loop.regions[region].blocks[0]).ref_operation
+
+
+def _literal(value: ir.Value) -> int | None:
+    op = None if isinstance(value, ir.BlockArgument) else value.owner.operation
+    return _constant(op.attributes["value"], 64) if op is not None and op.name in _CONSTANTS else None
