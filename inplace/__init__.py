@@ -1,16 +1,47 @@
 """In-place analysis and bufferization of MLIR tensor programs."""
 
-from inplace._api import analyze, bufferize, finalize
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from inplace._errors import InplaceError
-from inplace._options import Options
-from inplace._specs import Destination, OpSpec, View, register_op
 from inplace._version import __version__
 
+# The rest is imported on first use, so that each command pays only for what it needs.
+_HOMES = {
+    "_api": ("analyze", "bufferize", "finalize"),
+    "_explain.report": ("Decision", "OperandDecision", "Report"),
+    "_options": ("Options",),
+    "_result": ("Analysis",),
+    "_specs": ("Destination", "OpSpec", "View", "register_op"),
+}
+
+if TYPE_CHECKING:
+    from inplace._api import analyze, bufferize, finalize
+    from inplace._explain.report import Decision, OperandDecision, Report
+    from inplace._options import Options
+    from inplace._result import Analysis
+    from inplace._specs import Destination, OpSpec, View, register_op
+else:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"inplace.{home}"), name)
+        raise AttributeError(f"module 'inplace' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
 __all__ = [
+    "Analysis",
+    "Decision",
     "Destination",
     "InplaceError",
     "OpSpec",
+    "OperandDecision",
     "Options",
+    "Report",
     "View",
     "__version__",
     "analyze",

@@ -16,7 +16,7 @@ def text_of(module: ir.Module, **flags: Any) -> bytes:
 
 def needs_generic_form(module: ir.Module) -> bool:
     """The custom form of cf.switch prints `default: ^bb(%0#1 : ...)`, and its parser refuses the `#1`."""
-    found = []
+    found: list[ir.Value] = []
 
     def visit(op: ir.Operation) -> ir.WalkResult:
         if op.name == "cf.switch":

@@ -2,21 +2,132 @@
 
 from __future__ import annotations
 
+import difflib
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
 from iree.compiler import ir
 
+from analysis.equivalence import alias_sets, equivalence_sets
+from analysis.program import Function, Op, Value
 from inplace import _annotations
+from inplace._errors import InplaceError
 from inplace._pipeline import Run, working_on
 from inplace._printing import text_of
 from inplace._source import Input
 
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from inplace._explain.listing import Listing
+    from inplace._explain.report import OperandDecision, Report
+
 
 class Analysis:
-    """The decisions for one module. If that is a live one, it must not change while this is in use."""
+    """The decisions for one module. If that is a live one, it must not change while this is in use.
+
+    A tensor is given as an `ir.Value` or by its name in the text: `%x`, or if that is not enough, `@f/%x` or `%x@12`.
+    """
 
     def __init__(self, run: Run, source: Input | ir.Module) -> None:
         self._run, self._source = run, source
+        self._alias_sets, self._equivalence_sets = cache(alias_sets), cache(equivalence_sets)
+
+    @cached_property
+    def decisions(self) -> list[OperandDecision]:
+        """One for each tensor operand, function by function and in the order of execution."""
+        from inplace._explain import records
+
+        with working_on(self._run.module):
+            return records.decisions(self._listing)
+
+    def decision(self, op: ir.Operation | ir.OpView | str, operand: int) -> OperandDecision:
+        """That of one operand of an op, which may be given by the name of a tensor result."""
+        from inplace._explain import records
+
+        found = self._value(op).op if isinstance(op, str) else self._ops.get(op.operation)
+        if found is None:
+            raise InplaceError("error: this is no op on tensors in the module that was analyzed")
+        for candidate in found.operands:
+            if candidate.index == operand:
+                return records.decision(candidate, self._listing)
+        raise InplaceError(f"error: operand {operand} of '{found.name}' is no tensor")
+
+    def may_alias(self, a: ir.Value | str, b: ir.Value | str) -> bool:
+        """Are two tensors of a function in one alias set? If not, their buffers never overlap."""
+        function, one, other = self._pair(a, b)
+        return self._alias_sets(function).find(one) is self._alias_sets(function).find(other)
+
+    def are_equivalent(self, a: ir.Value | str, b: ir.Value | str) -> bool:
+        """Are two tensors of a function always the whole of one buffer?"""
+        function, one, other = self._pair(a, b)
+        return self._equivalence_sets(function).find(one) is self._equivalence_sets(function).find(other)
+
+    def graph(self) -> nx.DiGraph[str]:
+        """Edges lead from each tensor to those that live in its buffer. The weak components are the alias sets."""
+        from inplace._explain.graphs import alias_graph
+
+        return alias_graph(self._run.program.functions, self._listing)
 
     def annotated(self) -> str:
         """The IR with the decisions as attributes, spelled as One-Shot Bufferize's `test-analysis-only` does."""
         with working_on(self._run.module), _annotations.annotated(self._run.reader):
             return text_of(self._run.module).decode()
+
+    def report(self) -> Report:
+        """Decisions, reasons, conflicts, alias sets, costs and summaries, as data."""
+        from inplace._explain import records
+
+        with working_on(self._run.module):
+            return records.report(self._listing)
+
+    def explain(self, top: int = 10) -> str:
+        """What `inplace explain` prints: the costliest causes of copies, or all with 0, and remedies that work."""
+        from inplace._explain import diagnostics, findings
+
+        found = findings.group(findings.select(self._listing))
+        shown = found[: top or None]
+        diagnostics.try_remedies(shown, self._listing)
+        return diagnostics.explanation(found, shown, self._listing)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        from inplace._explain.listing import Listing
+
+        return Listing(self._run, self._source)
+
+    @cached_property
+    def _ops(self) -> dict[ir.Operation, Op]:
+        return {op.handle: op for function in self._run.program.functions for op in function.ops}
+
+    @cached_property
+    def _names(self) -> dict[str, list[Value]]:
+        listing = self._listing
+        names: dict[str, list[Value]] = {}
+        for value, key in listing.keys.items():
+            name, line = listing.name_of(value), listing.position(listing.definition(value).start)[0]
+            full = f"@{listing.function_of(value).name}/{name}"
+            for spelling in {name, f"{name}@{line}", full, f"{full}@{line}", key}:
+                names.setdefault(spelling, []).append(value)
+        return names
+
+    def _pair(self, a: ir.Value | str, b: ir.Value | str) -> tuple[Function, Value, Value]:
+        one, other, functions = self._value(a), self._value(b), self._run.reader.functions
+        if functions[one.block.region] is not functions[other.block.region]:
+            raise InplaceError("error: these tensors are in different functions; see the summaries in report()")
+        return functions[one.block.region], one, other
+
+    def _value(self, given: ir.Value | str) -> Value:
+        if not isinstance(given, str):
+            if value := self._run.reader.values.get(given):
+                return value
+            way = "; optimize works on a copy, so give its name" if self._run.options.optimize else ""
+            raise InplaceError(f"error: this value is no tensor of the module that was analyzed{way}")
+        values = self._names.get(given, [])
+        if len(values) > 1:
+            choices = ", ".join(self._listing.keys[value] for value in values[:4])
+            raise InplaceError(f"error: {len(values)} tensors are called {given}; say which: {choices}")
+        if not values:
+            nearest = difflib.get_close_matches(given, self._names, n=1)
+            raise InplaceError(f"error: no tensor is called {given}" + "".join(f"; did you mean {n}?" for n in nearest))
+        return values[0]

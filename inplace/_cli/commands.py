@@ -30,6 +30,7 @@ class Command:
         self.given, self.options = given, options
         self.clock, self.tally = Clock(), Tally()
         self.code = 0
+        self._files: dict[str, str] = {}  # to write besides the output
         self._runs: list[Run] = []  # kept, so that no time goes into freeing them
 
     def run(self) -> int:
@@ -49,6 +50,8 @@ class Command:
                     results.append("")
         if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
             errors.append(f"{whole.name}: error: {excess}; `inplace explain` says why each is there")
+        for target, text in self._files.items():
+            write(target, text)
         if not errors or (len(parts) > 1 and given.output == "-"):
             with self.clock.phase("print"):
                 self._write(results, whole)
@@ -93,7 +96,8 @@ class Command:
     def explain(self, source: Input) -> str:
         from inplace._cli.explain import explain
 
-        return explain(self._decided(source, for_rewriting=False), source, self.given)
+        text, self._files = explain(self._decided(source, for_rewriting=False), source, self.given)
+        return text
 
     def _parse(self, source: Input) -> ir.Module:
         with self.clock.phase("parse"):

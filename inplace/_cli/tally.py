@@ -28,7 +28,7 @@ class Tally:
             self.out_of_place += len(function.operands) - in_place
         for charge in costs.copies(program):
             self.copies += 1
-            self.copy_bytes += charge.value.size * charge.op.block.weight
+            self.copy_bytes += charge.bytes
 
     def statistics(self, seconds: dict[str, float]) -> str:
         return json.dumps({"seconds": seconds, **asdict(self)}, indent=2) + "\n"

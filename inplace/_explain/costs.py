@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -26,14 +26,31 @@ class Charge(NamedTuple):
         """Is it the price of a decision, rather than what the op is for?"""
         return self.operand is not None and self.allocates
 
+    @property
+    def bytes(self) -> int:
+        """In one call of the function."""
+        return self.value.size * self.op.block.weight
 
-def charges(program: Program) -> Iterator[Charge]:
+    @property
+    def is_estimate(self) -> bool:
+        return not (self.value.type.is_static and _has_known_runs(self.op.block))
+
+
+def charges(program: Program) -> list[Charge]:
+    """Copies before mere allocations, and the costliest first."""
+    found: list[Charge] = []
     for function in program.functions:
-        yield from _out_of_place(function)
-        yield from _own_copies(function)
+        found += _out_of_place(function)
+        found += _own_copies(function)
         for value in function.values:
             if value.op is not None and _is_allocated(value, value.op):
-                yield Charge(value.op, value, None, copies=False, allocates=True)
+                found.append(Charge(value.op, value, None, copies=False, allocates=True))
+    return sorted(found, key=lambda charge: (not charge.copies, -charge.bytes))
+
+
+def total(found: Sequence[Charge]) -> tuple[int, int]:
+    """The bytes copied, and the bytes allocated."""
+    return sum(c.bytes for c in found if c.copies), sum(c.bytes for c in found if c.allocates)
 
 
 def copies(program: Program) -> Iterator[Charge]:
@@ -67,12 +84,9 @@ def _is_allocated(value: Value, op: Op) -> bool:
     return value.storage is Storage.FRESH and op.control is not Control.CALL
 
 
-def runs(block: Block) -> tuple[int, bool]:
-    """How often a block runs in one call, leaving out the trip counts that are unknown; and whether none is."""
-    count, counted = 1, 0
-    cycles = len(block.loops)
+def _has_known_runs(block: Block) -> bool:
+    cycles, counted = len(block.loops), 0
     while (op := block.region.op) is not None:
-        if op.control is not Control.BRANCH and op.trips is not None:
-            count, counted = count * op.trips, counted + 1
+        counted += op.trips is not None
         block = op.block
-    return count, counted == cycles
+    return counted == cycles

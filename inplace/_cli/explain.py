@@ -1,0 +1,55 @@
+"""`inplace explain`: the text, and the files that go with it."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import sys
+from argparse import Namespace
+
+from analysis.program import Function
+from inplace._errors import InplaceError
+from inplace._explain import diagnostics, findings, graphs, page
+from inplace._explain.costs import Charge
+from inplace._explain.listing import Listing
+from inplace._pipeline import Run
+from inplace._source import Input
+
+
+def explain(run: Run, source: Input, given: Namespace) -> tuple[str, dict[str, str]]:
+    """The explanation, and the contents of each other file that is asked for."""
+    run.clock.listener("explain")
+    listing = Listing(run, source)
+    function = _named(given.function.removeprefix("@"), listing) if given.function else None
+    charges = findings.select(listing, function.name if function else None, given.line)
+    found = findings.group(charges)
+    shown = found[: given.top or None]
+    if not given.no_remedies:
+        diagnostics.try_remedies(shown, listing)
+    files = {}
+    if given.html:
+        run.clock.listener("draw the page")
+        files[given.html] = page.page(found, listing)
+    if given.dot:
+        files[given.dot] = graphs.dot(function or _costliest(charges, listing), listing)
+    return diagnostics.explanation(found, shown, listing, _is_colored(given)), files
+
+
+def _named(name: str, listing: Listing) -> Function:
+    functions = {function.name: function for function in listing.run.program.functions}
+    if name not in functions:
+        nearest = "".join(f"; did you mean '{near}'?" for near in difflib.get_close_matches(name, functions, n=1))
+        raise InplaceError(f"{listing.name}: error: there is no function '{name}'{nearest}")
+    return functions[name]
+
+
+def _costliest(charges: list[Charge], listing: Listing) -> Function:
+    if charges:
+        return listing.function_of(charges[0].value)
+    return max(listing.run.program.functions, key=lambda function: len(function.values), default=Function("empty"))
+
+
+def _is_colored(given: Namespace) -> bool:
+    is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    is_terminal = given.output == "-" and sys.stdout.isatty()
+    return bool(given.color == "always" or (given.color == "auto" and is_terminal and is_wanted))
