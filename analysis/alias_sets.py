@@ -31,46 +31,47 @@ class AliasSets:
         self._allowance = _START_ALLOWANCE
         self.proof: Proved | None = None  # what the last `admit` rested on
         for value, needs in schedule.needs.items():
-            self._timelines[value] = timeline = Timeline()
-            timeline.needs += needs
+            self._timelines[value] = Timeline([], list(needs), value.family in schedule.laned)
 
     def unite(self, a: Value, b: Value) -> None:
         """Unite two sets that have no writes yet."""
-        self._merge(list(dict.fromkeys((self._sets.find(a), self._sets.find(b)))), None)
+        leaders = list(dict.fromkeys((self._sets.find(a), self._sets.find(b))))
+        self._merge(leaders, [self._timelines[leader] for leader in leaders if leader in self._timelines])
 
     def admit(self, operand: Operand, targets: tuple[Value, ...], force: bool = False) -> Conflict | Imposed | None:
         """Put the operand's events and `targets` in the set of its value, or say what forbids it."""
         self.proof = None
         self._allowance += _ALLOWANCE
-        find = self._sets.find
+        find, get = self._sets.find, self._timelines.get
         leaders = [find(operand.value)]
         for target in targets:
             if (leader := find(target)) not in leaders:
                 leaders.append(leader)
-        brought = None
+        timelines = [timeline for leader in leaders if (timeline := get(leader))]
+        if len(timelines) > 1 and not force:
+            for pair in combinations(timelines, 2):
+                if reason := self._failures.get(pair) or self._search(*pair):
+                    self._failures[pair] = self._failures[pair[::-1]] = reason
+                    return reason
         if events := self._schedule.brings.get(operand):
-            brought = Timeline()
+            brought = Timeline([], [], operand.value.family in self._schedule.laned)
+            brought.size = len(events)
             for event in events:
                 if isinstance(event, Write):
                     brought.writes.append(event)
                 else:
                     brought.needs.append(event)
-        if not force:
-            timelines = [timeline for leader in leaders if (timeline := self._timelines.get(leader))]
-            for timeline in timelines if brought else ():
-                if brought and (reason := self._search(timeline, brought)):
+            for timeline in () if force else timelines:
+                if reason := self._search(timeline, brought):
                     return reason
-            for pair in combinations(timelines, 2):
-                if reason := self._failures.get(pair) or self._search(*pair):
-                    self._failures[pair] = self._failures[pair[::-1]] = reason
-                    return reason
-        self._merge(leaders, brought)
+            timelines.append(brought)
+        self._merge(leaders, timelines)
         return None
 
     def _search(self, larger: Timeline, smaller: Timeline) -> Conflict | Imposed | None:
-        if larger.size() < smaller.size():
+        if larger.size < smaller.size:
             larger, smaller = smaller, larger
-        self._allowance += smaller.size()
+        self._allowance += smaller.size
         for pair in larger.pairs(smaller):
             self._allowance -= 10 if pair else 1
             if self._allowance < 0:
@@ -81,14 +82,15 @@ class AliasSets:
                 self.proof = Proved(pair[0].operand, pair[1].operand)
         return None
 
-    def _merge(self, leaders: list[Value], kept: Timeline | None) -> None:
-        for leader in leaders:
-            if timeline := self._timelines.pop(leader, None):
-                if kept:
-                    if kept.size() > timeline.size():
-                        kept, timeline = timeline, kept
-                    timeline.absorb(kept)
-                kept = timeline
-            self._sets.unite(leaders[0], leader)
-        if kept:
-            self._timelines[leaders[0]] = kept
+    def _merge(self, leaders: list[Value], timelines: list[Timeline]) -> None:
+        leader = leaders[0]
+        for other in leaders[1:]:
+            self._sets.attach(leader, other)
+            self._timelines.pop(other, None)
+        if timelines:
+            kept = timelines.pop()
+            for timeline in timelines:
+                if timeline.size > kept.size:
+                    kept, timeline = timeline, kept
+                kept.absorb(timeline)
+            self._timelines[leader] = kept

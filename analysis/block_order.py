@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from enum import Enum, auto
 
@@ -61,12 +62,28 @@ def lay_out(entry: Block) -> Iterator[Block | Mark]:
 def _components(ranks: list[int], successors: list[list[int]]) -> Iterator[list[int]]:
     """The strongly connected components among `ranks`, in topological order."""
     inside = set(ranks)
-    edges = [(rank, target) for rank in ranks for target in successors[rank] if target in inside]
-    if all(rank <= target for rank, target in edges):
-        return ([rank] for rank in ranks)
+    spans = sorted(
+        (target, rank) for rank in ranks for target in successors[rank] if target < rank and target in inside
+    )
+    spans.reverse()
+    position = 0
+    while position < len(ranks):
+        # A cycle lies within a run of overlapping backward jumps.
+        first, last = position, ranks[position]
+        while spans and spans[-1][0] <= last:
+            last = max(last, spans.pop()[1])
+        position = bisect_right(ranks, last, first)
+        if position == first + 1:
+            yield [last]
+        else:
+            yield from _cycles(ranks[first:position], successors)
+
+
+def _cycles(ranks: list[int], successors: list[list[int]]) -> list[list[int]]:
     import networkx as nx
 
+    inside = set(ranks)
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(ranks)
-    graph.add_edges_from(edges)
-    return iter(sorted(map(sorted, nx.strongly_connected_components(graph))))
+    graph.add_edges_from((rank, target) for rank in ranks for target in successors[rank] if target in inside)
+    return sorted(map(sorted, nx.strongly_connected_components(graph)))

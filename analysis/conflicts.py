@@ -33,36 +33,47 @@ class Conflicts:
 
     def test(self, write: Write, need: Need) -> Outcome:
         """The need's interval is known to cover the write's time."""
-        if need.kind is Kind.LENT:
-            is_hit = write.hands_over and overlap(write.place, need.place)
-        elif need.kind is Kind.SHARED:
-            is_own = is_confined(write.place, need.place, lambda place: place is need.place)
-            is_hit = not is_own and overlap(write.place, need.place)
-        elif need.kind in (Kind.DURING, Kind.ESCAPED):
-            is_hit = write.operand is not need.operand and overlap(write.place, need.place)
-        elif write.hands_over:
-            is_live = need.start < write.operand.targets[0].time and self._is_live(write, need)
-            is_hit = is_live and overlap(write.place, need.place, need.start + 1)
+        if not self.is_suspect(write, need):
+            return Outcome.APART
+        is_provable = need.kind is Kind.CONTENTS and not write.hands_over
+        if is_provable and self._prover and self._prover.separates(write, need, self._holes):
+            return Outcome.PROVED_APART
+        return Outcome.CONFLICT
+
+    def is_suspect(self, write: Write, need: Need) -> bool:
+        """Do the cheap tests fail to part them?"""
+        kind = need.kind
+        if kind is Kind.CONTENTS and not write.hands_over:
+            return self._destroys(write, need)
+        if kind is Kind.CONTENTS or kind is Kind.BUFFER:
+            is_live = write.hands_over and need.start < write.operand.targets[0].time and self._is_live(write, need)
+            return is_live and overlap(write.place, need.place, need.start + 1)
+        if kind is Kind.LENT:
+            is_spared = not write.hands_over
+        elif kind is Kind.SHARED:
+            is_spared = is_confined(write.place, need.place, lambda place: place is need.place)
         else:
-            is_hit = need.kind is Kind.CONTENTS and self._destroys(write, need)
-            if is_hit and self._prover and self._prover.separates(write, need, self._holes):
-                return Outcome.PROVED_APART
-        return Outcome.CONFLICT if is_hit else Outcome.APART
+            is_spared = write.operand is need.operand
+        return not is_spared and overlap(write.place, need.place)
 
     def _destroys(self, write: Write, need: Need) -> bool:
         writer, reader = write.operand, need.operand
-        if reader.value.op is writer.op and reader.value in writer.targets:
+        op, access = writer.op, writer.access
+        if reader.value.op is op and reader.value in writer.targets:
+            return False
+        if reader.op.block is not op.block and not self._is_live(write, need):
+            return False
+        if access.copies is not None and _copies_onto_itself(write, reader.value):
             return False
         # The read may come in a later trip of this loop, when its symbols have other values.
-        loop = outermost_loop(writer.op.block, need.start)
+        loop = outermost_loop(op.block, need.start) if op.block.loops else None
         horizon = loop.start if loop else None
-        key = writer.access.lockstep
-        in_lockstep = reader.op is writer.op and not loop and key is not None and key == reader.access.lockstep
-        return (
-            overlap(write.place, need.place, horizon, unless_identical=in_lockstep)
-            and not self._holes.hide(write.place, reader, horizon)
-            and not _copies_onto_itself(write, reader.value)
-            and self._is_live(write, need)
+        if reader.access.overwrites and self._holes.is_own(write.place, reader, horizon):
+            return False
+        key = access.lockstep
+        in_lockstep = reader.op is op and not loop and key is not None and key == reader.access.lockstep
+        return overlap(write.place, need.place, horizon, in_lockstep) and not (
+            reader.access.overwrites and self._holes.hide(write.place, reader, horizon)
         )
 
     def _is_live(self, write: Write, need: Need) -> bool:
@@ -74,7 +85,10 @@ class Conflicts:
 
 
 def copied_operand(writer: Operand) -> Operand | None:
-    return next((operand for operand in writer.op.operands if operand.index == writer.access.copies), None)
+    for operand in writer.op.operands:
+        if operand.index == writer.access.copies:
+            return operand
+    return None
 
 
 def _copies_onto_itself(write: Write, value: Value) -> bool:
@@ -84,9 +98,11 @@ def _copies_onto_itself(write: Write, value: Value) -> bool:
     A source within the window is the window, since the two have as many elements.
     """
     writer = write.operand
-    source = None if writer.access.copies is None else copied_operand(writer)
+    source = copied_operand(writer)
     if source is None or not _is_view_of(value, source.value):
         return False
+    if source.value.place is write.place:
+        return True
     whole, window = writer.value.place, writer.window
 
     def is_target(place: Place) -> bool:

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from analysis import events
 from analysis.alias_sets import AliasSets
 from analysis.conflicts import Conflicts, Outcome, Prover
+from analysis.flow import start_of_other_arm
 from analysis.ordering import cost, orders
 from analysis.permissions import Permissions
 from analysis.placement import Placement
@@ -47,7 +48,7 @@ def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed
     function, settings = first.function, first.settings
     refused, proofs = first.run()
     vetoes = settings.vetoes(function)
-    if not any(isinstance(reason, Conflict) for reason in refused.values()):
+    if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
         return vetoes
     fresh = {**vetoes, **_broken_chains(refused, first.placement.carries)}
     shared = refused.keys() & first.placement.hand_overs
@@ -79,15 +80,18 @@ class _Attempt:
         self.settled = settled  # grows by the operands that no order could put in place
         self.conflicts = Conflicts(prover)
         self.placement = Placement(function, self._is_doomed, shared)
-        self.schedule = Schedule(function, self.placement, self.settled)
+        self.schedule = Schedule(function, self.placement, self.settled, self.conflicts)
 
     def run(self) -> tuple[_Reasons, _Reasons]:
         """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
         guarded = Permissions(self.function, self.settings.check_races).at_stake()
         contested = self.schedule.contested
+        if not contested and not guarded:
+            _record(self.function, self.settled, {})
+            return self.settled, {}
         undecided = [
             operand
-            for operand in (self.function.operands if contested or guarded else ())
+            for operand in self.function.operands
             if (operand.value.family in contested or operand in guarded)
             and (operand.targets or operand.access.writes or operand.access.escapes)
             and operand not in self.settled
@@ -104,7 +108,9 @@ class _Attempt:
         _record(self.function, refused, proofs)
         return refused, proofs
 
-    def _follow(self, order: list[Operand], contested: set[int], guarded: set[Operand]) -> tuple[_Reasons, _Reasons]:
+    def _follow(
+        self, order: list[Operand], contested: Container[int], guarded: set[Operand]
+    ) -> tuple[_Reasons, _Reasons]:
         sets = AliasSets(self.schedule, self.conflicts)
         permissions = Permissions(self.function, self.settings.check_races)
         for call in self.function.calls:
@@ -139,9 +145,11 @@ class _Attempt:
             return True
         if len(value.uses) == 1 and not operand.op.block.loops:
             return False
+        time = operand.op.time + 1
         for use in (*value.uses[-_LAST_USES:], operand):
-            is_later = use.needs and events.end_of_need(use) > operand.op.time
-            if is_later and self.conflicts.test(events.write_of(operand), events.need_of(use)) is Outcome.CONFLICT:
+            if not use.needs or events.end_of_need(use) < time or start_of_other_arm(use.op, time, value.time):
+                continue
+            if self.conflicts.test(events.write_of(operand), events.need_of(use)) is Outcome.CONFLICT:
                 self.settled[operand] = Conflict(operand, use)
                 return True
         return False

@@ -40,6 +40,7 @@ class Need:
     end: int
     place: Place
     lane: int | None = None
+    since: int = 0  # the writes before this time are known to do it no harm
 
 
 def write_of(operand: Operand) -> Write:

@@ -8,6 +8,7 @@ from operator import attrgetter
 from analysis.program import Block, Control, Loop, Op, Region
 
 _MAX_SEARCH = 4096  # blocks; a search that goes further answers "yes"
+_SHORT_SEARCH = 8  # blocks; beyond, a search stops at any block that dominates the goal
 _start = attrgetter("start")
 
 
@@ -17,6 +18,21 @@ def outermost_loop(block: Block, after: int) -> Loop | None:
     if not loops or loops[-1].start <= after:
         return None
     return loops[bisect_right(loops, after, key=_start)]
+
+
+def start_of_other_arm(op: Op, time: int, after: int) -> int | None:
+    """If `time` is in an earlier arm of a branch around `op`, the start of the arm that `op` is in.
+
+    Unless a loop that starts after the given time holds both, nothing leads from there to `op`.
+    """
+    region = op.block.region
+    while region.op is not None and region.blocks[0].start > time:
+        branch = region.op
+        if branch.time + 1 < time:
+            is_apart = branch.control is Control.BRANCH and outermost_loop(branch.block, after) is None
+            return region.blocks[0].start if is_apart else None
+        region = branch.block.region
+    return None
 
 
 class Flow:
@@ -37,18 +53,20 @@ class Flow:
         return True
 
     def _search(self, origin: Block, goal: Block, start: int, end: int) -> bool:
-        if goal not in self._subtrees:
-            self._number_dominator_tree(goal.region)
-        position = self._subtrees[goal].start
         seen, pending = {origin}, [origin]
         while pending and len(seen) < _MAX_SEARCH:
             for block in pending.pop().successors:
                 if start < block.start <= end and block not in seen:
-                    if position in self._subtrees[block]:  # it dominates the goal, so it leads there
+                    if block is goal or (len(seen) > _SHORT_SEARCH and self._dominates(block, goal)):
                         return True
                     seen.add(block)
                     pending.append(block)
         return bool(pending)
+
+    def _dominates(self, block: Block, other: Block) -> bool:
+        if block not in self._subtrees:
+            self._number_dominator_tree(block.region)
+        return self._subtrees[other].start in self._subtrees[block]
 
     def _number_dominator_tree(self, region: Region) -> None:
         import networkx as nx

@@ -29,6 +29,13 @@ class Holes:
         _, windows, position = self._chain(operand)
         return list(islice((windows[k] for k in range(position, -1, -1)), count))
 
+    def is_own(self, written: Place, operand: Operand, horizon: int | None) -> bool:
+        """The commonest case of `hide`, which needs no table: the write is to the operand's own window."""
+        window = written.window
+        if window is None or written.parent is not operand.value.place or operand.access.reads:
+            return False
+        return window == operand.window and (horizon is None or is_stable(window, horizon))
+
     def hide(self, written: Place, operand: Operand, horizon: int | None) -> bool:
         """Is the part of the operand's value that is written within a hole?"""
         if not _overwrites(operand):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import gcd, prod
 from typing import NamedTuple
 
@@ -21,11 +21,12 @@ class _Span(NamedTuple):
     step: int
 
 
-def assign_lanes(events: Sequence[Write | Need], horizon: int) -> None:
-    """`events` are those of one family. Symbols that change from `horizon` on may not be relied on."""
+def assign_lanes(events: Sequence[Write | Need], find_horizon: Callable[[], int]) -> bool:
+    """`events` are those of one family. Symbols that change from the horizon on may not be relied on."""
     places = dict.fromkeys(event.place for event in events if event.place.box)
     if len(places) < _FEW:
-        return
+        return False
+    horizon = find_horizon()
     alike: dict[object, dict[Place, list[_Span]]] = defaultdict(dict)
     for place in places:
         shifts, spans = zip(*_spans(place, horizon), strict=True) if place.box and place.box.sizes else ((), ())
@@ -39,6 +40,7 @@ def assign_lanes(events: Sequence[Write | Need], horizon: int) -> None:
     lanes = {place: lane for lane, group in enumerate(groups) for place in group}
     for event in events:
         event.lane = lanes.get(event.place)
+    return len(groups) > 1
 
 
 def _spans(place: Place, horizon: int) -> Iterator[tuple[object, _Span]]:

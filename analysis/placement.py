@@ -20,10 +20,6 @@ from analysis.program import Control, Function, Link, Operand, Pin, Storage, Val
 from analysis.unionfind import UnionFind
 
 
-def jumps_back(operand: Operand) -> bool:
-    return any(target.time < operand.op.time for target in operand.targets)
-
-
 class Placement:
     def __init__(
         self, function: Function, is_doomed: Callable[[Operand], bool], shared: Container[Operand] = ()

@@ -85,6 +85,10 @@ def meetings(a: Place, b: Place) -> Iterator[tuple[Place, Place, bool] | None]:
 
 def overlap(a: Place, b: Place, horizon: int | None = None, unless_identical: bool = False) -> bool:
     """Can they share an element? See `are_disjoint` for `horizon`."""
+    if a is b:
+        return not unless_identical and (a.parent is None or not _are_apart(a, b, horizon))
+    if a.base is b.base:
+        return not _are_apart(a, b, horizon)
     for meeting in meetings(a, b):
         if meeting is None:
             return True

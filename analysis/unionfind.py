@@ -18,12 +18,18 @@ class UnionFind(Generic[T]):
 
     def find(self, item: T) -> T:
         parents = self._parents
-        leader = item
+        if item not in parents:
+            return item
+        leader = parents[item]
         while leader in parents:
             leader = parents[leader]
         while item != leader:
             parents[item], item = leader, parents[item]
         return leader
+
+    def attach(self, leader: T, other: T) -> None:
+        """Join the sets of two different leaders, under the first."""
+        self._parents[other] = leader
 
     def unite(self, leader: T, other: T) -> None:
         """Join the two sets under the leader of the first."""

@@ -74,6 +74,8 @@ def while_loop(reader: Reader, op: Op) -> None:
     reader.results(op)
     for argument in _entry(op).arguments:
         reader.operand(op, argument.index, PASS, targets=(argument,))
+    if reader.wants_facts:
+        op.inductions = (reader.indices.trips(_entry(op)),)
 
 
 @op("scf.condition", form=pass_on, follows_parent=True)
@@ -82,6 +84,8 @@ def condition(reader: Reader, op: Op) -> None:
     loop = _parent(op)
     for argument, result in zip(_entry(loop, 1).arguments, loop.results, strict=True):
         reader.operand(op, argument.index + 1, PASS, targets=(argument, result))
+    if reader.wants_facts:
+        _entry(loop, 1).guards = (reader.index(op.handle.operands[0]),)
 
 
 @op("scf.yield", form=pass_on, follows_parent=True)
