@@ -1,0 +1,56 @@
+"""Check any decisions, with no help from the engine.
+
+It proves that on every run each read sees what value semantics promises. That can fail only if a
+write hits a cell of memory that also holds an element of another value, and that element is read
+later. So for each write it walks *back* through in-place operands to see which live values can share
+the cell, and *forward* from each of those to a read. networkx says which walks exist, and z3 whether
+one element can take them. `rules.py` lists all that is checked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import networkx as nx
+
+from analysis.checker.effects import Effects, Summary
+from analysis.checker.findings import Finding
+from analysis.checker.flow import Flow
+from analysis.checker.rules import Rules
+from analysis.checker.solver import Solver
+from analysis.checker.summaries import declared, summarize
+from analysis.program import Function, Program
+
+
+def check(program: Program, on_query: Callable[[str], None] | None = None) -> Finding | None:
+    """A certain finding if there is one, else one that could not be settled. None means that all is proved."""
+    solver, doubt = Solver(on_query), None
+    summaries = {function: Summary() if function.body.blocks else declared(function) for function in program.functions}
+    calls: nx.DiGraph[Function] = nx.DiGraph()
+    calls.add_nodes_from(program.functions)
+    calls.add_edges_from((call.callee, f) for f in program.functions for call in f.calls if call.callee)
+    groups, position = nx.condensation(calls), {function: k for k, function in enumerate(program.functions)}
+    for group in nx.topological_sort(groups):
+        members = sorted(groups.nodes[group]["members"], key=position.__getitem__)
+        is_recursive = len(members) > 1 or calls.has_edge(members[0], members[0])
+        flows = [Flow(function) for function in members if function.body.blocks]
+        for rules in _summarize(flows, is_recursive, summaries, solver):
+            for finding in rules.findings():
+                if finding.is_certain:
+                    return finding
+                doubt = doubt or finding
+    return doubt
+
+
+def _summarize(
+    flows: list[Flow], is_recursive: bool, summaries: dict[Function, Summary], solver: Solver
+) -> list[Rules]:
+    """Let the summaries of functions that call each other grow until they hold."""
+    while True:
+        before = [summaries[flow.function] for flow in flows]
+        every = []
+        for flow in flows:
+            every.append(Rules(flow, Effects(flow, summaries), solver))
+            summaries[flow.function] = summaries[flow.function].join(summarize(every[-1]))
+        if not is_recursive or before == [summaries[flow.function] for flow in flows]:
+            return every

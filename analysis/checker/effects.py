@@ -1,0 +1,124 @@
+"""What the ops of one function do, with calls filled in from the checker's own summaries."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+import networkx as nx
+
+from analysis.checker.flow import END, START, Flow
+from analysis.program import Access, Control, Function, Link, Op, Operand, Storage, Value
+
+LINKS = (Link.SAME, Link.RESHAPE, Link.ANY)  # each allows more than the one before
+
+
+class Summary(NamedTuple):
+    """Arguments and results go by position."""
+
+    reads: frozenset[int] = frozenset()
+    writes: frozenset[int] = frozenset()
+    escapes: frozenset[int] = frozenset()
+    ties: frozenset[tuple[int, int, Link]] = frozenset()  # a result, an argument that it may lie in, and how
+    own: frozenset[int] = frozenset()  # results that may lie in no argument
+    siblings: frozenset[tuple[int, int]] = frozenset()  # such results that may overlap
+    read_only: frozenset[int] = frozenset()
+    is_external: bool = False  # then all its results are its own, and siblings
+
+    def join(self, other: Summary) -> Summary:
+        return Summary._make(mine | theirs for mine, theirs in zip(self, other, strict=True))  # type: ignore[operator]
+
+
+class Tie(NamedTuple):
+    """The target lives in the operand's buffer: the value's if it is in place, or else a fresh one."""
+
+    operand: Operand
+    target: Value
+    link: Link
+
+
+class Effects:
+    def __init__(self, flow: Flow, summaries: Mapping[Function, Summary]) -> None:
+        self.access: dict[Operand, Access] = {}
+        self.ties: dict[Operand, list[Tie]] = {}
+        self.sources: dict[Value, list[Tie]] = defaultdict(list)
+        self.uses: dict[Value, list[Operand]] = defaultdict(list)
+        self.siblings: set[tuple[Value, ...]] = set()
+        self.storage = {argument: argument.storage for block in flow.parent for argument in block.arguments}
+        for op in flow.ops:
+            for result in op.results:
+                self.storage[result] = result.storage
+            for operand in op.operands:
+                self.access[operand] = operand.access
+                self.ties[operand] = [Tie(operand, target, operand.access.link) for target in operand.targets]
+            if op.control is Control.CALL and op.callee:
+                self._call(op, summaries[op.callee])
+        for operand, ties in self.ties.items():
+            self.uses[operand.value].append(operand)
+            for tie in ties:
+                self.sources[tie.target].append(tie)
+        self.defined, self.needed, self.family = self._defined(), self._needed(), self._families()
+
+    def _call(self, op: Op, summary: Summary) -> None:
+        """Replaces all that the engine has concluded about the call."""
+        results = {result.index: result for result in op.results}
+        for index, result in results.items():
+            storage = Storage.FRESH if index in summary.own or summary.is_external else Storage.DERIVED
+            self.storage[result] = Storage.READ_ONLY if index in summary.read_only else storage
+        for a, b in combinations(results, 2) if summary.is_external else summary.siblings:
+            self.siblings |= {(results[a], results[b]), (results[b], results[a])}
+        for operand in op.operands:
+            if (k := operand.index) >= 0:
+                self.access[operand] = Access(k in summary.reads, k in summary.writes, escapes=k in summary.escapes)
+                links = {r: link for link in LINKS for r in results if (r, k, link) in summary.ties}
+                self.ties[operand] = [Tie(operand, results[r], link) for r, link in links.items()]
+
+    def _all_ties(self) -> Iterable[Tie]:
+        return (tie for ties in self.ties.values() for tie in ties)
+
+    def _defined(self) -> set[Value]:
+        """The values that may hold anything but the garbage of an empty tensor."""
+        given = [value for value, storage in self.storage.items() if storage not in (Storage.DERIVED, Storage.EMPTY)]
+        written = [tie.target for tie in self._all_ties() if self.access[tie.operand].writes]
+        return _reached(given + written, ((tie.operand.value, tie.target) for tie in self._all_ties()))
+
+    def _needed(self) -> set[Value]:
+        """The values of which some element may be read, through them or after being passed on."""
+        read = [operand.value for operand, access in self.access.items() if access.reads]
+        kept = ((tie.target, tie.operand.value) for tie in self._all_ties() if self.access[tie.operand].keeps)
+        return _reached(read, kept)
+
+    def _families(self) -> dict[Value, int]:
+        """Values of different families never share memory."""
+        graph: nx.Graph[Value] = nx.Graph()
+        graph.add_nodes_from(self.storage)
+        graph.add_edges_from((a, b) for a, b in self.siblings)
+        for operand, ties in self.ties.items():
+            graph.add_edges_from((operand.value if operand.in_place else ties[0].target, tie.target) for tie in ties)
+        return {value: number for number, family in enumerate(nx.connected_components(graph)) for value in family}
+
+    def feeds(self, operand: Operand) -> bool:
+        return any(tie.target in self.needed for tie in self.ties[operand])
+
+    def needs(self, operand: Operand) -> bool:
+        access = self.access[operand]
+        return operand.value in self.defined and (access.reads or (access.keeps and self.feeds(operand)))
+
+    def last_point(self, operand: Operand) -> tuple[Op, int]:
+        """Until when the op depends on the value. What is copied, or passed to a block, is done with at once."""
+        lingers = operand.in_place and operand.op.control in (Control.PLAIN, Control.CALL, Control.RETURN)
+        return operand.op, END if lingers else START
+
+    def may_own(self, value: Value) -> bool:
+        """Can it be the first value in its buffer?"""
+        is_copy = any(not tie.operand.in_place for tie in self.sources[value])
+        return is_copy or self.storage[value] is not Storage.DERIVED
+
+
+def _reached(starts: list[Value], edges: Iterable[tuple[Value, Value]]) -> set[Value]:
+    graph: nx.DiGraph[Value] = nx.DiGraph()
+    graph.add_nodes_from(starts)
+    graph.add_edges_from(edges)
+    return {value for layer in nx.bfs_layers(graph, starts) for value in layer}

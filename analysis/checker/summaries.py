@@ -1,0 +1,68 @@
+"""What callers must know of a function, from its body and its decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import combinations
+
+from analysis.checker.effects import LINKS, Effects, Summary
+from analysis.checker.rules import Rules
+from analysis.program import Function, Link, Storage, Value
+
+_FOREIGN = (Storage.READ_ONLY, Storage.BORROWED, Storage.STATE)
+
+
+def declared(function: Function) -> Summary:
+    """An external function does what the model says."""
+    given = function.summary
+    if given is None:  # its boundary is not bufferized, so nothing calls it in the model
+        return Summary()
+    ties = frozenset((result, argument, Link.ANY) for result, argument in given.aliases)
+    return Summary(given.reads, given.writes, given.escapes, ties, read_only=given.read_only, is_external=True)
+
+
+def summarize(rules: Rules) -> Summary:
+    function, effects = rules.flow.function, rules.effects
+    arguments = {argument: argument.index for argument in function.arguments}
+    written = [operand.value for operand, access in effects.access.items() if operand.in_place and access.writes]
+    escaped = [operand.value for operand, access in effects.access.items() if operand.in_place and access.escapes]
+    exposed = {effects.family[value] for value in escaped}
+    ties, own, read_only = set(), set(), set()
+    returns = [[operand for operand in op.operands if operand.index >= 0] for op in function.returns]
+    for operand in (operand for returned in returns for operand in returned):
+        if not operand.in_place:
+            own.add(operand.index)
+        for value, link in _holders(effects, [operand.value] if operand.in_place else []):
+            if value in arguments:
+                ties.add((operand.index, arguments[value], link))
+            elif effects.may_own(value):
+                own.add(operand.index)
+                if effects.storage[value] in _FOREIGN or effects.family[value] in exposed:
+                    read_only.add(operand.index)
+    candidates = [
+        [operand for operand in returned if operand.in_place and operand.index in own] for returned in returns
+    ]
+    pairs = (pair for returned in candidates for pair in combinations(returned, 2))
+    return Summary(
+        reads=frozenset(index for argument, index in arguments.items() if argument in effects.needed),
+        writes=frozenset(arguments[value] for value, _ in _holders(effects, written) if value in arguments),
+        escapes=frozenset(arguments[value] for value, _ in _holders(effects, escaped) if value in arguments),
+        ties=frozenset(ties),
+        own=frozenset(own),
+        siblings=frozenset((a.index, b.index) for a, b in pairs if rules.may_overlap(a, b)),
+        read_only=frozenset(read_only),
+    )
+
+
+def _holders(effects: Effects, values: Iterable[Value]) -> set[tuple[Value, Link]]:
+    """The values that these may lie in, and how."""
+    pending = [(value, Link.SAME) for value in values]
+    found = set(pending)
+    while pending:
+        value, link = pending.pop()
+        for tie in effects.sources[value]:
+            holder = tie.operand.value, max(link, Link.ANY if tie.link is Link.WINDOW else tie.link, key=LINKS.index)
+            if tie.operand.in_place and holder not in found:
+                found.add(holder)
+                pending.append(holder)
+    return found

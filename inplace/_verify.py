@@ -1,0 +1,102 @@
+"""Have the independent checker prove or refute a module's decisions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from iree.compiler import ir
+
+from inplace._annotations import DECISIONS
+from inplace._errors import InplaceError
+from inplace._options import Options, parse_options
+from inplace._pipeline import Run, working_on
+from inplace._source import Input, Source, load, process
+
+if TYPE_CHECKING:
+    from inplace._counterexample import Counterexample
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What the checker made of the decisions. `str()` says it for people."""
+
+    verdict: Literal["proved", "refuted", "unknown"]
+    counterexample: Counterexample | None = None  # exactly if they are refuted
+    _text: str = field(default="proved: every read sees what value semantics promises", repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> Verification:
+    """Check the decisions in annotated IR, or those that plain IR gets. `dump_smt` is a folder for z3's queries."""
+    settings = parse_options(options)
+
+    def checked(given: Input | ir.Module) -> Verification:
+        source = given.without_locations() if isinstance(given, Input) else given
+        return verify_module(load(source, settings, may_change=settings.optimize), settings, dump_smt, source)
+
+    return process(module, checked)
+
+
+def verify_module(
+    module: ir.Module, options: Options, dump_smt: Path | None = None, source: Input | ir.Module | None = None
+) -> Verification:
+    changes = {"verify": True} | _implied_options(module)
+    return check(Run(module, options.model_copy(update=changes)).analyze(), dump_smt, source)
+
+
+def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | None = None) -> Verification:
+    """Positions are those in `source`, which the module was made from; without one, in the module as it prints."""
+    from analysis import checker
+
+    with working_on(run.module):
+        finding = checker.check(run.program, None if dump_smt is None else _query_writer(Path(dump_smt)))
+        if finding is None:
+            return Verification("proved")
+        from inplace._counterexample import Narrator
+        from inplace._explain.listing import Listing
+
+        narrator = Narrator(finding, Listing(run, run.module if source is None else source))
+        if finding.is_certain:
+            return Verification("refuted", narrator.counterexample(), narrator.text())
+        return Verification("unknown", None, narrator.text())
+
+
+def _implied_options(module: ir.Module) -> dict[str, bool]:
+    """What annotations say of how they are to be read."""
+    names = set()
+
+    def visit(op: ir.Operation) -> ir.WalkResult:
+        attributes = op.attributes
+        names.update(name for name in (DECISIONS, "__equivalent_func_args__") if name in attributes)
+        is_defined = op.name == "func.func" and len(op.regions[0].blocks)
+        if is_defined and any("bufferization.access" in given for given in attributes.get("arg_attrs") or ()):
+            names.add("bufferization.access")
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(visit)
+    if DECISIONS not in names:
+        return {}
+    boundaries = {"bufferize_function_boundaries": True} if len(names) > 1 else {}
+    return {"from_annotations": True, "optimize": False} | boundaries
+
+
+def _query_writer(folder: Path) -> Callable[[str], None]:
+    """Files that are there already are kept, so the parts of a split file can share a folder."""
+    paths = (path for k in itertools.count(1) if not (path := folder / f"query-{k:05}.smt2").exists())
+
+    def write(script: str | None) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if script is not None:
+                next(paths).write_text(script)
+        except OSError as error:
+            raise InplaceError(f"{folder}: error: cannot write the queries there: {error.strerror}") from None
+
+    write(None)
+    return write
