@@ -22,7 +22,7 @@ Operator: TypeAlias = Literal[
 ]  # fmt: skip
 
 _serials = itertools.count()
-_WORD = 1 << 64
+_HALF = 1 << 63
 
 
 @dataclass(slots=True, eq=False)
@@ -59,7 +59,7 @@ def variable(symbol: Symbol) -> Linear:
 
 
 def wrap(number: int) -> int:
-    return (number + _WORD // 2) % _WORD - _WORD // 2
+    return number if -_HALF <= number < _HALF else (number + _HALF) % (2 * _HALF) - _HALF
 
 
 def add(a: Index, b: Index) -> Index:

@@ -91,13 +91,18 @@ class Schedule:
         while position < len(times) and times[position] <= need.end:
             if resume := start_of_other_arm(need.operand.op, times[position], need.start):
                 position = bisect_left(times, resume, position)
-            elif tests < _MAX_SCREENED and not self._conflicts.is_suspect(writes.event(position), need):
+            elif tests < _MAX_SCREENED and self._is_harmless(writes.event(position), need):
                 position, tests = position + 1, tests + 1
             else:
                 need.since = times[position]
                 self.needs.setdefault(need.operand.value, []).append(need)
                 self.contested.setdefault(need.operand.value.family, []).append(need)
                 return
+
+    def _is_harmless(self, write: Write, need: Need) -> bool:
+        """A walk through merges is left until the two meet in one set, which most never do."""
+        a, b = write.place.base, need.place.base
+        return (a is b or not (a.sources and b.sources)) and not self._conflicts.is_suspect(write, need)
 
     def _add_holds(self, function: Function, hand_overs: set[Operand]) -> None:
         """A buffer cannot be handed over while an older value will still use it in place, nor twice at once."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 from analysis.equivalence import alias_sets, equivalence_sets
 from analysis.places import overlap
@@ -10,11 +11,11 @@ from analysis.program import Access, Function, Link, Op, Operand, Storage, Value
 from analysis.unionfind import UnionFind
 
 _FOREIGN = 1  # the bit of a buffer that the caller may not write; argument k has bit k + 1
+_UNUSED: tuple[Access, list[int]] = (Access(), [])
 _MAX_PAIRS = 8  # results of one alias set that are told apart by place
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(NamedTuple):
     """Arguments and results go by their position in the signature. The default does nothing."""
 
     reads: frozenset[int] = frozenset()
@@ -23,7 +24,7 @@ class Summary:
     aliases: frozenset[tuple[int, int]] = frozenset()  # (result, an argument that it may lie in)
     siblings: frozenset[tuple[int, int]] = frozenset()  # two results that may share a buffer
     read_only: frozenset[int] = frozenset()  # results
-    equivalents: dict[int, int] = field(default_factory=dict)  # result: the argument that it always is
+    equivalents: frozenset[tuple[int, int]] = frozenset()  # (result, the argument that it always is)
 
     def join(self, other: Summary) -> Summary:
         """A summary that allows what either does."""
@@ -55,37 +56,45 @@ def summarize(function: Function) -> Summary:
         aliases=frozenset((result, argument) for result, bits in held for argument in _arguments(bits)),
         siblings=_siblings(function),
         read_only=frozenset(result for result, bits in held if bits & _FOREIGN) | _escaped(function, returned),
-        equivalents=_equivalents(function, returned) if any(bits > _FOREIGN for _, bits in held) else {},
+        equivalents=_equivalents(function, returned) if any(bits > _FOREIGN for _, bits in held) else frozenset(),
     )
 
 
 def apply(summary: Summary, call: Op) -> None:
     """Give the call's operands their accesses and targets."""
     results = {result.index: result for result in call.results}
-    targets: dict[int, list[Value]] = {}
-    for index, argument in sorted(summary.aliases):
-        targets.setdefault(argument, []).append(results[index])
+    arguments, leaders = _digest(summary)
+    for index, result in results.items():
+        result.sources = []
+        result.sibling = results[leaders[index]] if index in leaders else None
+        result.storage = Storage.READ_ONLY if index in summary.read_only else Storage.FRESH
+    for operand in call.operands:
+        if operand.index >= 0:
+            operand.access, targets = arguments.get(operand.index, _UNUSED)
+            operand.targets = tuple([results[index] for index in targets])
+            for target in operand.targets:
+                target.sources.append(operand)
+                if operand.access.link is Link.RESHAPE and target.storage is Storage.FRESH:
+                    target.storage = Storage.DERIVED
+
+
+@lru_cache(maxsize=256)
+def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict[int, int]]:
+    """Each argument's access and results, and for each result the first other that may share its buffer."""
+    targets: dict[int, list[int]] = {index: [] for index in summary.reads | summary.writes | summary.escapes}
+    for result, argument in sorted(summary.aliases):
+        targets.setdefault(argument, []).append(result)
+    arguments = {}
+    for index, results in targets.items():
+        link = Link.RESHAPE if all((result, index) in summary.equivalents for result in results) else Link.ANY
+        access = Access(index in summary.reads, index in summary.writes, link=link, escapes=index in summary.escapes)
+        arguments[index] = access, results
     groups: UnionFind[int] = UnionFind()
     for pair in sorted(summary.siblings):
         groups.unite(*sorted(map(groups.find, pair)))
-    for index, result in results.items():
-        result.sources = []
-        result.sibling = results[leader] if (leader := groups.find(index)) != index else None
-        result.storage = Storage.READ_ONLY if index in summary.read_only else Storage.FRESH
-    for operand in call.operands:
-        if (index := operand.index) >= 0:
-            operand.targets = tuple(targets.get(index, ()))
-            is_whole = all(summary.equivalents.get(target.index) == index for target in operand.targets)
-            operand.access = Access(
-                reads=index in summary.reads,
-                writes=index in summary.writes,
-                escapes=index in summary.escapes,
-                link=Link.RESHAPE if is_whole else Link.ANY,
-            )
-            for target in operand.targets:
-                target.sources.append(operand)
-                if is_whole and target.storage is Storage.FRESH:
-                    target.storage = Storage.DERIVED
+    return arguments, {
+        index: groups.find(index) for pair in summary.siblings for index in pair if groups.find(index) != index
+    }
 
 
 def _arguments(bits: int) -> list[int]:
@@ -148,11 +157,11 @@ def _escaped(function: Function, returned: list[Operand]) -> frozenset[int]:
     return frozenset(operand.index for operand in returned if operand.in_place and sets.find(operand.value) in leaders)
 
 
-def _equivalents(function: Function, returned: list[Operand]) -> dict[int, int]:
+def _equivalents(function: Function, returned: list[Operand]) -> frozenset[tuple[int, int]]:
     sets = equivalence_sets(function)
     arguments = {argument: argument.index for argument in function.arguments}
     found: dict[int, int | None] = {}
     for operand in returned:
         argument = arguments.get(sets.find(operand.value)) if operand.in_place else None
         found[operand.index] = argument if found.get(operand.index, argument) == argument else None
-    return {result: argument for result, argument in found.items() if argument is not None}
+    return frozenset((result, argument) for result, argument in found.items() if argument is not None)

@@ -80,6 +80,8 @@ def _last(span: tuple[Index, ...]) -> Index | None:
     offset, size, stride = span
     if size == 1:
         return offset
+    if isinstance(offset, int) and isinstance(size, int) and isinstance(stride, int):
+        return offset + (size - 1) * stride if stride > 0 else None
     return add(offset, scale(add(size, -1), stride)) if isinstance(stride, int) and stride > 0 else None
 
 
@@ -97,9 +99,10 @@ def _step(span: tuple[Index, ...]) -> int:
 def _ranges_are_disjoint(a: tuple[Index, ...], b: tuple[Index, ...]) -> bool:
     if a[1] == 0 or b[1] == 0:
         return True
-    if _last(a) is None or _last(b) is None:
+    last_a, last_b = _last(a), _last(b)
+    if last_a is None or last_b is None:
         return False
-    if _is_at_least(b[0], _last(a), 1) or _is_at_least(a[0], _last(b), 1):
+    if _is_at_least(b[0], last_a, 1) or _is_at_least(a[0], last_b, 1):
         return True
     gap, step = difference(a[0], b[0]), gcd(_step(a), _step(b))
     return gap is not None and step > 1 and gap % step != 0

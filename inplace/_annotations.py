@@ -26,6 +26,7 @@ class _Annotator:
     def __init__(self, reader: Reader, undo: _Undo | None) -> None:
         self.options, self.undo = reader.options, undo
         self.spellings: dict[tuple[Any, ...], ir.Attribute] = {}
+        self.has_boundaries = reader.has_boundaries
         self.conflicts = self.read_only = 0
 
     def set(self, handle: ir.Operation, name: str, attribute: ir.Attribute) -> None:
@@ -38,7 +39,7 @@ class _Annotator:
         for op in function.ops:
             if op.operands:
                 self.decisions(op)
-        if function.arguments and self.options._allows("func.func"):
+        if function.arguments and self.has_boundaries:
             self.signature(function)
         if self.options.print_conflicts:
             for operand in function.operands:
@@ -61,16 +62,24 @@ class _Annotator:
 
     def signature(self, function: Function) -> None:
         summary, handle = function.summary, function.handle
-        given = handle.attributes.get("arg_attrs") or [()] * len(function.body.blocks[0].handle.arguments)
-        entries = [{named.name: named.attr for named in attributes} for attributes in given]
-        for argument in function.arguments:
-            access = _ACCESS[argument.index in summary.reads, argument.index in summary.writes]
-            entries[argument.index]["bufferization.access"] = ir.StringAttr.get(access)
-        self.set(handle, "arg_attrs", ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries))))
-        i64 = ir.IntegerType.get_signless(64)
+        given, signature = handle.attributes.get("arg_attrs"), handle.attributes["function_type"]
+        key = (hash(given), signature, summary.reads, summary.writes)
+        if key not in self.spellings:
+            entries = [{named.name: named.attr for named in old} for old in given or [()] * len(signature.value.inputs)]
+            for argument in function.arguments:
+                access = _ACCESS[argument.index in summary.reads, argument.index in summary.writes]
+                entries[argument.index]["bufferization.access"] = ir.StringAttr.get(access)
+            self.spellings[key] = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
+        self.set(handle, "arg_attrs", self.spellings[key])
         for op in function.returns if summary.equivalents else ():
-            positions = (summary.equivalents.get(k, -1) for k in range(len(op.handle.operands)))
-            self.set(op.handle, _EQUIVALENTS, ir.ArrayAttr.get([ir.IntegerAttr.get(i64, k) for k in positions]))
+            self.set(op.handle, _EQUIVALENTS, self.equivalents(summary.equivalents, len(op.handle.operands)))
+
+    def equivalents(self, pairs: frozenset[tuple[int, int]], count: int) -> ir.Attribute:
+        if (pairs, count) not in self.spellings:
+            arguments, i64 = dict(pairs), ir.IntegerType.get_signless(64)
+            numbers = [ir.IntegerAttr.get(i64, arguments.get(result, -1)) for result in range(count)]
+            self.spellings[pairs, count] = ir.ArrayAttr.get(numbers)
+        return self.spellings[pairs, count]
 
     def witness(self, function: Function, operand: Operand) -> None:
         reason, unit = operand.reason, ir.UnitAttr.get()

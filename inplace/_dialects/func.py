@@ -31,7 +31,7 @@ def func(reader: Reader, op: Op) -> None:
     handle = op.handle
     function = reader.function(handle.attributes["sym_name"].value, handle)
     reader.cache[handle.parent, function.name] = op.callee = function
-    is_bufferized = _is_bufferized(reader, handle)
+    is_bufferized = reader.has_boundaries
     function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
     for argument in function.arguments:
         attributes = _argument_attributes(handle, argument.index)
@@ -48,8 +48,8 @@ def func(reader: Reader, op: Op) -> None:
         function.summary = _declared_summary(handle)
 
 
-def _is_bufferized(reader: Reader, handle: ir.Operation | None = None) -> bool:
-    return all(map(reader.options._allows, ("func.func", "func.call", "func.return")))
+def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
+    return reader.has_boundaries
 
 
 def _declared_summary(handle: ir.Operation) -> Summary:
@@ -73,7 +73,7 @@ def _declared_summary(handle: ir.Operation) -> Summary:
 @func.buffer_form
 def _signature(rewriter: Rewriter, op: Op) -> None:
     handle, function, layouts = op.handle, op.callee, rewriter.layouts
-    if function is None or not _is_bufferized(rewriter.reader):
+    if function is None or not rewriter.reader.has_boundaries:
         return
     signature = handle.attributes["function_type"].value
     inputs, results = signature.inputs, signature.results
@@ -96,8 +96,7 @@ def _drop_spent_attributes(handle: ir.Operation) -> None:
 def call(reader: Reader, op: Op) -> None:
     op.control = Control.CALL
     reader.results(op, Storage.FRESH)
-    for index in range(len(op.handle.operands)):
-        reader.operand(op, index, READ)
+    reader.operands(op, READ)
     reader.functions[op.block.region].calls.append(op)
     reader.afterwards.append(partial(_resolve, reader, op))
 
@@ -111,8 +110,7 @@ def _resolve(reader: Reader, op: Op) -> None:
 @op("func.return")
 def return_(reader: Reader, op: Op) -> None:
     op.control = Control.RETURN
-    for index in range(len(op.handle.operands)):
-        reader.operand(op, index, READ)
+    reader.operands(op, READ)
     reader.functions[op.block.region].returns.append(op)
 
 

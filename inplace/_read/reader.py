@@ -52,6 +52,7 @@ class Reader:
         self.cache: dict[Any, Any] = {}  # for op models
         self.afterwards: list[Callable[[], None]] = []
         self.has_layout_demands = False
+        self.has_boundaries = all(map(options._allows, ("func.func", "func.call", "func.return")))
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
         self._custom = custom
         self._plans: dict[str, Model | _Plan | None] = {}
@@ -154,7 +155,10 @@ class Reader:
         return op.regions
 
     def _fill(self, region: Region, handle: ir.Region) -> None:
-        blocks = {block: Block(region, block) for block in handle.blocks}
+        handles = handle.blocks
+        if len(handles) == 1:  # iterating ends in an exception, which is slow
+            handles = (handles[0],)
+        blocks = {block: Block(region, block) for block in handles}
         region.blocks = list(blocks.values())
         if len(blocks) > 1:
             for block in region.blocks:
@@ -165,10 +169,9 @@ class Reader:
         for block in region.blocks:
             self.blocks[block.handle] = block
             arguments = block.handle.arguments
-            for index in range(len(arguments)):
-                argument = arguments[index]
-                if isinstance(argument.type, TENSOR_TYPES):
-                    block.arguments.append(self._value(argument, block, None, index, Storage.DERIVED, None))
+            for index, type_ in enumerate(arguments.types):
+                if isinstance(type_, TENSOR_TYPES):
+                    block.arguments.append(self._value(arguments[index], block, None, index, Storage.DERIVED, None))
         if len(region.blocks) < len(blocks):
             self.unreachable += [block for block in blocks if self.blocks[block] is None]
 
@@ -233,6 +236,13 @@ class Reader:
         value = self.values.get(handle) or self.tensor(handle)
         return value and use(op, index, value, access, window, targets)
 
+    def operands(self, op: Op, access: Access) -> None:
+        """Record the same use of every tensor operand."""
+        handles = op.handle.operands
+        for index in range(len(handles)):
+            if value := self.tensor(handles[index]):
+                use(op, index, value, access)
+
     def tie(self, op: Op, index: int, access: Access, window: Window | None = None, result: int = 0) -> None:
         """Record an operand that a result of the same shape lives in."""
         handle = op.handle.operands[index]
@@ -251,7 +261,7 @@ class Reader:
     def numbers(self, attribute: ir.Attribute) -> tuple[int, ...]:
         found: tuple[int, ...] | None = self.cache.get(attribute)
         if found is None:
-            found = self.cache[attribute] = tuple(attribute)
+            found = self.cache[attribute] = tuple([attribute[k] for k in range(len(attribute))])
         return found
 
 

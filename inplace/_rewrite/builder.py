@@ -165,8 +165,7 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
-    attributes = op.attributes
-    return {named.name: named.attr for named in (attributes[k] for k in range(len(attributes)))}
+    return dict(op.attributes.items())
 
 
 def operands_of(op: ir.Operation, start: int = 0, stop: int | None = None) -> list[ir.Value]:
