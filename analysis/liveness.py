@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from analysis.program import Function, Storage, Value
+from analysis.program import Function, Operand, Storage, Value
+from analysis.tiling import replaced_destinations
 
 
 def mark_needs(function: Function) -> None:
@@ -19,7 +20,7 @@ def mark_needs(function: Function) -> None:
         if access.writes:
             for target in operand.targets:
                 target.defined = True
-    _spread_need(read)
+    _spread_need(read, replaced_destinations(function))
     if all(value.defined for value in function.values):
         return
     _spread_definedness([value for value in function.values if value.defined])
@@ -29,13 +30,13 @@ def mark_needs(function: Function) -> None:
                 operand.needs = False
 
 
-def _spread_need(pending: list[Value]) -> None:
+def _spread_need(pending: list[Value], replaced: set[Operand]) -> None:
     while pending:
         value = pending.pop()
         if not value.needed:
             value.needed = True
             for source in value.sources:
-                if source.access.keeps:
+                if source.access.keeps and source not in replaced:
                     source.needs = True
                     pending.append(source.value)
 

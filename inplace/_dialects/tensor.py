@@ -16,7 +16,6 @@ def empty(reader: Reader, op: Op) -> None:
     reader.result(op, storage=Storage.EMPTY, shape=reader.mixed(op.handle.result.type.shape, sizes) if sizes else None)
 
 
-@empty.buffer_form
 def allocate_if_used(rewriter: Rewriter, op: Op, sizes: int | None = None) -> None:
     """Users that are all out of place want only the sizes."""
     (result,) = op.results
@@ -24,6 +23,9 @@ def allocate_if_used(rewriter: Rewriter, op: Op, sizes: int | None = None) -> No
     if any(operand.in_place for operand in result.uses):
         rewriter.alloc(result, rewriter.sizes[result])
     rewriter.replace(op)
+
+
+empty.buffer_form(allocate_if_used)
 
 
 @op("tensor.extract", form=lambda rewriter, op: rewriter.replace_scalar(op, "memref.load"))

@@ -145,7 +145,7 @@ def _cast_layout(layouts: Layouts, result: Value) -> Layout:
     (source,) = result.sources
     layout = layouts.given(source)
     if source.value.shape is None or result.shape is None:
-        return result.type.dynamic_layout(layout.space)
+        layout = result.type.dynamic_layout(layout.space)
     return layout
 
 

@@ -234,7 +234,7 @@ class Reader:
         """Record a use of an operand, if it is a tensor."""
         handle = op.handle.operands[index]
         value = self.values.get(handle) or self.tensor(handle)
-        return value and use(op, index, value, access, window, targets)
+        return None if value is None else use(op, index, value, access, window, targets)
 
     def operands(self, op: Op, access: Access) -> None:
         """Record the same use of every tensor operand."""
