@@ -59,7 +59,7 @@ class Narrator:
     def counterexample(self) -> Counterexample:
         finding = self._finding
         write = self._access(finding.write, finding.at_write)
-        read = finding.other and self._access(finding.other, finding.at_other)
+        read = self._access(finding.other, finding.at_other) if finding.other else None
         name = self._listing.name_of(finding.value)
         return Counterexample(_WORDS[finding.harm][0], name, finding.element, write, read, self._path())
 
@@ -84,6 +84,13 @@ class Narrator:
         notes = [f"path: {step}" for step in self._path()]
         if len(notes) > _MAX_STEPS:
             notes[_MAX_STEPS // 2 : -_MAX_STEPS // 2] = [f"path: ... {len(notes) - _MAX_STEPS} more steps"]
+        if (
+            finding.harm is Harm.READ_ONLY
+            and finding.value.op
+            and finding.value.op.name == "func.call"
+            and not listing.options.bufferize_function_boundaries
+        ):
+            notes.append("help: if the decisions were made with --bufferize-function-boundaries, give it here too")
         if finding.doubt:
             notes.append(f"note: {finding.doubt}")
         elif finding.other and finding.other.op is not finding.write.op:
@@ -140,6 +147,8 @@ class Narrator:
 
     def _step(self, note: Note) -> str:
         listing, subject = self._listing, note.subject
+        if isinstance(subject, Op):
+            return f"{subject.name} at line {listing.line(subject)} may return one buffer as two results"
         if isinstance(subject, Operand):
             name, at = listing.name_of(subject.value), f"{subject.op.name} at line {listing.line(subject.op)}"
             if note.event is Event.PASSES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -46,8 +46,12 @@ def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> V
 def verify_module(
     module: ir.Module, options: Options, dump_smt: Path | None = None, source: Input | ir.Module | None = None
 ) -> Verification:
-    changes = {"verify": True} | _implied_options(module)
-    return check(Run(module, options.model_copy(update=changes)).analyze(), dump_smt, source)
+    implied = options.model_copy(update={"verify": True} | _implied_options(module))
+    verification = check(Run(module, implied).analyze(), dump_smt, source)
+    if implied.bufferize_function_boundaries and not options.bufferize_function_boundaries:
+        note = "note: the annotations show --bufferize-function-boundaries, so this is about that option"
+        return replace(verification, _text=f"{verification}\n{note}")
+    return verification
 
 
 def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | None = None) -> Verification:
@@ -69,7 +73,7 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | No
 
 def _implied_options(module: ir.Module) -> dict[str, bool]:
     """What annotations say of how they are to be read."""
-    names = set()
+    names: set[str] = set()
 
     def visit(op: ir.Operation) -> ir.WalkResult:
         attributes = op.attributes

@@ -54,7 +54,8 @@ class Goal:
     def is_reachable(self, start: Values) -> bool:
         known = self._is_reachable
         if start not in known:
-            graph: nx.DiGraph[Values] = nx.DiGraph({(): [], start: []})  # the empty tuple stands for the goal
+            graph: nx.DiGraph[Values] = nx.DiGraph()
+            graph.add_nodes_from([start, ()])  # the empty tuple stands for the goal
             pending = [start]
             for values in pending:
                 if known.get(values) or self.is_met(values):

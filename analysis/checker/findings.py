@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from analysis.index import Symbol
-from analysis.program import Block, Operand, Value
+from analysis.program import Block, Op, Operand, Value
 
 
 class Harm(Enum):
@@ -22,7 +22,7 @@ class Harm(Enum):
 
 
 class Event(Enum):
-    SHARES = auto()  # an in-place operand that puts the two in one buffer
+    SHARES = auto()  # an in-place operand, or a call, that puts the two in one buffer
     ENTERS = auto()  # a block
     REPEATS = auto()  # a block, in another trip
     PASSES = auto()  # an operand that passes the element on to another value
@@ -30,7 +30,7 @@ class Event(Enum):
 
 class Note(NamedTuple):
     event: Event
-    subject: Operand | Block
+    subject: Operand | Op | Block
 
 
 @dataclass(frozen=True)

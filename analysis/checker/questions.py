@@ -51,7 +51,8 @@ def settle(question: Question, flow: Flow, effects: Effects, solver: Solver) -> 
                 script = walker.names.script(path.facts)
                 answer = solver.answer(script)
                 if answer == "sat" and suspect.path.is_exact:
-                    return _example(question, suspect, walker, solver.example(script))
+                    shown = [name for (symbol, _), name in walker.integers.unknowns.items() if symbol.width > 1]
+                    return _example(question, suspect, walker, solver.example(script, shown))
                 if answer != "unsat":
                     doubt = "z3 reached its resource limit" if answer == "unknown" else "a loop moves the element"
                     break

@@ -10,7 +10,7 @@ from itertools import combinations, combinations_with_replacement
 from analysis.checker.aliasing import Goal, Values
 from analysis.checker.effects import Effects, Tie
 from analysis.checker.elements import Element, coincide, equal_index, reshaped
-from analysis.checker.findings import Finding, Harm
+from analysis.checker.findings import Event, Finding, Harm
 from analysis.checker.flow import END, WRITE, Flow, definition, repeats
 from analysis.checker.integers import Scope
 from analysis.checker.questions import Question, Suspect, settle
@@ -61,8 +61,8 @@ class Rules:
             if one.value is other.value:
                 is_of = w.elements.is_of(one.element, one.value, one.scope)
                 yield one, there.given(coincide(one.element, other.element), is_of)
-            else:
-                yield one, there
+            elif one.value.op:  # they are results of one call
+                yield one, there.noting(Event.SHARES, one.value.op)
 
     def _written(self, w: Walker, write: Operand, scope: Scope, path: Path) -> tuple[Spot, Element, Path]:
         """Any element that is written, and the same in the coordinates of the window."""
@@ -182,8 +182,10 @@ class Rules:
                     yield Question(Harm.RACE, a, a.value, b, partial(self._race, region, outside, a, b))
             for shared in region.shares:
                 (init,) = (tie.operand for tie in self.effects.sources[shared])
-                results = (result for result in region.op.results if result.twin is shared)
-                is_kept = shared in self.effects.defined and not self.effects.needed.isdisjoint(results)
+                readers = [result for result in region.op.results if result.twin is shared] + [shared] * repeats(
+                    region.op
+                )
+                is_kept = shared in self.effects.defined and not self.effects.needed.isdisjoint(readers)
                 for write in writes if is_kept else ():
                     if self._may_meet(write.value, shared):
                         yield Question(Harm.STRAY, write, shared, init, partial(self._stray, write, shared))
@@ -200,16 +202,15 @@ class Rules:
         one, _, path = self._written(w, a, first, path)
         other, _, path = self._written(w, b, second, path)
 
-        def owned_once(spot: Spot) -> Iterator[Term]:
+        def is_owned_once(spot: Spot) -> Term:
             """The loop promises that the windows of two trips are disjoint."""
-            for shared, windows in region.shares.items():
-                if len(shared.shape or ()) == len(spot.element.index):
-                    mine, theirs = (w.elements.any_holds(windows, spot.element, scope) for scope in (first, second))
-                    yield f"(not (and {mine} {theirs}))"
+            windows = region.shares.get(spot.value, [])
+            mine, theirs = (w.elements.any_holds(windows, spot.element, scope) for scope in (first, second))
+            return f"(not (and {mine} {theirs}))"
 
         for (x,), left in w.back(outside, (one,), path):
             for (y,), both in w.back(outside, (other,), left):
-                for cell, there in self._meet(w, x, y, both.given(*owned_once(x), *owned_once(y))):
+                for cell, there in self._meet(w, x, y, both.given(is_owned_once(x), is_owned_once(y))):
                     yield Suspect(there, one, first, b, second, cell)
 
     def _stray(self, write: Operand, shared: Value, w: Walker) -> Iterator[Suspect]:

@@ -64,12 +64,13 @@ class Solver:
                 self._on_query(f"(set-info :status {self._answers[script]})\n{script}(check-sat)\n")
         return self._answers[script]
 
-    def example(self, script: str) -> dict[Term, int]:
-        """A solution of a satisfiable script, in small natural numbers if there is one."""
-        small = "".join(f"(assert (<= 0 {name} 4096))" for name in dict.fromkeys(_NAME.findall(script)))
-        answer, solver = self._solve(script + small)
-        if answer != "sat":
-            answer, solver = self._solve(script)
+    def example(self, script: str, shown: Iterable[Term]) -> dict[Term, int]:
+        """A solution of a satisfiable script, with small numbers for the names that are shown if there is one."""
+        names = [name for name in shown if f"(declare-const {name} " in script]
+        for limits in ("(<= 0 @ 16)", "(<= 0 @ 65536)", "(<= (- 65536) @ 65536)", "true"):
+            answer, solver = self._solve(script + "".join(f"(assert {limits})".replace("@", name) for name in names))
+            if answer == "sat":
+                break
         model = solver.model() if answer == "sat" else ()
         return {name.name(): model[name].as_long() for name in model if _NAME.fullmatch(name.name())}
 

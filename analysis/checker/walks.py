@@ -13,7 +13,7 @@ from analysis.checker.findings import Event, Note
 from analysis.checker.flow import Flow, Point, definition
 from analysis.checker.integers import Integers, Scope
 from analysis.checker.solver import Names, Solver, Term
-from analysis.program import Block, Link, Operand, Value
+from analysis.program import Block, Link, Op, Operand, Value
 
 _MAX_STEPS = 2000  # of all the walks for one question, and a few more for each op of the function
 
@@ -38,7 +38,7 @@ class Path(NamedTuple):
     def given(self, *facts: Term) -> Path:
         return self._replace(facts=self.facts + facts)
 
-    def noting(self, event: Event, subject: Operand | Block) -> Path:
+    def noting(self, event: Event, subject: Operand | Op | Block) -> Path:
         return self._replace(notes=(*self.notes, Note(event, subject)))
 
 
