@@ -32,18 +32,8 @@ class Rules:
         self._writes.sort(key=lambda write: flow.ops[write.op])
 
     def findings(self) -> Iterator[Finding]:
-        for operand in self.effects.access:
-            # In place, only an op that reads can skip a copy.
-            is_copied = not operand.in_place or self.effects.access[operand].reads
-            if is_copied and self.effects.needs(operand) and not operand.needs:
-                yield Finding(Harm.UNFILLED, operand, operand.value)
-        for question in (
-            *self._read_only_writes(),
-            *self._losses(),
-            *self._clashes(),
-            *self._races(),
-            *self._escapes(),
-        ):
+        rules = (self._unfilled, self._read_only_writes, self._losses, self._clashes, self._races, self._escapes)
+        for question in (question for rule in rules for question in rule()):
             if finding := settle(question, self.flow, self.effects, self._solver):
                 yield finding
 
@@ -69,6 +59,22 @@ class Rules:
         spot, path = w.spot(write.value, scope, path)
         part, is_written = w.elements.within(spot.element, write.window, scope)
         return spot, part, path.given(is_written)
+
+    # No element is read through an operand that is said not to need its contents, where that spares a copy.
+
+    def _unfilled(self) -> Iterator[Question]:
+        arguments = set(self.flow.function.arguments)  # a caller's copy
+        for operand, access in self.effects.access.items():
+            matters = not operand.in_place or access.reads or operand.value in arguments
+            if matters and self.effects.needs(operand) and not operand.needs:
+                yield Question(Harm.UNFILLED, operand, operand.value, None, partial(self._read_through, operand))
+
+    def _read_through(self, operand: Operand, w: Walker) -> Iterator[Suspect]:
+        lost, path = w.spot(operand.value, *w.start(operand.value.block))
+        for read, reading, there in w.forward(
+            lost, definition(lost.value), path, lambda use, _: "false" if use is operand else "true"
+        ):
+            yield Suspect(there, lost, lost.scope, read, reading)
 
     # No write hits a buffer that is read-only.
 
@@ -109,12 +115,12 @@ class Rules:
         path = self._unless_self_copy(w, write, part, lost, path)
         key = self.effects.access[write].lockstep
 
-        def spare(use: Operand) -> Term | None:
+        def spare(use: Operand, is_same_run: bool) -> Term:
             """An op reads an element before it writes it, if it does both through one operand or in one step."""
-            if use is write:
-                return "true"
-            in_lockstep = use.op is write.op and key is not None and key == self.effects.access[use].lockstep
-            return equal_index(written.element, lost.element) if in_lockstep else None
+            if use.op is not write.op or not is_same_run:
+                return "false"
+            in_lockstep = key is not None and key == self.effects.access[use].lockstep
+            return "true" if use is write else equal_index(written.element, lost.element) if in_lockstep else "false"
 
         for cell, shared in self._meet(w, written, lost, path):
             for read, reading, there in w.forward(lost, (write.op, WRITE), shared, spare):

@@ -45,7 +45,7 @@ class Names:
                 if name not in names:
                     names[name] = f"(declare-const {name} Int)\n"
                     asserted.append(self._definitions[name])
-        body = "".join(f"(assert {fact})\n" for fact in asserted if fact not in ("true", every(())))
+        body = "".join(f"(assert {fact})\n" for fact in asserted if fact not in ("true", "(not false)", every(())))
         functions = dict(_FUNCTION.findall(body)).items()
         declared = [f"(declare-fun {name} ({' Int' * int(arity)}) Int)\n" for name, arity in functions]
         return "".join([*declared, *names.values(), body])

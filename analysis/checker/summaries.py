@@ -42,9 +42,11 @@ def summarize(rules: Rules) -> Summary:
     candidates = [
         [operand for operand in returned if operand.in_place and operand.index in own] for returned in returns
     ]
+    # The rules check each claim that an argument's contents are not needed.
+    needing = (use for argument in arguments for use in effects.uses[argument] if effects.needs(use) and use.needs)
     pairs = (pair for returned in candidates for pair in combinations(returned, 2))
     return Summary(
-        reads=frozenset(index for argument, index in arguments.items() if argument in effects.needed),
+        reads=frozenset(arguments[use.value] for use in needing),
         writes=frozenset(arguments[value] for value, _ in _holders(effects, written) if value in arguments),
         escapes=frozenset(arguments[value] for value, _ in _holders(effects, escaped) if value in arguments),
         ties=frozenset(ties),

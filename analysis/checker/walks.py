@@ -134,9 +134,12 @@ class Walker:
                 pending += reversed([(*self.step_back(step, spots, path), history) for step in goal.steps(values)])
 
     def forward(
-        self, spot: Spot, point: Point, path: Path, spare: Callable[[Operand], Term | None]
+        self, spot: Spot, point: Point, path: Path, spare: Callable[[Operand, bool], Term]
     ) -> Iterator[tuple[Operand, Scope, Path]]:
-        """Every read of the element after `point`. `spare` says when the op at that point is not harmed by itself."""
+        """Every read of the element after `point`.
+
+        `spare` says when a use of the spot's own value does not count, given whether it is in the point's run of its block.
+        """
         pending: deque[tuple[Spot, Point, Path, _History, int]] = deque([(spot, point, path, {}, 0)])
         while pending:
             spot, point, path, history, depth = pending.popleft()
@@ -149,11 +152,10 @@ class Walker:
                 (spot,), path, history = settled
             for use in uses:
                 for kept in self._flow.ways(point, self._effects.last_point(use), spot.value):
-                    scope, there = self.move(spot.scope, path, use.op.block, kept)
-                    if not depth and kept is use.op.block and (spared := spare(use)):
-                        if spared == "true":
-                            continue
-                        there = there.given(f"(not {spared})")
+                    is_spared = "false" if depth else spare(use, kept is use.op.block)
+                    if is_spared == "true":
+                        continue
+                    scope, there = self.move(spot.scope, path.given(f"(not {is_spared})"), use.op.block, kept)
                     if self._effects.access[use].reads:
                         is_read = self.elements.within(spot.element, use.window, scope)[1]
                         yield use, scope, there.given(is_read, self.elements.is_of(spot.element, spot.value, scope))
