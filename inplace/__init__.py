@@ -13,6 +13,7 @@ _HOMES = {
     "_options": ("Options",),
     "_result": ("Analysis",),
     "_specs": ("Destination", "OpSpec", "View", "register_op"),
+    "_verify": ("Verification", "verify"),
 }
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from inplace._options import Options
     from inplace._result import Analysis
     from inplace._specs import Destination, OpSpec, View, register_op
+    from inplace._verify import Verification, verify
 else:
 
     def __getattr__(name: str) -> object:
@@ -42,10 +44,12 @@ __all__ = [
     "OperandDecision",
     "Options",
     "Report",
+    "Verification",
     "View",
     "__version__",
     "analyze",
     "bufferize",
     "finalize",
     "register_op",
+    "verify",
 ]

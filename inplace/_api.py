@@ -24,7 +24,7 @@ def analyze(module: Source, **options: Any) -> Analysis:
 
     def decided(given: Input | ir.Module) -> Analysis:
         run = Run(load(given, settings, may_change=settings.optimize), settings).analyze()
-        check_if_asked(run)
+        check_if_asked(run, given)
         return Analysis(run, given)
 
     return process(module, decided)
@@ -36,7 +36,7 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
 
     def rewritten(given: Input | ir.Module) -> ir.Module:
         run = Run(load(given, settings, may_change=True), settings).analyze(for_rewriting=True)
-        check_if_asked(run)
+        check_if_asked(run, given)
         return run.finish()
 
     return process(module, rewritten)
@@ -56,12 +56,12 @@ def finalized(module: ir.Module, options: Options) -> ir.Module:
     return module
 
 
-def check_if_asked(run: Run, dump_smt: Path | None = None) -> None:
+def check_if_asked(run: Run, source: Input | ir.Module, dump_smt: Path | None = None) -> None:
     if run.options.verify:
         from inplace._verify import check
 
         with run.clock.phase("verify"):
-            verification = check(run, dump_smt)
+            verification = check(run, dump_smt, source)
         if verification.verdict != "proved":
             raise InplaceError(
                 f"{str(verification).rstrip()}\nerror: the decisions were not proved, so nothing is done"

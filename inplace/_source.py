@@ -65,9 +65,10 @@ class Input:
         if not error.error_diagnostics:
             return f"{self.name}: error: this is neither MLIR text nor MLIR bytecode"
         first = error.error_diagnostics[0]
-        lines = [f"{describe(first.location, self.name)}: error: {_with_way_out(first.message)}"]
+        where = describe(first.location, self.name).removesuffix(":0:0")
+        lines = [f"{where}: error: {_with_way_out(first.message)}"]
         for note in first.notes:
-            if not note.message.startswith("see current operation"):  # it would print all the op's regions
+            if not note.message.startswith(("see current operation", "Available dialects")):  # both are very long
                 lines.append(f"{describe(note.location, self.name)}: note: {note.message}")
         return "\n".join(lines)
 
@@ -94,9 +95,12 @@ def _with_way_out(message: str) -> str:
     for old, new in RETIRED.items():
         if f"'{old}'" in message:
             return f"'{old}' is retired; write '{new}'"
-    if "Dialect `" in message or "unregistered dialect" in message:
-        cause = re.split(r"\s*(?:\. |\(tried|;| Available dialects)", message)[0]
-        return f"{cause}; have its own tool print it with --mlir-print-op-generic, and use --allow-unregistered-dialect"
+    if message.startswith("Dialect `"):
+        return f"{message.strip()}; have its own tool print the generic form, and use --allow-unregistered-dialect"
+    if "unregistered dialect" in message:
+        return f"{message.partition('. ')[0]}; use --allow-unregistered-dialect"
+    if message == "unexpected character":
+        return f"{message}; MLIR text is UTF-8, and ASCII outside of strings and comments"
     is_syntax = re.search("^expected|^unexpected|^unknown|custom op|bytecode|unregistered", message)
     return f"{message}; {_OTHER_LLVM}" if is_syntax else message
 

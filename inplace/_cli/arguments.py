@@ -61,7 +61,7 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
         name = word.partition("=")[0]
         if not word.startswith("-"):
             parser.error(f"unexpected '{word}'; give one input file, and the output after -o")
-        if name.lstrip("-") == "one-shot-bufferize":
+        if name == "--one-shot-bufferize":
             parser.error(f"unknown flag '{name}'; give its string to --options")
         parser.error(f"unknown flag '{name}'{_nearest(name, parser._option_string_actions)}")
     chosen = pass_options(given.options) | {k: v for k, v in vars(given).items() if k in Options.model_fields}
@@ -75,10 +75,11 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
 
 
 def _spelled_out(argv: Sequence[str]) -> list[str]:
-    """`--x=false` becomes `--no-x`. A boolean that took an optional value would swallow the file after it."""
+    """Take mlir-opt's spellings: `-flag`, and `--x=false`, for which argparse would swallow the file after `--x`."""
     booleans = {flag(name) for name, field in Options.model_fields.items() if field.annotation is bool}
     words = []
     for word in argv:
+        word = f"-{word}" if re.match(r"-[a-z][a-z-]+(=|$)", word) else word
         name, _, value = word.partition("=")
         if name in booleans and value.lower() in _BOOLEANS:
             word = name if _BOOLEANS[value.lower()] else f"--no-{name[2:]}"

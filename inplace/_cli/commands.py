@@ -48,8 +48,6 @@ class Command:
                 except InplaceError as error:
                     errors.append(str(error))
                     results.append("")
-        if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
-            errors.append(f"{whole.name}: error: {excess}; `inplace explain` says why each is there")
         for target, text in self._files.items():
             write(target, text)
         if not errors or (len(parts) > 1 and given.output == "-"):
@@ -57,6 +55,8 @@ class Command:
                 self._write(results, whole)
         if self._flag("statistics"):
             write(given.statistics, self.tally.statistics(self.clock.seconds))
+        if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
+            errors.append(f"{whole.name}: error: {excess}; `inplace explain` says why each is there")
         if errors:
             raise InplaceError("\n".join(errors))
         return self.code
@@ -86,12 +86,13 @@ class Command:
     def verify(self, source: Input) -> str:
         from inplace._verify import verify_module
 
-        module = self._parse(source.without_locations())
+        plain = source.without_locations()
+        module = self._parse(plain)
         with self.clock.phase("verify"):
-            verification = verify_module(module, self.options, self.given.dump_smt)
+            verification = verify_module(module, self.options, self.given.dump_smt, plain)
         if self.code != _EXIT_CODES["refuted"]:
             self.code = _EXIT_CODES[verification.verdict] or self.code
-        return source.named(str(verification).rstrip("\n")) + "\n"
+        return f"{str(verification).rstrip()}\n"
 
     def explain(self, source: Input) -> str:
         from inplace._cli.explain import explain
@@ -106,7 +107,7 @@ class Command:
     def _decided(self, source: Input, for_rewriting: bool) -> Run:
         run = Run(self._parse(source), self.options, self.clock).analyze(for_rewriting)
         self._runs.append(run)
-        _api.check_if_asked(run, getattr(self.given, "dump_smt", None))
+        _api.check_if_asked(run, source, getattr(self.given, "dump_smt", None))
         if any(self._flag(name) is not None for name in ("statistics", "max_copies", "max_copy_bytes")):
             self.tally.add(run.program)
         return run

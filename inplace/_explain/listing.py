@@ -111,10 +111,13 @@ class Listing:
 
     def use(self, operand: Operand) -> Span:
         """Where the op names the operand; or the op's own name, if it does not."""
-        op, name = operand.op, self.name_of(operand.value).encode()
-        start = self.offset(op)
+        op = operand.op
+        if operand.index < 0:
+            return self.op_span(op)
+        spelled = op.handle.operands  # a model may give an operand another value than the IR does
+        name, start = self.name_of(self.run.reader.values[spelled[operand.index]]).encode(), self.offset(op)
         end = self._op_offsets[bisect_right(self._op_offsets, start)]
-        earlier = sum(other.value is operand.value and other.index < operand.index for other in op.operands)
+        earlier = sum(spelled[k] == spelled[operand.index] for k in range(operand.index))
         for match in _USE.finditer(self.text, start, end):
             if name in (match[0], match[0] + b"#0", match[0].removesuffix(b"#0")):
                 if not earlier:

@@ -38,7 +38,7 @@ def report(listing: Listing) -> Report:
         source=_encodable(listing.name),
         options=listing.run.options.model_dump(mode="json", exclude_defaults=True, exclude={"test_analysis_only"}),
         totals=totals(program, charges),
-        functions=[_summary(function) for function in program.functions],
+        functions=[_summary(function) for function in program.functions if function.handle.name == "func.func"],
         values=[Tensor(**_definition(value, listing), type=types[value.type], bytes=value.size) for value in keys],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],
@@ -129,7 +129,7 @@ def _summary(function: Function) -> FunctionSummary:
         reads=sorted(summary.reads),
         writes=sorted(summary.writes),
         aliases=sorted(summary.aliases),
-        equivalents=sorted(summary.equivalents.items()),
+        equivalents=sorted(summary.equivalents),
         aliasing_results=sorted(summary.siblings),
         read_only_results=sorted(summary.read_only),
     )

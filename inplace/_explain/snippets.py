@@ -35,7 +35,7 @@ def snippet(labels: list[Label], listing: Listing, paint: Palette, margin: int) 
         return paint(f"{number:>{margin}} |", "aside")
 
     rows, shown, last = [gutter()], None, 0
-    for span, text, style in sorted(labels, key=lambda label: label.span):
+    for span, text, style in sorted(labels, key=lambda label: (label.span, label.style == "aside")):
         line = listing.position(span.start)[0]
         whole = listing.line_span(line)
         if not (shown and shown.start <= span.start and span.end <= shown.end):
