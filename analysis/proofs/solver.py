@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from analysis.proofs.formula import Query
 
-RESOURCE_LIMIT = 200_000  # in z3's own steps, which are the same on every machine
+RESOURCE_LIMIT = 500_000  # in z3's own steps, which are the same on every machine
 _GUESSES = (4, 0)  # for the variables that are no counters
 _FALLBACKS = (0, 1, 2, -1)
 _TRUTHS = ("<=", "=", "not", "or")

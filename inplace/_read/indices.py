@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from iree.compiler import ir
 
 from analysis.index import Index, Operator, Symbol, add, multiply, scale, variable
-from analysis.program import Block, Induction
+from analysis.program import Block, Control, Induction, Link, Storage, Value
 from inplace._types import DYNAMIC
 
 if TYPE_CHECKING:
@@ -110,8 +111,41 @@ class Indices:
         if op.name == "tensor.dim":
             source, dim = self._reader.tensor(op.operands[0]), read(op.operands[1])
             if source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape):
+                if self._reader.wants_facts:
+                    self._reader.afterwards.append(partial(self._identify, source.shape[dim], dim))
                 return source.shape[dim]
         return None
+
+    def _identify(self, extent: Index, dim: int) -> None:
+        """If every tensor that reaches a merge, such as an iter_arg, has one size, define the merge's to be that."""
+        first = self._merge_with(extent, dim)
+        if first is None:
+            return
+        merges, origins = [first], []
+        for merge in merges:
+            for source in merge.sources:
+                shape = source.value.shape
+                if shape is None or source.access.link is not Link.SAME or len(merges) > _MAX_DEPTH:
+                    return
+                if (further := self._merge_with(shape[dim], dim)) is None:
+                    origins.append((shape[dim], source.value))
+                elif further not in merges:
+                    merges.append(further)
+        sizes = {size for size, _ in origins}
+        if len(sizes) == 1 and _is_small(*sizes) and any(_is_in_scope(value, first) for _, value in origins):
+            assert not isinstance(extent, int)
+            symbol = extent.terms[0][0]
+            symbol.block, symbol.operator, symbol.arguments = None, "resize", (origins[0][0],)
+
+    def _merge_with(self, extent: Index, dim: int) -> Value | None:
+        """The merge of which this is the size in that dimension."""
+        if isinstance(extent, int) or not (symbol := extent.terms[0][0]).is_extent:
+            return None
+        value = self._reader.values.get(symbol.handle)
+        if value is None or value.storage is not Storage.DERIVED or (value.shape or ())[dim : dim + 1] != (extent,):
+            return None
+        is_merge = value.sources and (value.op is None or value.op.control in (Control.BRANCH, Control.LOOP))
+        return value if is_merge else None
 
     def _delinearize(self, op: ir.Operation, position: int, read: _Read) -> Index:
         """The outermost size may be left out, and does not bound its result."""
@@ -162,6 +196,25 @@ class Indices:
             return inputs[int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)]
         left, right = self._affine(expr.lhs, inputs, dims), self._affine(expr.rhs, inputs, dims)
         return self.apply(_AFFINE[type(expr)], left, right)
+
+
+def _is_small(index: Index) -> bool:
+    """Keeps sizes that are defined by one another from forming chains as long as the program."""
+    pending = [index]
+    for _ in range(_MAX_DEPTH):
+        index = pending.pop()
+        if not isinstance(index, int):
+            pending += [argument for symbol, _ in index.terms for argument in symbol.arguments]
+        if not pending:
+            return True
+    return False
+
+
+def _is_in_scope(value: Value, at: Value) -> bool:
+    region = at.block.region
+    while region is not value.block.region and region.op is not None:
+        region = region.op.block.region
+    return region is value.block.region
 
 
 def _width(value: ir.Value) -> int:
