@@ -8,6 +8,7 @@ from analysis.program import Access, Link, Op, Storage, Value
 from inplace._layout_inference import Layouts
 from inplace._models import op
 from inplace._read.reader import PASS, Reader
+from inplace._rewrite.globals import Contents, contents_of, create_global
 from inplace._rewrite.rewriter import Rewriter, pass_on
 from inplace._types import TENSOR_TYPES, Layout
 
@@ -20,13 +21,12 @@ def constant(reader: Reader, op: Op) -> None:
 @constant.buffer_form
 def _constant(rewriter: Rewriter, op: Op) -> None:
     (result,) = op.results
-    type_, value = rewriter.type(result), op.handle.attributes["value"]
-    table = op.handle.parent
+    type_, table = rewriter.type(result), op.handle.parent
     while not table.name.endswith(".module"):
         table = table.parent
     if table not in rewriter.shared:
         rewriter.shared[table] = _Globals(rewriter, table)
-    name = rewriter.shared[table].name(value, type_, op.handle.location)
+    name = rewriter.shared[table].name(contents_of(op.handle), type_, op.handle.location)
     rewriter.replace(op, rewriter.build.value("memref.get_global", [], type_, {"name": name}))
 
 
@@ -36,24 +36,24 @@ class _Globals:
     def __init__(self, rewriter: Rewriter, module: ir.Operation) -> None:
         self._alignment = rewriter.build.alignment
         self._symbols = ir.SymbolTable(module)
-        self._point = ir.InsertionPoint.at_block_begin(module.regions[0].blocks[0])
-        self._names: dict[tuple[ir.Attribute, ir.Type], ir.Attribute] = {}
+        self._body = module.regions[0].blocks[0]
+        self._last: ir.Operation = None
+        self._names: dict[tuple[Contents, ir.Type], ir.Attribute] = {}
         self._counts: dict[str, int] = {}
 
-    def name(self, value: ir.Attribute, type_: ir.Type, location: ir.Location) -> ir.Attribute:
-        if (value, type_) not in self._names:
+    def name(self, contents: Contents, type_: ir.Type, location: ir.Location) -> ir.Attribute:
+        if (contents, type_) not in self._names:
             name = self._unused_name(type_)
-            plain = ir.RankedTensorType.get(type_.shape, type_.element_type)
             attributes = self._alignment | {
                 "sym_name": ir.StringAttr.get(name),
                 "sym_visibility": ir.StringAttr.get("private"),
                 "type": ir.TypeAttr.get(type_),
-                "initial_value": value if value.type == plain else _without_encoding(value, plain),
                 "constant": ir.UnitAttr.get(),
             }
-            ir.Operation.create("memref.global", attributes=attributes, loc=location, ip=self._point)
-            self._names[value, type_] = ir.FlatSymbolRefAttr.get(name)
-        return self._names[value, type_]
+            point = ir.InsertionPoint.after(self._last) if self._names else ir.InsertionPoint.at_block_begin(self._body)
+            self._last = create_global(contents, attributes, location, point)
+            self._names[contents, type_] = ir.FlatSymbolRefAttr.get(name)
+        return self._names[contents, type_]
 
     def _unused_name(self, type_: ir.Type) -> str:
         stem = "__constant_" + "".join(f"{size}x" for size in type_.shape) + str(type_.element_type)
@@ -62,11 +62,6 @@ class _Globals:
             name = stem if count < 0 else f"{stem}_{count}"
             if name not in self._symbols:
                 return name
-
-
-def _without_encoding(value: ir.Attribute, plain: ir.Type) -> ir.Attribute:
-    """A global's value has no encoding, and the bindings change an attribute's type only through its text."""
-    return ir.Attribute.parse(str(value).removesuffix(str(value.type)) + str(plain))
 
 
 @op("arith.select", form=pass_on)

@@ -7,24 +7,12 @@ from iree.compiler import ir
 from analysis.program import Access, Op, Operand, Pin, Storage, Value
 from inplace._dialects import unknown
 from inplace._dialects.tensor import allocate_if_used
-from inplace._errors import InplaceError
 from inplace._layout_inference import Layouts
 from inplace._models import op
 from inplace._read.reader import OVERWRITE, READ, Reader
 from inplace._rewrite.builder import operands_of
 from inplace._rewrite.rewriter import Rewriter
 from inplace._types import Layout, fits, layout_of
-
-
-def _size_count(reader: Reader, op: Op) -> int:
-    return reader.numbers(op.handle.attributes["operandSegmentSizes"])[0]
-
-
-def _layout_of(memref: ir.Value) -> Layout:
-    try:
-        return layout_of(memref.type)
-    except ValueError as error:
-        raise InplaceError.at(memref.location, f"{error}; normalize it first") from None
 
 
 @op("bufferization.alloc_tensor")
@@ -52,7 +40,7 @@ def _alloc_tensor_layout(layouts: Layouts, result: Value) -> Layout:
 @alloc_tensor.buffer_form
 def _alloc_tensor(rewriter: Rewriter, op: Op) -> None:
     if not op.operands:
-        allocate_if_used(rewriter, op, _size_count(rewriter.reader, op))
+        allocate_if_used(rewriter, op, rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])[0])
         return
     (source,) = op.operands
     fresh = rewriter.alloc(op.results[0], rewriter.dynamic_sizes(source.value))
@@ -103,7 +91,7 @@ def to_tensor(reader: Reader, op: Op) -> None:
 @to_tensor.result_layout
 def _to_tensor_layout(layouts: Layouts, result: Value) -> Layout:
     assert result.op is not None
-    return _layout_of(result.op.handle.operands[0])
+    return layout_of(result.op.handle.operands[0].type)
 
 
 @to_tensor.buffer_form
@@ -128,12 +116,14 @@ def to_buffer(reader: Reader, op: Op) -> None:
 def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
     if layouts.is_left_as_tensor(operand.value):
         return True
-    return fits(layout, _layout_of(operand.op.handle.result), operand.value.type.shape)
+    return fits(layout, layout_of(operand.op.handle.result.type), operand.value.type.shape)
 
 
 @to_buffer.buffer_form
 def _to_buffer(rewriter: Rewriter, op: Op) -> None:
     (operand,), result = op.operands, op.handle.result
-    if not (operand.in_place and rewriter.layouts.is_left_as_tensor(operand.value)):
-        result.replace_all_uses_with(rewriter.buffer(operand, _layout_of(result)))
+    if operand.in_place and rewriter.layouts.is_left_as_tensor(operand.value):
+        op.handle.operands[0] = operand.value.handle  # a parallel loop's init, at times
+    else:
+        result.replace_all_uses_with(rewriter.buffer(operand, layout_of(result.type)))
         rewriter.replace(op)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from iree.compiler import ir
 
+from analysis.index import Index
 from analysis.program import Block, Control, Op
 from inplace._models import op
 from inplace._read.reader import PASS, Reader
@@ -23,12 +26,22 @@ def jump(reader: Reader, op: Op) -> None:
             assert operand is not None
             operand.edge = edge
         first += len(successor.handle.arguments)
-    if reader.wants_facts and op.name == "cf.cond_br":
-        condition = reader.index(op.handle.operands[0])
-        negation = reader.indices.apply("eq", condition, 0, width=1, argument_width=1)
-        for successor, guard in zip(op.block.successors, (condition, negation), strict=True):
+    if reader.wants_facts and op.name != "cf.br":
+        for successor, guards in zip(op.block.successors, _guards(reader, op), strict=False):
             if len(successor.handle.predecessors) == 1:
-                successor.guards = (guard,)
+                successor.guards = guards
+
+
+def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
+    """What holds on each edge, if that can be told. The default of a switch comes first."""
+    flag, values = op.handle.operands[0], op.handle.attributes.get("case_values")
+    choice, compare = reader.index(flag), partial(reader.indices.apply, width=1, argument_width=flag.type.width)
+    if op.name == "cf.cond_br":
+        return [(choice,), (compare("eq", choice, 0),)]
+    if values is None or flag.type.width not in (8, 16, 32, 64):  # the bindings read no other elements
+        return []
+    cases = [values[k] for k in range(len(values))]
+    return [tuple(compare("ne", choice, case) for case in cases), *((compare("eq", choice, case),) for case in cases)]
 
 
 @jump.only_if

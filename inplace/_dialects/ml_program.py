@@ -6,11 +6,12 @@ from functools import partial
 
 from iree.compiler import ir
 
-from analysis.program import Access, Control, Function, Op, Pin, Storage, Value, use
+from analysis.program import Access, Function, Op, Pin, Storage, Value, use
 from inplace._dialects import unknown
 from inplace._errors import InplaceError
 from inplace._models import op
 from inplace._read.reader import PASS, READ, Reader
+from inplace._rewrite.globals import contents_of, create_global
 from inplace._rewrite.rewriter import Rewriter
 from inplace._types import TENSOR_TYPES, Layout
 
@@ -40,7 +41,7 @@ def _add_hidden_stores(reader: Reader, function: Function, state: Value, symbol:
     while pending:
         for op in (op for block in pending.pop().blocks for op in block.ops):
             pending += op.regions
-            if op.control in (Control.CALL, Control.RETURN) or op.name in ("func.call", "func.return"):
+            if op.name in unknown.LEAVING:
                 use(op, -1, state, _STORE)
 
 
@@ -65,13 +66,11 @@ def _global(rewriter: Rewriter, op: Op) -> None:
     given = op.handle.attributes
     attributes = {name: given[name] for name in ("sym_name", "sym_visibility") if name in given}
     attributes["type"] = ir.TypeAttr.get(rewriter.reader.type(given["type"].value, op.handle).memref(Layout()))
-    if "value" not in given:
-        attributes["initial_value"] = ir.UnitAttr.get()
-    elif not str(type(given["value"])).endswith(".Attribute'>"):  # otherwise it is defined elsewhere
-        attributes["initial_value"] = given["value"]
     if "is_mutable" not in given:
         attributes["constant"] = ir.UnitAttr.get()
-    rewriter.build.create("memref.global", attributes=attributes)
+    contents = contents_of(op.handle) if "value" in given else ir.UnitAttr.get()
+    is_external = type(contents) is ir.Attribute and str(contents).startswith("#ml_program.extern")
+    create_global(None if is_external else contents, attributes, op.handle.location, rewriter.build.point)
     rewriter.replace(op)
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from inplace._rewrite.rewriter import Rewriter
 
 _ANYTHING = Access(reads=True, link=Link.ANY, pin=Pin.ALWAYS)
+LEAVING = ("func.call", "func.call_indirect", "func.return")  # control goes to another function
 RETIRED = {
     "memref.tensor_store": "bufferization.materialize_in_destination",
     "bufferization.to_memref": "bufferization.to_buffer",
@@ -54,7 +55,7 @@ def _effects(reader: Reader, op: Op) -> None:
             for argument in region.blocks[0].arguments if region.blocks else ():
                 argument.storage = Storage.READ_ONLY
         targets += _entry_arguments(op)
-    elif len(op.handle.successors):
+    if len(op.handle.successors):
         targets += [argument for block in dict.fromkeys(op.block.successors) for argument in block.arguments]
         for argument in targets:
             argument.storage = Storage.READ_ONLY
@@ -69,9 +70,13 @@ def _is_left_on_purpose(reader: Reader, op: Op) -> bool:
     if not reader.options._allows(op.name):
         return True
     model, parent = reader.model(op.name), op.block.region.op
-    if model is None or not model.follows_parent:
+    if model is None or model is _LEAVES:
         return False
-    return op.name.startswith("cf.") or (parent is not None and parent.model is MODEL)
+    if op.name.startswith(("cf.", "func.")):  # one that is filtered out keeps the others on tensors
+        return True
+    if op.name == "vector.mask":
+        return not reader.options._allows(op.handle.regions[0].blocks[0].operations[0].name)
+    return parent is not None and parent.model is MODEL and (model.follows_parent or parent.name == "vector.mask")
 
 
 def _entry_arguments(op: Op) -> list[Value]:
@@ -99,13 +104,14 @@ MODEL = Model(_effects, _form)
 
 
 def stand_in(name: str) -> Model | None:
-    """A call matters even with no tensor in sight, since the callee may store to a global."""
-    return _SILENT_CALL if name == "func.call" else None
+    """Leaving the function matters even with no tensor in sight, since another may store to a global."""
+    return _LEAVES if name in LEAVING else None
 
 
-def _silent_call(reader: Reader, op: Op) -> None:
+def _leaves(reader: Reader, op: Op) -> None:
     op.model = MODEL
-    _effects(reader, op)
+    if touches_tensors(op.handle):
+        _effects(reader, op)
 
 
-_SILENT_CALL = Model(_silent_call)
+_LEAVES = Model(_leaves)

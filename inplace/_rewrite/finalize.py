@@ -46,10 +46,7 @@ def _converted(build: Builder, buffer: ir.Value, wanted: ir.Type) -> ir.Value:
     if buffer.type == wanted:
         return buffer
     shape = statics(wanted.shape) if wanted.has_rank else None
-    try:
-        have, want = layout_of(buffer.type), layout_of(wanted)
-    except ValueError as error:
-        raise InplaceError.at(build.location, f"{error}; normalize it first") from None
+    have, want = layout_of(buffer.type), layout_of(wanted)
     if fits(have, want, shape):
         return build.cast(buffer, wanted)
     if shape is None:

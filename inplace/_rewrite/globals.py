@@ -1,0 +1,31 @@
+"""Make a memref.global out of the `value` attribute of a constant or of a tensor global."""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from iree.compiler import ir
+
+Contents: TypeAlias = "ir.Attribute | str"  # the bindings cannot hold a dense complex attribute, only its text
+
+
+def contents_of(op: ir.Operation) -> Contents:
+    attributes = op.attributes
+    try:
+        return attributes["value"]
+    except TypeError:
+        named = next(attributes[k] for k in range(len(attributes)) if attributes[k].name == "value")
+        return repr(named).removeprefix("NamedAttribute(value=").removesuffix(")")
+
+
+def create_global(
+    contents: Contents | None, attributes: dict[str, ir.Attribute], location: ir.Location, point: ir.InsertionPoint
+) -> ir.Operation:
+    """Without contents it is only declared."""
+    if not isinstance(contents, str):
+        given = attributes if contents is None else attributes | {"initial_value": contents}
+        return ir.Operation.create("memref.global", attributes=given, loc=location, ip=point).operation
+    spelled = "".join(f", {name} = {attribute}" for name, attribute in attributes.items())
+    made = ir.Operation.parse(f'"memref.global"() {{initial_value = {contents}{spelled}}} : () -> () {location}')
+    point.insert(made)
+    return made.operation
