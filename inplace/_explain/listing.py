@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _NAME = rb"%[\w$.-]+"
 _ARGUMENT = re.compile(_NAME)
 _USE = re.compile(_NAME + rb"(?:#\d+)?")
 _OP_NAME = re.compile(rb'"?([\w$.]*)"?')
-_RESULT = re.compile(rb"(%s)(?:\s*:\s*(\d+))?\s*[,=]\s*\Z" % _NAME)
+_RESULT = re.compile(rb"(%s)(?:\s*:\s*(\d+))?\s*([,=])(?:\s|//[^\n]*+)*+\Z" % _NAME)
 _LONGEST_NAME = 400
 _LONGEST_ORIGIN = 200
 _LISTED_ELEMENTS = 16  # of a constant, in text that is printed for want of the user's
@@ -49,6 +49,7 @@ class Listing:
         self._twins = {} if self.plain is source else self._match()
         self._definitions: dict[Value, tuple[str, Span]] = {}
         self._offsets: dict[Op | Value | Function, int] = {}
+        self._uses: dict[Op, dict[int, Span]] = {}
         self._results: dict[int, list[tuple[str, Span]]] = {}
 
     def _plain(self, source: Input | ir.Module) -> Input:
@@ -111,19 +112,21 @@ class Listing:
 
     def use(self, operand: Operand) -> Span:
         """Where the op names the operand; or the op's own name, if it does not."""
-        op = operand.op
-        if operand.index < 0:
-            return self.op_span(op)
-        spelled = op.handle.operands  # a model may give an operand another value than the IR does
-        name, start = self.name_of(self.run.reader.values[spelled[operand.index]]).encode(), self.offset(op)
-        end = self._op_offsets[bisect_right(self._op_offsets, start)]
-        earlier = sum(spelled[k] == spelled[operand.index] for k in range(operand.index))
-        for match in _USE.finditer(self.text, start, end):
-            if name in (match[0], match[0] + b"#0", match[0].removesuffix(b"#0")):
-                if not earlier:
-                    return Span(*match.span())
-                earlier -= 1
-        return self.op_span(op)
+        if operand.op not in self._uses:
+            self._uses[operand.op] = self._find_uses(operand.op)
+        return self._uses[operand.op].get(operand.index) or self.op_span(operand.op)
+
+    def _find_uses(self, op: Op) -> dict[int, Span]:
+        start = self.offset(op)
+        mentions: dict[str, deque[Span]] = {}
+        for match in _USE.finditer(self.text, start, self._op_offsets[bisect_right(self._op_offsets, start)]):
+            mentions.setdefault(match[0].decode().removesuffix("#0"), deque()).append(Span(*match.span()))
+        found = {}
+        for index in sorted(operand.index for operand in op.operands if operand.index >= 0):
+            spelled = self.run.reader.values[op.handle.operands[index]]  # a model may give the operand another value
+            if spans := mentions.get(self.name_of(spelled).removesuffix("#0")):
+                found[index] = spans.popleft()
+        return found
 
     @cached_property
     def _op_offsets(self) -> list[int]:
@@ -154,8 +157,8 @@ class Listing:
     def _result(self, value: Value, op: Op) -> tuple[str, Span]:
         span = self.op_span(op)
         names, written = self._results_before(span.start), self.text[span.start : span.end].decode().strip('"')
-        if f".{op.name}".endswith(f".{written}") and value.index < len(names):
-            return names[value.index]
+        if f".{op.name}".endswith(f".{written}") and (count := len(op.handle.results)) <= len(names):
+            return names[value.index - count]  # any before these were in a comment
         # The result has no name, or an optimization made the op and gave it another's location.
         suffix = op.name.rpartition(".")[2]
         return f"{names[0][0].partition('#')[0]}.{suffix}" if names else f"%{suffix}", span
@@ -167,7 +170,7 @@ class Listing:
             end = offset
             while (start := self.text.rfind(b"%", max(0, end - _LONGEST_NAME), end)) >= 0:
                 match = _RESULT.match(self.text, start, end)
-                if not match or (b"=" in match[0]) == bool(names):
+                if not match or (match[3] == b"=") == bool(names):
                     break
                 name, count, end = match[1].decode(), int(match[2] or 1), start
                 names += [(f"{name}#{k}" if count > 1 else name, Span(*match.span(1))) for k in reversed(range(count))]

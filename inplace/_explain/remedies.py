@@ -108,7 +108,7 @@ class Remedies:
             return None
         removed = "it" if count == 1 else f"all {count:,}" if gone == count else f"{gone:,} of {count:,}"
         verb = "copied" if is_copy else "allocated"
-        return f"tried: removes {removed}; the total {verb} falls from {words.size(old)} to {words.size(new)}"
+        return f"tried: removes {removed}; saves {words.size(old - new)} of the {words.size(old)} {verb} in all"
 
 
 def _edit(editor: edits.Editor, operand: Operand) -> str | None:

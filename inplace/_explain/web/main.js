@@ -90,4 +90,4 @@ document.getElementById("details").append(element("p", "dim", "Click a tensor to
 document.getElementById("search").onkeydown = (event) => {
   if (event.key === "Enter" && event.target.value) listing.find(event.target.value);
 };
-if (costs.length) pickCost(costs[0]);
+if (costs.length) pickCost(table.shown[0]);

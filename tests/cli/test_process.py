@@ -1,0 +1,73 @@
+"""The command as a process: pipes, signals, terminals, files and what it imports."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from inplace._cli import progress
+from inplace._cli.output import writing
+from tests.support.samples import ACCUMULATE, ROOT
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": ROOT}
+
+
+def test_a_plain_run_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "inplace", "bufferize", "examples/accumulate.mlir"]
+    done = subprocess.run(command, **PIPES, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "memref.copy" in done.stdout and "analysis.engine" in imported
+    assert not imported & {"networkx", "z3", "inplace._explain.report", "inplace._memory"}
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    with subprocess.Popen([sys.executable, "-m", "inplace", "analyze"], **PIPES) as process:
+        process.stdout.close()
+        _, err = process.communicate(ACCUMULATE.encode())
+    assert (process.returncode, err) == (-signal.SIGPIPE, b"")
+
+
+def test_ctrl_c_while_writing_ends_it_quietly_and_leaves_the_old_output(tmp_path):
+    script = """if True:
+        import signal
+        from inplace._cli import commands, main
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+        commands.Command._print = lambda _, result, path, source: (path.write_text("half"), signal.raise_signal(signal.SIGINT))
+        main()"""
+    (out := tmp_path / "out.mlir").write_text("precious")
+    done = subprocess.run([sys.executable, "-c", script, "analyze", "examples/accumulate.mlir", "-o", out], **PIPES)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
+    assert list(tmp_path.iterdir()) == [out] and out.read_text() == "precious"
+
+
+def test_a_failed_write_leaves_nothing(tmp_path):
+    with pytest.raises(KeyError), writing(str(tmp_path / "out")) as draft:
+        draft.write_text("half")
+        raise KeyError
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_output_keeps_its_mode_and_a_link_stays_a_link(inplace):
+    Path("real").touch(0o600)
+    Path("link").symlink_to("real")
+    inplace("bufferize", "-o", "link", text=ACCUMULATE)
+    assert Path("link").is_symlink() and "memref.copy" in Path("real").read_text()
+    assert Path("real").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_output_that_is_no_regular_file_is_written_to_and_not_replaced(inplace):
+    os.mkfifo("pipe")
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        inplace("bufferize", "-o", "pipe", text=ACCUMULATE)
+        assert "memref.copy" in pipe.read() and Path("pipe").is_fifo()
+
+
+def test_progress_is_shown_only_on_a_terminal_and_is_erased(inplace, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    assert inplace("analyze", text=ACCUMULATE).err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    err = inplace("analyze", text=ACCUMULATE).err
+    assert "inplace: decide..." in err and err.endswith("\r\x1b[K")
