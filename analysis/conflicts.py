@@ -101,7 +101,7 @@ def _copies_onto_itself(write: Write, value: Value) -> bool:
     source = copied_operand(writer)
     if source is None or not _is_view_of(value, source.value):
         return False
-    if source.value.place is write.place:
+    if not overlap(source.value.place, write.place, unless_identical=True):
         return True
     whole, window = writer.value.place, writer.window
 

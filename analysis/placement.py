@@ -45,6 +45,7 @@ class Placement:
             self._place(value)
         while self._open:
             self._close(self._open.pop()[1])
+        del self._is_doomed  # its owner keeps this object, and the collector that frees cycles may be paused
         for place in self._derived:
             place.is_below_anywhere = place.is_anywhere or any(s.base.is_below_anywhere for s in place.sources)
         if self._merged:

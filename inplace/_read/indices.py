@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from iree.compiler import ir
 
 from analysis.index import Index, Operator, Symbol, add, multiply, scale, variable
-from analysis.program import Block, Control, Induction, Link, Storage, Value
+from analysis.program import Block, Induction
+from inplace._read.counters import counter, forwarded
+from inplace._read.merge_sizes import identify
 from inplace._types import DYNAMIC
 
 if TYPE_CHECKING:
@@ -30,8 +32,6 @@ _OPERATORS: dict[str, Operator] = {
     "select": "select", "index_cast": "resize", "casts": "resize", "extsi": "resize", "trunci": "resize",
     "index_castui": "zext", "castu": "zext", "extui": "zext",
 }  # fmt: skip
-_SIGNS = {"arith.addi": 1, "index.add": 1, "arith.subi": -1, "index.sub": -1}
-_CONSTANTS = ("arith.constant", "index.constant")
 _PREDICATES: Sequence[Operator] = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 _AFFINE: dict[type, Operator] = {
     ir.AffineAddExpr: "add",
@@ -112,40 +112,9 @@ class Indices:
             source, dim = self._reader.tensor(op.operands[0]), read(op.operands[1])
             if source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape):
                 if self._reader.wants_facts:
-                    self._reader.afterwards.append(partial(self._identify, source.shape[dim], dim))
+                    self._reader.afterwards.append(partial(identify, self._reader, source.shape[dim], dim))
                 return source.shape[dim]
         return None
-
-    def _identify(self, extent: Index, dim: int) -> None:
-        """If every tensor that reaches a merge, such as an iter_arg, has one size, define the merge's to be that."""
-        first = self._merge_with(extent, dim)
-        if first is None:
-            return
-        merges, origins = [first], []
-        for merge in merges:
-            for source in merge.sources:
-                shape = source.value.shape
-                if shape is None or source.access.link is not Link.SAME or len(merges) > _MAX_DEPTH:
-                    return
-                if (further := self._merge_with(shape[dim], dim)) is None:
-                    origins.append((shape[dim], source.value))
-                elif further not in merges:
-                    merges.append(further)
-        sizes = {size for size, _ in origins}
-        if len(sizes) == 1 and _is_small(*sizes) and any(_is_in_scope(value, first) for _, value in origins):
-            assert not isinstance(extent, int)
-            symbol = extent.terms[0][0]
-            symbol.block, symbol.operator, symbol.arguments = None, "resize", (origins[0][0],)
-
-    def _merge_with(self, extent: Index, dim: int) -> Value | None:
-        """The merge of which this is the size in that dimension."""
-        if isinstance(extent, int) or not (symbol := extent.terms[0][0]).is_extent:
-            return None
-        value = self._reader.values.get(symbol.handle)
-        if value is None or value.storage is not Storage.DERIVED or (value.shape or ())[dim : dim + 1] != (extent,):
-            return None
-        is_merge = value.sources and (value.op is None or value.op.control in (Control.BRANCH, Control.LOOP))
-        return value if is_merge else None
 
     def _delinearize(self, op: ir.Operation, position: int, read: _Read) -> Index:
         """The outermost size may be left out, and does not bound its result."""
@@ -175,9 +144,9 @@ class Indices:
         if block is None or block.region.op is None:
             return None
         loop = block.region.op.handle
-        if (given := _forwarded(loop, argument)) is not None:
+        if (given := forwarded(loop, argument)) is not None:
             return read(given)
-        if _width(argument) != 64 or (found := _counter(loop, argument)) is None:
+        if _width(argument) != 64 or (found := counter(loop, argument)) is None:
             return None
         trip: Index
         if loop.name == "scf.while":
@@ -196,25 +165,6 @@ class Indices:
             return inputs[int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)]
         left, right = self._affine(expr.lhs, inputs, dims), self._affine(expr.rhs, inputs, dims)
         return self.apply(_AFFINE[type(expr)], left, right)
-
-
-def _is_small(index: Index) -> bool:
-    """Keeps sizes that are defined by one another from forming chains as long as the program."""
-    pending = [index]
-    for _ in range(_MAX_DEPTH):
-        index = pending.pop()
-        if not isinstance(index, int):
-            pending += [argument for symbol, _ in index.terms for argument in symbol.arguments]
-        if not pending:
-            return True
-    return False
-
-
-def _is_in_scope(value: Value, at: Value) -> bool:
-    region = at.block.region
-    while region is not value.block.region and region.op is not None:
-        region = region.op.block.region
-    return region is value.block.region
 
 
 def _width(value: ir.Value) -> int:
@@ -252,47 +202,3 @@ def _linear(operator: Operator, arguments: tuple[Index, ...]) -> Index | None:
         if operator in ("rems", "remu", "mod"):
             return a % b
     return None
-
-
-# These look at the IR alone, since the end of a loop's body has not been read when its arguments are asked about.
-
-
-def _forwarded(loop: ir.Operation, value: ir.Value) -> ir.Value | None:
-    """What the condition of an scf.while gives to `value`, if that is an argument of the second region."""
-    if loop.name == "scf.while" and isinstance(value, ir.BlockArgument) and value.owner == loop.regions[1].blocks[0]:
-        return _terminator(loop, 0).operands[value.arg_number + 1]
-    return None
-
-
-def _counter(loop: ir.Operation, argument: ir.Value) -> tuple[ir.Value, int] | None:
-    """The first value of a loop's argument and what each trip adds to it, if that is a constant."""
-    position = argument.arg_number
-    if loop.name == "scf.for" and position > 0:
-        first, value = loop.operands[position + 2], _terminator(loop, 0).operands[position - 1]
-    elif loop.name == "scf.while":
-        first, value = loop.operands[position], _terminator(loop, 1).operands[position]
-    else:
-        return None
-    step = 0
-    for _ in range(_MAX_TERMS):
-        if value == argument:
-            return first, step
-        if isinstance(value, ir.BlockArgument):
-            if (value := _forwarded(loop, value)) is None:
-                return None
-            continue
-        op = value.owner.operation
-        sign = _SIGNS.get(op.name)
-        if sign is None or (amount := _literal(op.operands[1])) is None:
-            return None
-        value, step = op.operands[0], step + sign * amount
-    return None
-
-
-def _terminator(loop: ir.Operation, region: int) -> ir.Operation:
-    return ir.InsertionPoint.at_block_terminator(loop.regions[region].blocks[0]).ref_operation
-
-
-def _literal(value: ir.Value) -> int | None:
-    op = None if isinstance(value, ir.BlockArgument) else value.owner.operation
-    return _constant(op.attributes["value"], 64) if op is not None and op.name in _CONSTANTS else None

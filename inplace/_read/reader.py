@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
+from sys import intern
 from typing import Any
 
 from iree.compiler import ir
@@ -87,8 +88,10 @@ class Reader:
             return _ADVANCE
         if plan is _Plan.ARITHMETIC:
             result = handle.results[0]
-            if not isinstance(result.type, TENSOR_TYPES):
-                self.indices.definers[result] = handle
+            type_ = type(result.type)
+            if type_ not in TENSOR_TYPES:
+                if type_ is ir.IndexType or (type_ is ir.IntegerType and self.wants_facts):
+                    self.indices.definers[result] = handle
                 return _ADVANCE
             plan = self.model(name)
         if plan is None and not unknown.touches_tensors(handle):
@@ -100,7 +103,7 @@ class Reader:
             if plan is not None and not unknown.touches_tensors(handle):
                 return _ADVANCE
             plan = unknown.MODEL
-        op = Op(name, block, handle, plan)
+        op = Op(intern(name), block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
         return _ADVANCE
