@@ -14,7 +14,7 @@ from inplace._explain.costs import Charge
 from inplace._explain.findings import Finding
 from inplace._explain.listing import Listing, Span
 from inplace._memory import lifetimes
-from inplace._pipeline import Run
+from inplace._pipeline import Run, working_on
 
 _LONGEST_LINE = 2000  # bytes shown before, between and after the marks; a constant may have a billion
 _SCRIPTS = ("listing.js", "table.js", "plot.js", "main.js")
@@ -117,7 +117,9 @@ class _Data:
         plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
         options = self.listing.options.model_copy(update=plain)
         try:
-            functions = lifetimes(Run(self.listing.plain.parse(options), options).analyze(for_rewriting=True).finish())
+            module = Run(self.listing.plain.parse(options), options).analyze(for_rewriting=True).finish()
+            with working_on(module):
+                functions = lifetimes(module)
         except InplaceError as error:
             return self.listing.plain.named(str(error))
         return [

@@ -86,8 +86,9 @@ def nest(depth: int) -> str:
     return "func.func @f(%t: tensor<f32>, %c: i1) {\n" + "scf.if %c {\n" * depth + inner + "}\n" * depth + "return }"
 
 
-def test_a_thousand_nested_regions_are_bufferized(inplace):
+def test_a_thousand_nested_regions_are_bufferized_and_explained(inplace):
     assert "memref.load" in inplace("bufferize", text=nest(1000)).out
+    assert inplace("explain", "--html", "page.html", text=nest(1000)).code == 0
 
 
 @pytest.mark.parametrize(
