@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from iree.compiler import ir
 
 from analysis.memory.flow import Flow
 from analysis.memory.lifetimes import Lifetime, find_lifetimes
 from analysis.memory.packing import Buffer, pack
+from analysis.memory.phases import split
 from analysis.memory.placement import Placement
 from analysis.memory.program import Step
 from inplace._memory.building import Builder, integer
 from inplace._memory.reading import Body
 from inplace._memory.types import element_bytes, has_identity_layout, static_bytes
+
+Temporary: TypeAlias = tuple[Lifetime, int]  # with its bytes
 
 SIZE_OPS = ("arith.constant", "memref.dim")
 """Ops that may leave a loop along with the allocation whose size they give."""
@@ -38,7 +42,9 @@ def place_allocations(
     spaces = placer.temporaries(lifetimes) if arena else {}
     # Arenas first: whatever then moves to just before a step comes after them.
     views: dict[Step, tuple[ir.Value, int]] = {}
-    plans += (placer.create_arena(space, temporaries, views) for space, temporaries in spaces.items())
+    for space, temporaries in spaces.items():
+        groups = placer.phases(space, temporaries, lifetimes) if dealloc else [temporaries]
+        plans += (placer.create_arena(space, group, views) for group in groups)
     for step, (base, offset) in views.items():
         allocation = body.ops[step]
         builder = Builder(ir.InsertionPoint(body.ops[placer.placement.latest(step)]), allocation.location)
@@ -57,9 +63,9 @@ class _Placer:
         self.placement = Placement(body.layout)
         self.block_starts = {block: entry.position for entry, block in body.blocks.items()}
 
-    def temporaries(self, lifetimes: list[Lifetime]) -> dict[ir.Attribute | None, list[tuple[Lifetime, int]]]:
+    def temporaries(self, lifetimes: list[Lifetime]) -> dict[ir.Attribute | None, list[Temporary]]:
         """The buffers that can share an arena, with their sizes, for each memory space."""
-        spaces: dict[ir.Attribute | None, list[tuple[Lifetime, int]]] = {}
+        spaces: dict[ir.Attribute | None, list[Temporary]] = {}
         sizes: dict[ir.Type, int | None] = {}
         for lifetime in lifetimes:
             step = lifetime.allocation
@@ -72,10 +78,25 @@ class _Placer:
                 spaces.setdefault(type_.memory_space, []).append((lifetime, size))
         return spaces
 
+    def phases(
+        self, space: ir.Attribute | None, temporaries: list[Temporary], lifetimes: list[Lifetime]
+    ) -> list[list[Temporary]]:
+        """The buffers of each arena: more than one if that keeps a result out of the peak."""
+        results = [
+            (lifetime, self.body.ops[lifetime.allocation].result.type) for lifetime in lifetimes if lifetime.returned
+        ]
+        outside = [
+            Buffer(lifetime.first, lifetime.last, static_bytes(type_) or 0)
+            for lifetime, type_ in results
+            if {type_.memory_space} == {space}
+        ]
+        groups = split([Buffer(lifetime.first, lifetime.last, size) for lifetime, size in temporaries], outside)
+        return [[temporaries[index] for index in group] for group in groups]
+
     def create_arena(
         self,
         space: ir.Attribute | None,
-        temporaries: list[tuple[Lifetime, int]],
+        temporaries: list[Temporary],
         views: dict[Step, tuple[ir.Value, int]],
     ) -> ArenaPlan:
         """Adds to `views` where each of the buffers goes."""

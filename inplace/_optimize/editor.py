@@ -4,112 +4,160 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any, TypeAlias
 
 from iree.compiler import ir
 
 from analysis.program import Op, Operand, Value
 from inplace._dialects import unknown
+from inplace._optimize.positions import Positions
 from inplace._read.reader import Reader
 from inplace._rewrite.builder import Builder, Size, anchor_of, operands_of
+
+Box: TypeAlias = Sequence[Sequence[Size]]  # offsets, sizes and strides
+
+_DEFINITIONS = ("tensor.empty", "tensor.splat", "tensor.extract_slice", "linalg.fill", "arith.constant")
+_RESHAPES = ("tensor.expand_shape", "tensor.collapse_shape")
+_CHEAP = (*_DEFINITIONS, *_RESHAPES, "tensor.dim", "arith.", "index.", "affine.")
 
 
 class Editor:
     def __init__(self, reader: Reader, notes: dict[ir.Operation, str]) -> None:
         self.reader, self.options, self.functions = reader, reader.options, reader.program.functions
-        self.build = Builder(0)
-        self.has_changed = False
+        self.build = _Builder()
+        self.is_stale = False  # the module must be read again
+        self.erased: set[Op] = set()
         self._notes = notes
         self._suspects: dict[Op, None] = {}
-        self._erased: set[Op] = set()
-        self._moves: list[tuple[ir.Operation, ir.Operation]] = []
+        self._replacements: list[tuple[Op, ir.Value]] = []
 
     def ops(self) -> Iterator[Op]:
-        return (op for function in self.functions for op in function.ops if op.model is not unknown.MODEL)
+        ops = (op for function in self.functions for op in function.ops)
+        return (op for op in ops if op.model is not unknown.MODEL and op not in self.erased)
 
     def note(self, handle: ir.Operation, text: str) -> None:
         """Name the rewrite in the reasons of this op's decisions."""
-        self.has_changed = True
         if text not in self._notes.setdefault(handle, text):
             self._notes[handle] += f"; {text}"
 
+    @cached_property
+    def has_memory_spaces(self) -> bool:
+        """A value must not be moved into a buffer in another space."""
+        return self.options.use_encoding_for_memory_space or any(
+            "memory_space" in op.handle.attributes
+            if op.name == "bufferization.alloc_tensor"
+            else op.name == "bufferization.to_tensor" and op.handle.operands[0].type.memory_space is not None
+            for op in self.ops()
+        )
+
+    # Making ops
+
     def before(self, op: Op) -> Builder:
-        self.build.move_to(anchor_of(op.handle), op.handle.location)
+        self.is_stale = True
+        self.build.successor = anchor_of(op.handle)
+        self.build.move_to(self.build.successor, op.handle.location)
         return self.build
 
-    def empty(self, like: Value) -> ir.Value:
-        """An undefined tensor with the shape of `like`, where the builder is."""
+    def sizes(self, like: Value) -> list[Size]:
+        """Those of a tensor.empty are known without keeping it."""
+        if like.type.is_static:
+            return list(like.type.mlir.shape)
         if like.op is not None and like.op.name == "tensor.empty":
-            sizes = operands_of(like.op.handle)
-        else:
-            sizes = [self.build.dim(like.handle, k) for k, size in enumerate(like.type.dims) if size is None]
-        return self.build.value("tensor.empty", sizes, like.type.mlir)
+            dynamic = iter(operands_of(like.op.handle))
+            return [next(dynamic) if size is None else size for size in like.type.dims]
+        return [self.build.dim(like.handle, dim) for dim in range(len(like.type.dims))]
 
-    def extract_slice(self, whole: ir.Value, box: Sequence[Sequence[Size]], type_: ir.Type) -> ir.Value:
+    def empty(self, like: Value, sizes: Sequence[Size] | None = None) -> ir.Value:
+        """An undefined tensor with the type of `like`, where the builder is."""
+        pairs = () if like.type.is_static else zip(sizes or self.sizes(like), like.type.dims, strict=True)
+        dynamic = [self.build.index(size) for size, static in pairs if static is None]
+        return self.build.value("tensor.empty", dynamic, like.type.mlir)
+
+    def extract_slice(self, whole: ir.Value, box: Box, type_: ir.Type) -> ir.Value:
         operands, attributes, counts = self.build.slice_arguments(*box)
         attributes |= self.build.segments(1, *counts)
         return self.build.value("tensor.extract_slice", [whole, *operands], type_, attributes)
 
-    def insert_slice(self, part: ir.Value, whole: ir.Value, box: Sequence[Sequence[Size]]) -> ir.Operation:
+    def insert_slice(self, part: ir.Value, whole: ir.Value, box: Box) -> ir.Operation:
         operands, attributes, counts = self.build.slice_arguments(*box)
         attributes |= self.build.segments(1, 1, *counts)
         return self.build.create("tensor.insert_slice", [part, whole, *operands], [whole.type], attributes)
 
+    # Moving ops
+
+    @property
+    def positions(self) -> Positions:
+        if self.build.positions is None:
+            self.build.positions = Positions(self.reader.root)
+        return self.build.positions
+
+    def hoist(self, values: Sequence[ir.Value], op: Op) -> bool:
+        """Have values that a later op of the block uses defined before `op`, if only cheap ops need move."""
+        positions, limit = self.positions, anchor_of(op.handle)
+        late = [definer for value in values if (definer := positions.late_definer(value, limit)) is not None]
+        moving = positions.with_dependencies(late, limit, lambda name: name.startswith(_CHEAP))
+        for handle in moving or ():
+            self.is_stale = True
+            positions.move(handle, limit)
+        return moving is not None
+
+    # Changing uses
+
     def redirect(self, operand: Operand, value: ir.Value, text: str) -> None:
+        self.is_stale = True
+        self._set(operand, value, text)
+
+    def write_over(self, destination: Operand, dead: Value, text: str) -> None:
+        """Give an op a dead tensor in place of a tensor.empty. So small a change is made in the model too."""
+        self._set(destination, dead.handle, text)
+        self.is_stale |= not dead.type.is_static  # what is known of the sizes may change
+        destination.value.uses.remove(destination)
+        destination.value = dead
+        dead.uses.append(destination)
+
+    def _set(self, operand: Operand, value: ir.Value, text: str) -> None:
         operand.op.handle.operands[operand.index] = value
         self.note(operand.op.handle, text)
-        self.erase_if_unused(operand.value.op)
-
-    def erase_if_unused(self, op: Op | None) -> None:
-        """Done at the end, and only to ops that do nothing but define their result."""
-        if op is not None:
-            self._suspects[op] = None
+        if operand.value.op is not None:
+            self._suspects[operand.value.op] = None
 
     def replace(self, op: Op, result: ir.Value) -> None:
-        op.handle.result.replace_all_uses_with(result)
-        self.forget(op)
+        """Done by `finish`, since until then the model's handle of the old result may get new uses."""
+        self._replacements.append((op, result))
 
-    def forget(self, op: Op) -> None:
-        """Erase an op whose results have no uses."""
-        self._erased.add(op)
+    def erase(self, op: Op) -> None:
+        """Its results must have no uses."""
+        self.erased.add(op)
         self._notes.pop(op.handle, None)
+        for result in op.results:
+            del self.reader.values[result.handle]
         op.handle.erase()
 
     def finish(self) -> None:
+        """Make the replacements, and erase the definitions that have lost their last use."""
+        for op, result in self._replacements:
+            op.handle.result.replace_all_uses_with(result)
+            self.erase(op)
         pending = list(self._suspects)
+        self._replacements, self._suspects = [], {}
         while pending:
             op = pending.pop()
-            if op not in self._erased and op.name in _DEFINITIONS and next(op.handle.result.uses, None) is None:
-                self.forget(op)
+            is_definition = op.name in _DEFINITIONS or op.name in _RESHAPES
+            if is_definition and op not in self.erased and next(op.handle.result.uses, None) is None:
+                self.erase(op)
                 pending += [operand.value.op for operand in op.operands if operand.value.op]
 
-    @cached_property
-    def positions(self) -> dict[ir.Operation, float]:
-        """Of all ops, in the text. MLIR's own order would be computed anew after every few edits."""
-        found: dict[ir.Operation, float] = {}
 
-        def record(handle: ir.Operation) -> ir.WalkResult:
-            found[handle] = len(found)
-            return ir.WalkResult.ADVANCE
+class _Builder(Builder):
+    """Keeps the positions up to date, once there are any."""
 
-        self.reader.root.walk(record, ir.WalkOrder.PRE_ORDER)
-        return found
+    def __init__(self) -> None:
+        super().__init__(0)
+        self.positions: Positions | None = None
+        self.successor: ir.Operation = None
 
-    def late_definer(self, value: ir.Value, op: Op) -> ir.Operation | None:
-        """For a value that a later op of the same block uses: its definition, unless that comes before `op`."""
-        if isinstance(value, ir.BlockArgument):
-            return None
-        definer, limit = value.owner.operation, self.positions[op.handle]
-        return definer if definer.block == op.handle.block and self.positions.get(definer, limit) >= limit else None
-
-    def move(self, handle: ir.Operation, before: Op) -> None:
-        self._moves.append((handle, ir.InsertionPoint.after(handle).ref_operation))
-        handle.move_before(before.handle)
-        self.positions[handle] = self.positions[before.handle] - 0.5
-
-    def undo_moves(self) -> None:
-        for handle, successor in reversed(self._moves):
-            handle.move_before(successor)
-            self._notes.pop(handle, None)
-
-
-_DEFINITIONS = ("tensor.empty", "tensor.splat", "tensor.extract_slice", "linalg.fill", "arith.constant")
+    def create(self, *arguments: Any, **keywords: Any) -> ir.Operation:
+        handle = super().create(*arguments, **keywords)
+        if self.positions is not None:
+            self.positions.record(handle, self.successor)
+        return handle

@@ -3,178 +3,107 @@
     x = f(outs empty)                 =>     x = f(outs extract_slice t[w])
     insert_slice x into t[w]                 insert_slice x into t[w]
 
-A concat or a pad is first written as inserts into a new tensor.
+Ops are visited last first, so a destination is in its own place before anything is computed in it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from iree.compiler import ir
 
-from analysis.program import Control, Link, Op, Operand, Value
-from inplace._dialects import unknown
-from inplace._dialects.tensor_builders import constant_payload, is_fillable, padding
+from analysis.program import Op, Operand, Value
+from analysis.windows import are_disjoint
+from inplace._optimize.assemble import Assembler
+from inplace._optimize.chains import ASSEMBLIES, NOTE, Chain, Start
 from inplace._optimize.editor import Editor
-from inplace._optimize.lifetimes import has_memory_spaces, is_empty
-from inplace._rewrite.builder import Size, mixed_sizes, operands_of
+from inplace._optimize.lifetimes import Lifetimes, is_view
+from inplace._rewrite.builder import mixed_sizes, operands_of
 
-_NOTE = "into place: the value is computed where it is going"
-_RESHAPES = {"tensor.collapse_shape": "tensor.expand_shape", "tensor.expand_shape": "tensor.collapse_shape"}
-
-
-class _Chain(NamedTuple):
-    """How a value is made in one buffer: from the tensor.empty of `start`, through `reshapes`, last first."""
-
-    start: Operand
-    reshapes: list[Op]
+_INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
+_SINKS = (*_INSERTS, *ASSEMBLIES, "bufferization.materialize_in_destination")
+_MAX_READERS = 32  # of a destination, looked at to see when it is free
 
 
 def compute_into_place(editor: Editor) -> None:
-    if has_memory_spaces(editor):
+    sinks = [op for op in editor.ops() if op.name in _SINKS]
+    if not sinks:
         return
-    placer = _Placer(editor)
-    ops = list(editor.ops())
-    rules = {
-        "tensor.insert_slice": placer.insert,
-        "tensor.parallel_insert_slice": placer.insert,
-        "bufferization.materialize_in_destination": placer.materialize,
-        "tensor.concat": placer.concat,
-        "tensor.pad": placer.pad,
-    }
-    for op in ops:
-        if op.name in rules:
-            rules[op.name](op)
-    for op, result in placer.replacements:
-        editor.replace(op, result)
+    lifetimes = Lifetimes(editor)
+    claimed: set[Value] = set()
+    assembler = Assembler(editor, lifetimes, claimed)
+    first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
+    for op in sinks:
+        if op.name == "tensor.insert_slice":
+            first_inserts[op.results[0]] = first_inserts.get(op.operands[1].value, op)
+    for op in reversed(sinks):
+        if op.name in ASSEMBLIES:
+            assembler.assemble(op)
+            continue
+        chain = Chain(op.operands[0], lifetimes, claimed)
+        if not chain.starts or not assembler.can_begin(chain.starts[-1]):
+            continue
+        if op.name in _INSERTS:
+            _insert(editor, assembler, chain, first_inserts.get(op.operands[1].value, op))
+        else:
+            _materialize(editor, assembler, chain)
 
 
-class _Placer:
-    def __init__(self, editor: Editor) -> None:
-        self.editor = editor
-        self.replacements: list[tuple[Op, ir.Value]] = []
-        self._seen: set[Value] = set()
-        self._first_versions: dict[Value, Value] = {}
-
-    def insert(self, op: Op) -> None:
-        source, destination = op.operands
-        whole = self._first_versions.get(destination.value, destination.value)
-        self._first_versions.update(dict.fromkeys(op.results, whole))
-        chain = self._chain(source)
-        if chain is None:
-            return
-        first = chain.start.op
-        if destination.value.time < first.time:
-            whole = destination.value
-        dynamic = operands_of(op.handle, 2)
-        if whole.time < first.time and not any(self.editor.late_definer(value, first) for value in dynamic):
-            numbers = [list(op.handle.attributes[f"static_{name}"]) for name in ("offsets", "sizes", "strides")]
-            flat, rank = mixed_sizes([n for part in numbers for n in part], dynamic), len(numbers[0])
-            self._place(chain, source, whole.handle, [flat[k * rank : (k + 1) * rank] for k in range(3)])
-            self.editor.note(op.handle, _NOTE)
-
-    def materialize(self, op: Op) -> None:
-        chain, target = self._chain(op.operands[0]), op.handle.operands[1]
-        if chain is None or self.editor.late_definer(target, chain.start.op):
-            return
-        type_, build = op.operands[0].value.type.mlir, self.editor.before(chain.start.op)
-        if not op.results:
-            # The memref is written earlier than it was, so nothing else may be able to look at it.
-            if "restrict" not in op.handle.attributes or not isinstance(target, ir.BlockArgument):
+def _insert(editor: Editor, assembler: Assembler, chain: Chain, first_insert: Op) -> None:
+    op = chain.last.op
+    dynamic = operands_of(op.handle, 2)
+    for start in _after_reads(chain, op.operands[1]):
+        # The window is the same in every version of the destination, so an earlier one will do.
+        for whole in (op.handle.operands[1], first_insert.handle.operands[1]):
+            if editor.hoist([whole, *dynamic], start.op):
+                numbers = [list(op.handle.attributes[f"static_{name}"]) for name in ("offsets", "sizes", "strides")]
+                flat, rank = mixed_sizes([n for part in numbers for n in part], dynamic), len(numbers[0])
+                editor.before(start.op)
+                box = [flat[k * rank : (k + 1) * rank] for k in range(3)]
+                assembler.begin(chain, start, editor.extract_slice(whole, box, chain.last.value.type.mlir))
+                editor.note(op.handle, NOTE)
                 return
-            if len(list(target.uses)) > 1 or target.type.shape != type_.shape or op.block.region.op is not None:
-                return
-            flags = dict.fromkeys(("restrict", "writable"), ir.UnitAttr.get())
-            del op.handle.attributes["restrict"]
-            target = build.value("bufferization.to_tensor", [target], type_, flags)
-        if target.type == type_:
-            self._start_in(chain, target)
-            self.editor.note(op.handle, _NOTE)
 
-    def concat(self, op: Op) -> None:
-        if not all(value.type.is_static for value in (*op.results, *(operand.value for operand in op.operands))):
+
+def _materialize(editor: Editor, assembler: Assembler, chain: Chain) -> None:
+    op, type_ = chain.last.op, chain.last.value.type.mlir
+    target = op.handle.operands[1]
+    if op.results:
+        starts = _after_reads(chain, op.operands[1]) if target.type == type_ else []
+    else:
+        starts = chain.starts if _is_private(op, target) and target.type.shape == type_.shape else []
+    for start in starts:
+        if editor.hoist([target], start.op):
+            build = editor.before(start.op)
+            if not op.results:
+                del op.handle.attributes["restrict"]
+                flags = dict.fromkeys(("restrict", "writable"), ir.UnitAttr.get())
+                target = build.value("bufferization.to_tensor", [target], type_, flags)
+            assembler.begin(chain, start, target)
+            editor.note(op.handle, NOTE)
             return
-        axis, start, boxes = op.handle.attributes["dim"].value, 0, []
-        for operand in op.operands:
-            shape = operand.value.type.dims
-            boxes.append([[start * (dim == axis) for dim in range(len(shape))], shape, [1] * len(shape)])
-            start += shape[axis]
-        self._assemble(op, boxes, None)
-
-    def pad(self, op: Op) -> None:
-        (source,), scalar = op.operands, constant_payload(op.handle)
-        low, _ = padding(op.handle)
-        is_static = source.value.type.is_static and op.results[0].type.is_static and len(op.handle.operands) == 1
-        if is_static and scalar is not None and is_fillable(scalar):
-            self._assemble(op, [[low, source.value.type.dims, [1] * len(low)]], scalar)
-
-    def _assemble(self, op: Op, boxes: Sequence[Sequence[Sequence[Size]]], background: ir.Value | None) -> None:
-        """Make the op's result early, so that its operands can be computed in it."""
-        editor, chains = self.editor, list(map(self._chain, op.operands))
-        first = min((chain.start.op for chain in chains if chain), key=lambda start: start.time, default=None)
-        if first is None or (background is not None and editor.late_definer(background, first)):
-            return
-        build = editor.before(first)
-        whole = editor.empty(op.results[0])
-        if background is not None:
-            whole = build.fill(background, whole).result
-        for operand, chain, box in zip(op.operands, chains, boxes, strict=True):
-            if chain:
-                self._place(chain, operand, whole, box)
-        editor.before(op)
-        for operand, box in zip(op.operands, boxes, strict=True):
-            insert = editor.insert_slice(operand.value.handle, whole, box)
-            editor.note(insert, _NOTE)
-            whole = insert.result
-        self.replacements.append((op, whole))
-
-    def _place(self, chain: _Chain, source: Operand, whole: ir.Value, box: Sequence[Sequence[Size]]) -> None:
-        self.editor.before(chain.start.op)
-        self._start_in(chain, self.editor.extract_slice(whole, box, source.value.type.mlir))
-
-    def _start_in(self, chain: _Chain, target: ir.Value) -> None:
-        for reshape in chain.reshapes:
-            type_ = reshape.operands[0].value.type
-            attributes = {"reassociation": reshape.handle.attributes["reassociation"]}
-            if reshape.name == "tensor.collapse_shape":
-                attributes["static_output_shape"] = ir.DenseI64ArrayAttr.get(type_.dims)
-            target = self.editor.build.value(_RESHAPES[reshape.name], [target], type_.mlir, attributes)
-        self.editor.redirect(chain.start, target, _NOTE)
-
-    def _chain(self, last: Operand) -> _Chain | None:
-        """Each value on the way must be able to live in a strided view, and goes to one place only."""
-        reshapes, use = [], last
-        while use.value not in self._seen and _suits_a_view(use):
-            self._seen.add(use.value)
-            if is_empty(use.value):
-                is_own = use is not last and len(use.value.uses) == 1
-                return _Chain(use, reshapes) if is_own else None
-            producer = _producer(use.value)
-            if producer is None or producer.op.block is not last.op.block:
-                return None
-            if producer.op.name in _RESHAPES:
-                reshapes.append(producer.op)
-            use = producer
-        return None
 
 
-def _suits_a_view(use: Operand) -> bool:
-    others = (other for other in use.value.uses if other is not use)
-    return is_empty(use.value) or not any(other.targets or other.op.model.accepts for other in others)
+def _is_private(op: Op, memref: ir.Value) -> bool:
+    """It is going to be written earlier than it was, so nothing else may be able to look at it."""
+    is_argument = isinstance(memref, ir.BlockArgument) and op.block.region.op is None and not op.block.loops
+    return is_argument and "restrict" in op.handle.attributes and len(list(memref.uses)) == 1
 
 
-def _producer(value: Value) -> Operand | None:
-    """The operand in whose buffer the value is made."""
-    op = value.op
-    if op is None or op.model is unknown.MODEL:
-        return None
-    if value.twin is not None:
-        return next(source for source in value.twin.sources if source.op is op)
-    if op.control is not Control.PLAIN or len(value.sources) != 1:
-        return None
-    (source,) = value.sources
-    if op.name in _RESHAPES:
-        return source if value.type.is_static and source.value.type.is_static else None
-    is_tied = source.access.writes and source.access.link is Link.SAME and not op.model.accepts
-    return source if is_tied and source.value.type is value.type else None
+def _after_reads(chain: Chain, destination: Operand) -> list[Start]:
+    """The starts that leave the destination alone while its old contents are read; failing that, the last."""
+    reads = []
+    for use in destination.value.uses[-_MAX_READERS:]:
+        if not (use.window and destination.window and are_disjoint(use.window, destination.window)):
+            reads += use.targets[0].uses[-_MAX_READERS:] if is_view(use) else [use]
+    reads = [read for read in reads if read.needs and read.op.time < destination.op.time]
+    last = max((read.op.time for read in reads), default=0)
+    keys = {read.access.lockstep for read in reads if read.op.time == last}
+    free = [
+        start for start in chain.starts if start.op.time > last or (start.op.time == last and _in_lockstep(start, keys))
+    ]
+    return free or chain.starts[-1:]
+
+
+def _in_lockstep(start: Start, keys: set[object]) -> bool:
+    """Does it write each element just as it reads it?"""
+    key = start.destination and start.destination.access.lockstep
+    return key is not None and keys == {key}

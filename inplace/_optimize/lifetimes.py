@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from analysis.events import FOREVER, end_of_need
+from analysis.memory.packing import Buffer
 from analysis.program import Control, Function, Link, Op, Operand, Pin, Storage, Value
 from inplace._dialects import unknown
 from inplace._optimize.editor import Editor
@@ -28,14 +30,9 @@ def is_empty(value: Value) -> bool:
     return value.op is not None and value.op.name == "tensor.empty" and value.storage is Storage.EMPTY
 
 
-def has_memory_spaces(editor: Editor) -> bool:
-    """A value must not be moved into a buffer in another space."""
-    return editor.options.use_encoding_for_memory_space or any(
-        "memory_space" in op.handle.attributes
-        if op.name == "bufferization.alloc_tensor"
-        else op.name == "bufferization.to_tensor" and op.handle.operands[0].type.memory_space is not None
-        for op in editor.ops()
-    )
+def is_reshaped_empty(value: Value) -> bool:
+    is_reshape = value.op is not None and value.op.name in ("tensor.expand_shape", "tensor.collapse_shape")
+    return is_reshape and value.type.is_static and bool(value.sources) and is_empty(value.sources[0].value)
 
 
 class Lifetimes:
@@ -60,6 +57,32 @@ class Lifetimes:
     def dies_at(self, operand: Operand) -> bool:
         """Is this the last use of a buffer that is the op's to take?"""
         return operand.value in self.owned and self.ends[self.origins[operand.value]] <= operand.op.end
+
+    def hosts(self, output: Operand) -> list[Operand]:
+        """The inputs that an elementwise op could write over."""
+        if output.access.lockstep is None:
+            return []
+        origins = [self.origins[operand.value] for operand in output.op.operands]
+        # Every operand in that buffer must be read at just the index that is being written.
+        unfit = {
+            origin
+            for origin, other in zip(origins, output.op.operands, strict=True)
+            if other.access.lockstep != output.access.lockstep
+            or other.value.type is not output.value.type
+            or other.targets
+        }
+        return [
+            o for origin, o in zip(origins, output.op.operands, strict=True) if origin not in unfit and self.dies_at(o)
+        ]
+
+    def spans(self, function: Function) -> Iterator[Buffer]:
+        """When each computed tensor takes up memory, if every op that can takes over a dying buffer."""
+        for value in function.values:
+            op = value.op
+            if op and self.origins[value] is value and value.storage in (Storage.DERIVED, Storage.FRESH):
+                source = value.sources[0] if len(value.sources) == 1 else None
+                is_new = source is not None and is_empty(source.value) and not self.hosts(source)
+                yield Buffer(op.time if is_new else op.end + 1, self.ends[value], value.size)
 
     def _find_ends(self, function: Function) -> None:
         for value in function.values:
@@ -87,16 +110,27 @@ class Lifetimes:
                 is_owned = value.twin in owned
             elif value.op is None:  # an iter_arg is as good as its init, if the loop is the last to use that
                 inits = [source for source in value.sources if source.op.control is Control.LOOP]
-                is_owned = value in arguments or any(map(self.dies_at, inits))
+                is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)
             elif value.op.control is Control.PLAIN and len(value.sources) == 1:
                 source = value.sources[0]
                 is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and (
                     source.value in owned or (source.access.writes and source.value.storage is Storage.READ_ONLY)
                 )
+            elif value.op.control is Control.LOOP:
+                is_owned = self._is_forwarded(value)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
             if is_owned:
                 owned.add(value)
+
+    def _is_forwarded(self, value: Value) -> bool:
+        """Does the condition of an scf.while pass it a buffer that the loop owns, and that to nothing else?"""
+        if len(value.sources) != 1 or value.sources[0].op.name != "scf.condition":
+            return False
+        (source,) = value.sources
+        origin = self.origins[source.value]
+        is_once = sum(self.origins[other.value] is origin for other in source.op.operands) == 1
+        return source.value in self.owned and origin.block is source.op.block and is_once
 
     def _spare_arguments(self, function: Function) -> set[Value]:
         """Those that no caller would have to copy if they were written, and whose layouts would cost no copy."""

@@ -1,4 +1,4 @@
-"""Move the reads of a value above the write that they conflict with.
+"""Move the reads of a value above the write that they conflict with, or else the write below them.
 
 new = update(old)             x = read(old)
 x = read(old)          =>     new = update(old)
@@ -6,76 +6,97 @@ x = read(old)          =>     new = update(old)
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from iree.compiler import ir
 
 from analysis.program import Control, Op
 from analysis.reasons import Conflict
 from inplace._optimize.editor import Editor
 from inplace._optimize.lifetimes import is_view
-from inplace._rewrite.builder import operands_of
+from inplace._optimize.positions import MAX_MOVED, Positions, values_if_pure
 
-_NOTE = "move read: it was moved above a write to what it reads"
-_PURE = ("tensor.", "linalg.", "arith.", "math.", "index.", "complex.", "affine.apply", "affine.min", "affine.max")
-_PURE_VECTOR = ("transfer_read", "transfer_write", "gather", "broadcast", "create_mask", "constant_mask")
-_MAX_OPS = 32  # moved for one conflict
+_RAISED = "move read: it was moved above a write to what it reads"
+_SUNK = "move read: it was moved below the reads of what it overwrites"
 
 
-def move_reads(editor: Editor) -> None:
+def move_reads(editor: Editor, notes: dict[ir.Operation, str]) -> Callable[[], None]:
+    """Gives a function that takes the moves back."""
+    moves: list[tuple[ir.Operation, ir.Operation, str | None]] = []
     for operand in (operand for function in editor.functions for operand in function.operands):
-        if operand.is_copied and isinstance(operand.reason, Conflict):
-            write = operand.reason.write.op
-            handles = _to_move(editor, write, _late_readers(operand.reason))
-            for handle in sorted(handles, key=editor.positions.__getitem__):
-                editor.move(handle, write)
-                editor.note(handle, _NOTE)
+        if operand.is_copied and isinstance(operand.reason, Conflict) and (readers := _late_readers(operand.reason)):
+            handles, successor, note = _plan(editor.positions, operand.reason.write.op.handle, readers)
+            for handle in handles:
+                moves.append((handle, _next(handle), notes.get(handle)))
+                editor.positions.move(handle, successor)
+                editor.note(handle, note)
+                editor.is_stale = True
+
+    def undo() -> None:
+        for handle, successor, note in reversed(moves):
+            handle.move_before(successor)
+            notes.pop(handle, None)
+            if note:
+                notes[handle] = note
+
+    return undo
 
 
-def _late_readers(conflict: Conflict) -> list[Op]:
-    """The ops after the write that need the old value, or a view of it; none if one of them cannot move."""
+def _late_readers(conflict: Conflict) -> list[ir.Operation]:
+    """The later ops of the write's block that need the old value or a view of it; none if others do too."""
     write, readers, pending = conflict.write.op, [], [conflict.read.value]
+    if write.control in (Control.JUMP, Control.RETURN):
+        return []
+    visited = 0
     while pending:
         uses = pending.pop().uses
-        if len(uses) + len(readers) > _MAX_OPS:
+        if (visited := visited + len(uses)) > MAX_MOVED:
             return []
         for use in uses:
             if is_view(use):
                 pending += use.targets
             elif use.needs and use.op.time > write.time:
-                if use.op.block is not write.block or use.op.control is not Control.PLAIN:
+                reader: Op | None = use.op
+                while reader is not None and reader.block is not write.block:
+                    reader = reader.block.region.op
+                if reader is None or reader is write or reader.control in (Control.JUMP, Control.RETURN):
                     return []
-                readers.append(use.op)
+                readers.append(reader.handle)
     return readers
 
 
-def _to_move(editor: Editor, write: Op, readers: list[Op]) -> list[ir.Operation]:
-    """The readers and all that they depend on below the write; none if the write is among that."""
-    limit = editor.positions[write.handle]
-    if limit % 1:  # it has been moved itself
-        return []
-    pending = [reader.handle for reader in readers if editor.positions[reader.handle] > limit]
-    found = dict.fromkeys(pending)
+def _plan(
+    positions: Positions, write: ir.Operation, readers: list[ir.Operation]
+) -> tuple[list[ir.Operation], ir.Operation, str]:
+    """The ops to move, the op that they go before, and why."""
+    readers = [reader for reader in readers if positions[reader] > positions[write]]
+    if not readers or any(reader.block != write.block for reader in readers):
+        return [], write, ""
+    if raised := positions.with_dependencies(readers, write):
+        return raised, write, _RAISED
+    last = max(readers, key=positions.__getitem__)
+    sunk = _with_users(positions, write, last)
+    return (sunk, _next(last), _SUNK) if sunk and set(sunk).isdisjoint(readers) else ([], write, "")
+
+
+def _with_users(positions: Positions, write: ir.Operation, limit: ir.Operation) -> list[ir.Operation]:
+    """What must move, in order, for the write to come after `limit`; nothing if that cannot be."""
+    found, pending, visited = {write: None}, [write], 0
     while pending:
         handle = pending.pop()
-        used = _used_values(handle)
-        if used is None or handle == write.handle or len(found) > _MAX_OPS:
+        if handle == limit or values_if_pure(handle) is None:
             return []
-        for value in used:
-            definer = editor.late_definer(value, write)
-            if definer is not None and definer not in found:
-                found[definer] = None
-                pending.append(definer)
-    return list(found)
+        for use in (use for result in handle.results for use in result.uses):
+            if (visited := visited + 1) > MAX_MOVED:
+                return []
+            user = use.owner.operation
+            while user.block != write.block and user.parent != write.parent:
+                user = user.parent
+            if user.block == write.block and positions[user] <= positions[limit] and user not in found:
+                found[user] = None
+                pending.append(user)
+    return sorted(found, key=positions.__getitem__)
 
 
-def _used_values(handle: ir.Operation) -> list[ir.Value] | None:
-    """What the op and its payload use, if they have no effect but their results."""
-    ops: list[ir.Operation] = []
-
-    def collect(inner: ir.Operation) -> ir.WalkResult:
-        ops.append(inner)
-        return ir.WalkResult.ADVANCE
-
-    handle.walk(collect)
-    values = [value for op in ops for value in operands_of(op)]
-    is_pure = all(op.name.startswith(_PURE) or op.name.removeprefix("vector.") in _PURE_VECTOR for op in ops)
-    return values if is_pure and not any(isinstance(value.type, ir.MemRefType) for value in values) else None
+def _next(handle: ir.Operation) -> ir.Operation:
+    return ir.InsertionPoint.after(handle).ref_operation.operation

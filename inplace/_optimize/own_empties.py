@@ -5,20 +5,22 @@ from __future__ import annotations
 from analysis.program import Op, Operand
 from inplace._dialects import unknown
 from inplace._optimize.editor import Editor
-from inplace._optimize.lifetimes import is_empty
+from inplace._optimize.lifetimes import is_empty, is_reshaped_empty
 
 _NOTE = "own empty: it no longer shares its tensor.empty"
 
 
 def give_own_empties(editor: Editor) -> None:
     for op in editor.ops():
-        if op.results and is_empty(empty := op.results[0]):
-            users = [use for use in empty.uses if use.targets and use.op.model is not unknown.MODEL]
+        if op.results and (is_empty(empty := op.results[0]) or is_reshaped_empty(empty)):
+            uses = [use for use in empty.uses if use.op not in editor.erased and use.op.model is not unknown.MODEL]
+            users = [use for use in uses if use.targets]
             # Slices of one empty tensor are there to be put together in it.
-            if len(users) > 1 and all(use.window is None or use.access.writes for use in users):
+            if len(users) > is_empty(empty) and all(use.window is None or use.access.writes for use in users):
                 for use in users:
-                    editor.before(_last_safe_point(use, op))
-                    editor.redirect(use, editor.empty(empty), _NOTE)
+                    if not is_reshaped_empty(use.targets[0]):
+                        editor.before(_last_safe_point(use, op))
+                        editor.redirect(use, editor.empty(empty), _NOTE)
 
 
 def _last_safe_point(use: Operand, definition: Op) -> Op:

@@ -14,7 +14,7 @@ from analysis.liveness import reaching_writes
 from analysis.program import Control, Op, Operand, Pin, Value
 from inplace._dialects import unknown
 from inplace._optimize.editor import Editor
-from inplace._optimize.lifetimes import has_memory_spaces, is_empty, is_view
+from inplace._optimize.lifetimes import is_empty, is_reshaped_empty, is_view
 
 _NOTE = "refill: it gets a fill of its own instead of a copy"
 _COPY_THEIR_SOURCE = ("tensor.concat", "tensor.pad")
@@ -22,8 +22,6 @@ _COPY_THEIR_SOURCE = ("tensor.concat", "tensor.pad")
 
 def refill(editor: Editor) -> None:
     """Before any decision, since a shared fill that is not copied still takes up memory all the while."""
-    if has_memory_spaces(editor):
-        return
     for function in editor.functions:
         written = reaching_writes(function)
         for value in function.values:
@@ -37,10 +35,9 @@ def refill(editor: Editor) -> None:
 
 def refill_copied(editor: Editor) -> None:
     """After the decisions, for what only they show, such as a callee that writes its argument."""
-    copied = [operand for function in editor.functions for operand in function.operands if operand.is_copied]
-    if copied and not has_memory_spaces(editor):
-        for operand in copied:
-            if operand.index >= 0 and (filler := _filler(operand.value)):
+    for function in editor.functions:
+        for operand in function.operands:
+            if operand.is_copied and operand.index >= 0 and (filler := _filler(operand.value)):
                 _refill(editor, operand, filler)
 
 
@@ -85,7 +82,8 @@ def _can_be_consumed(value: Value, filler: Op, last: Operand) -> bool:
         return False
     if filler.name == "tensor.splat":
         return len(value.uses) == 1 and bool(last.targets)
-    return len(value.uses) == 1 or not is_empty(filler.operands[-1].value)
+    target = filler.operands[-1].value
+    return len(value.uses) == 1 or not (is_empty(target) or is_reshaped_empty(target))
 
 
 def _refill(editor: Editor, use: Operand, filler: Op) -> None:
