@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import TypeAlias
 
 from analysis import events
@@ -51,7 +51,7 @@ def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed
     if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
         return vetoes
     fresh = {**vetoes, **_broken_chains(refused, first.placement.carries)}
-    shared = refused.keys() & first.placement.hand_overs
+    shared = {jump for jump in refused.keys() & first.placement.hand_overs if not _is_lent(refused[jump])}
     if not fresh and not shared:
         return vetoes
     to_beat = _total([*refused, *vetoes])
@@ -61,6 +61,10 @@ def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed
     _record(function, refused, proofs)
     Placement(function, first.settled.__contains__)
     return settings.vetoes(function)
+
+
+def _is_lent(reason: Reason) -> bool:
+    return isinstance(reason, Conflict) and reason.read.value.storage is Storage.BORROWED
 
 
 def has_choice(operand: Operand) -> bool:
@@ -96,14 +100,19 @@ class _Attempt:
             and (operand.targets or operand.access.writes or operand.access.escapes)
             and operand not in self.settled
         ]
-        best: tuple[_Reasons, _Reasons] | None = None
-        for order in orders(undecided, self.placement, self.settings):
-            refused, proofs = self._follow(order, contested, guarded)
-            if best is None or _total(list(refused)) < _total(list(best[0])):
-                best = refused, proofs
-            if not any(operand.needs for operand in refused):
+        tried: list[tuple[_Reasons, _Reasons]] = []
+
+        def cheapest() -> tuple[_Reasons, _Reasons]:
+            return min(tried, key=lambda outcome: _total(outcome[0])) if tried[1:] else tried[0]
+
+        def copied() -> set[Operand]:
+            return {operand for operand in cheapest()[0] if operand.needs}
+
+        for order in orders(undecided, self.placement, self.settings, copied):
+            tried.append(self._follow(order, contested, guarded))
+            if not copied():
                 break
-        assert best is not None
+        best = cheapest()
         refused, proofs = self.settled | best[0], best[1]
         _record(self.function, refused, proofs)
         return refused, proofs
@@ -164,7 +173,7 @@ def _record(function: Function, refused: _Reasons, proofs: _Reasons) -> None:
         operand.in_place, operand.reason = False, reason
 
 
-def _total(operands: list[Operand]) -> tuple[int, int]:
+def _total(operands: Iterable[Operand]) -> tuple[int, int]:
     costs = [cost(operand) for operand in operands]
     return sum(copied for copied, _ in costs), sum(allocated for _, allocated in costs)
 

@@ -72,7 +72,7 @@ class _Clock:
         if op.control is not Control.BRANCH:
             loops = (*loops, loop)
             weight *= UNKNOWN_EXTENT if op.trips is None else max(op.trips, 1)
-            if op.control is not Control.LOOP and op.trips != 1:
+            if op.control is not Control.LOOP and (op.trips != 1 or op.operands):
                 parallel = (*parallel, op)
         for region in op.regions:
             self.region(region, loops, weight, parallel)

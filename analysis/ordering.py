@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from analysis.placement import Placement
 from analysis.program import Control, Operand, Pin
 from analysis.settings import Heuristic, Settings
 
 
-def orders(operands: list[Operand], placement: Placement, settings: Settings) -> Iterator[list[Operand]]:
-    """The costliest first, then plain program order: each is far worse than the other on some programs."""
+def orders(
+    operands: list[Operand], placement: Placement, settings: Settings, copied: Callable[[], set[Operand]]
+) -> Iterator[list[Operand]]:
+    """Each is far worse than another on some programs. `copied` gives the copies of the best order so far."""
     bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
     first = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
     taken = {*bound, *first}
@@ -29,8 +31,11 @@ def orders(operands: list[Operand], placement: Placement, settings: Settings) ->
             merges.append(operand)  # one copy after a merge is cheaper than one in each arm
         else:
             others.append(operand)
-    yield [*bound, *first, *merges, *sorted(others, key=cost, reverse=True), *carries]
+    costliest = sorted(others, key=cost, reverse=True)
+    yield [*bound, *first, *merges, *costliest, *carries]
     yield [*bound, *first, *merges, *others, *carries]
+    if len(losers := copied()) > 1:  # together they may outweigh the operand that they lost to
+        yield [*bound, *first, *merges, *sorted(costliest, key=lambda operand: operand not in losers), *carries]
 
 
 def cost(operand: Operand) -> tuple[int, int]:

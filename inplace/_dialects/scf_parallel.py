@@ -57,7 +57,7 @@ def forall(reader: Reader, op: Op) -> None:
         result.twin = argument
         region.shares[argument] = []
         reader.operand(op, first + position, PASS, targets=(argument, result))
-        reader.afterwards.append(partial(_finish, op, argument, result))
+        reader.afterwards.append(partial(_finish, argument, result))
     reader.afterwards.append(partial(_order_inserts, region))
 
 
@@ -72,19 +72,18 @@ def _order_inserts(region: Region) -> None:
     region.blocks[0].ops.sort(key=rank)
 
 
-def _finish(op: Op, shared: Value, result: Value) -> None:
+def _finish(shared: Value, result: Value) -> None:
     """Outside its own windows an iteration must see the init, which the others are overwriting in `shared`."""
     (init,) = shared.sources
     for operand in shared.uses:
         if operand.op.name == "tensor.parallel_insert_slice" and operand.index == 1:
             operand.targets = (result,)
             result.sources.append(operand)
-    if op.trips != 1:
-        for operand in shared.uses:
-            if _strays(operand, shared):
-                operand.value = init.value
-                init.value.uses.append(operand)
-        shared.uses = [operand for operand in shared.uses if operand.value is shared]
+    for operand in shared.uses:
+        if _strays(operand, shared):
+            operand.value = init.value
+            init.value.uses.append(operand)
+    shared.uses = [operand for operand in shared.uses if operand.value is shared]
 
 
 def _strays(operand: Operand, shared: Value) -> bool:
