@@ -4,7 +4,7 @@ It proves that on every run each read sees what value semantics promises. That c
 write hits a cell of memory that also holds an element of another value, and that element is read
 later. So for each write it walks *back* through in-place operands to see which live values can share
 the cell, and *forward* from each of those to a read. networkx says which walks exist, and z3 whether
-one element can take them. `rules.py` lists all that is checked.
+one element can take them. `rules/` lists all that is checked.
 """
 
 from __future__ import annotations
@@ -16,8 +16,10 @@ import networkx as nx
 from analysis.checker.effects import Effects, Summary
 from analysis.checker.findings import Finding
 from analysis.checker.flow import Flow
-from analysis.checker.rules import Rules
+from analysis.checker.questions import settle
+from analysis.checker.rules import RULES
 from analysis.checker.solver import Solver
+from analysis.checker.subject import Subject
 from analysis.checker.summaries import declared, summarize
 from analysis.program import Function, Program
 
@@ -34,9 +36,10 @@ def check(program: Program, on_query: Callable[[str], None] | None = None) -> Fi
         members = sorted(groups.nodes[group]["members"], key=position.__getitem__)
         is_recursive = len(members) > 1 or calls.has_edge(members[0], members[0])
         flows = [Flow(function) for function in members if function.body.blocks]
-        for rules in _summarize(flows, is_recursive, summaries, solver):
-            for finding in rules.findings():
-                if finding.is_certain:
+        for subject in _summarize(flows, is_recursive, summaries, solver):
+            for question in (question for rule in RULES for question in rule(subject)):
+                finding = settle(question, subject)
+                if finding and finding.is_certain:
                     return finding
                 doubt = doubt or finding
     return doubt
@@ -44,13 +47,13 @@ def check(program: Program, on_query: Callable[[str], None] | None = None) -> Fi
 
 def _summarize(
     flows: list[Flow], is_recursive: bool, summaries: dict[Function, Summary], solver: Solver
-) -> list[Rules]:
+) -> list[Subject]:
     """Let the summaries of functions that call each other grow until they hold."""
     while True:
         before = [summaries[flow.function] for flow in flows]
         every = []
         for flow in flows:
-            every.append(Rules(flow, Effects(flow, summaries), solver))
+            every.append(Subject(flow, Effects(flow, summaries), solver))
             summaries[flow.function] = summaries[flow.function].join(summarize(every[-1]))
         if not is_recursive or before == [summaries[flow.function] for flow in flows]:
             return every

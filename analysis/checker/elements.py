@@ -103,8 +103,11 @@ class Elements:
         """True only if the window holds the element. It has no variable of its own, so it can be negated."""
         facts = []
         for i, (offset, size, stride) in zip(element.index, self._spans(window, scope) if window else (), strict=False):
-            k = "0" if size == "1" else f"(div (- {i} {offset}) {stride})"
-            facts += [f"(<= 0 {k}) (< {k} {size})", f"(= {i} (+ {offset} (* {k} {stride})))"]
+            if stride == "1":
+                facts.append(f"(<= {offset} {i}) (< {i} (+ {offset} {size}))")
+            else:
+                k = "0" if size == "1" else f"(div (- {i} {offset}) {stride})"
+                facts += [f"(<= 0 {k}) (< {k} {size})", f"(= {i} (+ {offset} (* {k} {stride})))"]
         return every(facts)
 
     def any_holds(self, windows: list[Window | None], element: Element, scope: Scope) -> Term:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from analysis.checker.solver import Names, Term, equal, number
@@ -13,7 +14,6 @@ LIMIT = 1 << 48  # assumed: no dimension is this long, and no loop has this many
 _DIVISIONS = ("divs", "divu", "rems", "remu", "floordiv", "ceildiv", "ceildivu", "mod")
 _FLOOR = "(ite (< {b} 0) (div (- {a}) (- {b})) (div {a} {b}))"
 _TRUNCATED = "(ite (< {a} 0) (- (div (- {a}) {b})) (div {a} {b}))"
-_BITWISE = "(bv2nat (bv%s ((_ int2bv {width}) {a}) ((_ int2bv {width}) {b})))"
 _COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 # `a` and `b` are the first and the last argument, `ua` and `ub` the same read as unsigned. The result is wrapped.
 _OPERATORS = {
@@ -39,12 +39,9 @@ _OPERATORS = {
     "ne": "(ite (= {a} {b}) 0 (- 1))",
     **{f"s{name}": f"(ite ({sign} {{a}} {{b}}) (- 1) 0)" for name, sign in _COMPARISONS.items()},
     **{f"u{name}": f"(ite ({sign} {{ua}} {{ub}}) (- 1) 0)" for name, sign in _COMPARISONS.items()},
-    **{name: _BITWISE % name for name in ("and", "or", "xor", "shl")},
-    "shrs": _BITWISE % "ashr",
-    "shru": _BITWISE % "lshr",
 }
-_ON_ONE_BIT = {"and": _OPERATORS["maxs"], "or": _OPERATORS["mins"], "xor": _OPERATORS["ne"]}
-_BY_A_CONSTANT = {"shl": "(* {a} %d)", "shrs": "(div {a} %d)", "shru": "(div {ua} %d)"}
+_BITWISE = {"and": "%s", "or": "(- (+ {a} {b}) %s)", "xor": "(- (+ {a} {b}) (* 2 %s))"}  # from the common bits
+_SHIFTS = {"shl": "(* {a} %d)", "shrs": "(div {a} %d)", "shru": "(div {ua} %d)"}  # from the power of two
 
 
 @dataclass(eq=False)
@@ -59,6 +56,7 @@ class Integers:
     def __init__(self, names: Names) -> None:
         self._names = names
         self._wrapped: dict[tuple[Term, int], Term] = {}
+        self._results: dict[tuple[object, ...], Term] = {}  # by the terms of the arguments
         self.unknowns: dict[tuple[Symbol, object], Term] = {}  # by the run of their block
 
     def term(self, index: Index, scope: Scope) -> Term:
@@ -84,10 +82,33 @@ class Integers:
 
     def _applied(self, symbol: Symbol, scope: Scope) -> Term:
         terms, width = [self.term(argument, scope) for argument in symbol.arguments], symbol.argument_width
+        if (key := (symbol, *terms)) in self._results:
+            return self._results[key]
         a, middle, b = terms[0], terms[len(terms) // 2], terms[-1]
         ua, ub = (term if term.isdigit() else f"(ite (< {term} 0) (+ {term} {1 << width}) {term})" for term in (a, b))
-        result = _template(symbol).format(a=a, b=b, middle=middle, ua=ua, ub=ub, width=width)
-        return self._wrap(result, symbol.width, f"(distinct {b} 0)" if symbol.operator in _DIVISIONS else "true")
+        result = self._template(symbol, a, b).format(a=a, b=b, middle=middle, ua=ua, ub=ub)
+        is_defined = f"(distinct {b} 0)" if symbol.operator in _DIVISIONS else "true"
+        return self._results.setdefault(key, self._wrap(result, symbol.width, is_defined))
+
+    def _template(self, symbol: Symbol, a: Term, b: Term) -> str:
+        """z3 is slow to mix integers with bit vectors, so the bitwise operators are spelled as arithmetic."""
+        operator, first, last = str(symbol.operator), symbol.arguments[0], symbol.arguments[-1]
+        if operator in _SHIFTS:
+            result = self._names.new()  # a shift by the width or more is poison
+            for bits in (bits for bits in range(symbol.width) if not isinstance(last, int) or bits == last):
+                result = f"(ite (= {b} {bits}) {_SHIFTS[operator] % (1 << bits)} {result})"
+            return result
+        if operator not in _BITWISE:
+            return _OPERATORS[operator]
+        if symbol.width == 1:
+            common = _OPERATORS["maxs"]
+        elif isinstance(last, int):
+            common = _mask(a, last)
+        elif isinstance(first, int):
+            common = _mask(b, first)
+        else:  # all that is known of the bits that two unknowns have in common
+            common = self._names.new(f"(and (or (< {a} 0) (<= 0 @ {a})) (or (< {b} 0) (<= 0 @ {b})))")
+        return _BITWISE[operator] % common
 
     def _wrap(self, term: Term, width: int, is_defined: Term = "true") -> Term:
         """Only what the program has computed is ever asked about, so it may be taken to be defined."""
@@ -125,13 +146,9 @@ def _inductions(block: Block) -> list[Induction]:
     return [induction for induction in loop.inductions if induction.symbol.block is block] if loop else []
 
 
-def _template(symbol: Symbol) -> str:
-    """Bit vectors are slow, so the common uses of the bitwise operators are spelled as arithmetic."""
-    operator, last = str(symbol.operator), symbol.arguments[-1]
-    if symbol.width == 1 and operator in _ON_ONE_BIT:
-        return _ON_ONE_BIT[operator]
-    if isinstance(last, int) and operator in _BY_A_CONSTANT and 0 <= last < symbol.width:
-        return _BY_A_CONSTANT[operator] % (1 << last)
-    if isinstance(last, int) and operator == "and" and last >= 0 and last & (last + 1) == 0:
-        return f"(mod {{a}} {last + 1})"
-    return _OPERATORS[operator]
+def _mask(word: Term, mask: int) -> Term:
+    """Each run of ones in the mask is the difference of two remainders."""
+    if mask < 0:
+        return f"(- {word} {_mask(word, ~mask)})"
+    runs = (match.span() for match in re.finditer("1+", f"{mask:b}"[::-1]))
+    return f"(+ 0 0 {' '.join(f'(- (mod {word} {1 << end}) (mod {word} {1 << start}))' for start, end in runs)})"

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from analysis.checker.aliasing import Goal
 from analysis.checker.effects import Effects
 from analysis.checker.findings import Finding, Harm
-from analysis.checker.flow import Flow
 from analysis.checker.integers import Scope
-from analysis.checker.solver import Solver
+from analysis.checker.subject import Subject
 from analysis.checker.walks import Exhausted, Path, Spot, Walker
 from analysis.index import Symbol
 from analysis.program import Operand, Storage, Value
@@ -35,9 +34,9 @@ class Question(NamedTuple):
     suspects: Callable[[Walker], Iterator[Suspect]]
 
 
-def settle(question: Question, flow: Flow, effects: Effects, solver: Solver) -> Finding | None:
+def settle(question: Question, subject: Subject) -> Finding | None:
     """Fewer facts allow more paths, so what a quick walker proves is proved."""
-    doubt = None
+    flow, effects, solver, doubt = subject.flow, subject.effects, subject.solver, None
     try:
         quick = Walker(flow, effects, solver, is_quick=True)
         if not any(quick.is_possible(suspect.path) for suspect in question.suspects(quick)):

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from analysis.checker.effects import LINKS, Effects, Summary
-from analysis.checker.rules import Rules
+from analysis.checker.questions import settle
+from analysis.checker.rules.contents import overlap
+from analysis.checker.subject import Subject
 from analysis.program import Function, Link, Storage, Value
 
 _FOREIGN = (Storage.READ_ONLY, Storage.BORROWED, Storage.STATE)
@@ -21,8 +23,8 @@ def declared(function: Function) -> Summary:
     return Summary(given.reads, given.writes, given.escapes, ties, read_only=given.read_only, is_external=True)
 
 
-def summarize(rules: Rules) -> Summary:
-    function, effects = rules.flow.function, rules.effects
+def summarize(s: Subject) -> Summary:
+    function, effects = s.flow.function, s.effects
     arguments = {argument: argument.index for argument in function.arguments}
     written = [operand.value for operand, access in effects.access.items() if operand.in_place and access.writes]
     escaped = [operand.value for operand, access in effects.access.items() if operand.in_place and access.escapes]
@@ -51,7 +53,9 @@ def summarize(rules: Rules) -> Summary:
         escapes=frozenset(arguments[value] for value, _ in _holders(effects, escaped) if value in arguments),
         ties=frozenset(ties),
         own=frozenset(own),
-        siblings=frozenset((a.index, b.index) for a, b in pairs if rules.may_overlap(a, b)),
+        siblings=frozenset(
+            (a.index, b.index) for a, b in pairs if s.may_meet(a.value, b.value) and settle(overlap(s, a, b), s)
+        ),
         read_only=frozenset(read_only),
     )
 

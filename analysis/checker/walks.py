@@ -15,7 +15,8 @@ from analysis.checker.integers import Integers, Scope
 from analysis.checker.solver import Names, Solver, Term
 from analysis.program import Block, Link, Op, Operand, Value
 
-_MAX_STEPS = 2000  # of all the walks for one question, and a few more for each op of the function
+_MAX_STEPS = 2000  # of all the walks for one question
+_STEPS_PER_OP = 8  # more, in a larger function
 
 
 class Exhausted(Exception):
@@ -52,7 +53,7 @@ class Walker:
 
     def __init__(self, flow: Flow, effects: Effects, solver: Solver, is_quick: bool) -> None:
         self._flow, self._effects, self._solver, self._is_quick = flow, effects, solver, is_quick
-        self._steps_left = _MAX_STEPS + 8 * len(flow.ops)
+        self._steps_left = _MAX_STEPS + _STEPS_PER_OP * len(flow.ops)
         self.names = Names()
         self.integers = Integers(self.names)
         self.elements = Elements(self.names, self.integers)
@@ -85,21 +86,26 @@ class Walker:
         element = self.elements.of(value, scope)
         return Spot(value, element, scope), path.given(element.exists)
 
+    def touched(self, operand: Operand, scope: Scope, path: Path) -> tuple[Spot, Element, Path]:
+        """Any element in the operand's window, and the same as a view through the window shows it."""
+        spot, path = self.spot(operand.value, scope, path)
+        part, is_inside = self.elements.within(spot.element, operand.window, scope)
+        return spot, part, path.given(is_inside)
+
     def _kept(self, target: Value) -> Block | None:
         """The last dominator that passing something to `target` does not enter."""
         return target.block if target.op else self._flow.parent[target.block]
 
-    def cross(self, tie: Tie, spot: Spot, scope: Scope, path: Path, at_op: Scope) -> tuple[Spot, Path]:
+    def _cross(self, tie: Tie, spot: Spot, scope: Scope, path: Path, is_back: bool) -> tuple[Spot, Path]:
         """The same cell at the tie's other end, in `scope`."""
         operand = tie.operand
-        is_back = scope is at_op
         value = operand.value if is_back else tie.target
         if tie.link is Link.SAME and (value.shape is None) == (spot.value.shape is None):
             return Spot(value, spot.element, scope), path
         new, path = self.spot(value, scope, path.given(self.elements.is_of(spot.element, spot.value, spot.scope)))
         whole, part = (new.element, spot.element) if is_back else (spot.element, new.element)
         if tie.link is Link.WINDOW:
-            shown, is_shown = self.elements.within(whole, operand.window, at_op)
+            shown, is_shown = self.elements.within(whole, operand.window, scope if is_back else spot.scope)
             return new, path.given(is_shown, coincide(shown, part))
         if tie.link is Link.ANY:
             return new, path.given(in_order(whole, part)) if self.trusts_order else path
@@ -111,7 +117,7 @@ class Walker:
         path, earlier = path if self._is_quick else guarded, []
         for source, spot in zip(step, spots, strict=True):
             if source:
-                spot, path = self.cross(source, spot, scope, path.noting(Event.SHARES, source.operand), scope)
+                spot, path = self._cross(source, spot, scope, path.noting(Event.SHARES, source.operand), is_back=True)
             earlier.append(spot)
         return tuple(earlier), path
 
@@ -138,7 +144,7 @@ class Walker:
     ) -> Iterator[tuple[Operand, Scope, Path]]:
         """Every read of the element after `point`.
 
-        `spare` says when a use of the spot's own value does not count, given whether it is in the point's run of its block.
+        `spare` says when a use of the spot's own value does not count. It is told if the use is in the point's run.
         """
         pending: deque[tuple[Spot, Point, Path, _History, int]] = deque([(spot, point, path, {}, 0)])
         while pending:
@@ -171,7 +177,7 @@ class Walker:
                 scope, there = self.move(
                     spot.scope, path.noting(Event.PASSES, use), tie.target.block, self._kept(tie.target)
                 )
-                yield self.cross(tie, spot, scope, there, spot.scope)
+                yield self._cross(tie, spot, scope, there, is_back=False)
 
     def _settle(self, last: Spot, spots: Spots, path: Path, history: _History) -> tuple[Spots, Path, _History] | None:
         """End walks around loops: None if all that can follow was open to the last visit here already.

@@ -1,0 +1,65 @@
+"""No write hits memory that is not the program's to change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from analysis.checker.aliasing import Goal
+from analysis.checker.elements import coincide
+from analysis.checker.findings import Harm
+from analysis.checker.flow import END, WRITE
+from analysis.checker.questions import Question, Suspect
+from analysis.checker.subject import Subject
+from analysis.checker.walks import Walker
+from analysis.program import Block, Operand, Storage, Value
+
+
+def read_only(s: Subject) -> Iterator[Question]:
+    """Only a store, whose operand is the global itself, may write a global."""
+    storage = s.effects.storage
+    goal = Goal(s.flow, s.effects, lambda one: storage[one[0]] in (Storage.READ_ONLY, Storage.STATE))
+    for write in s.writes:
+        if storage[write.value] is not Storage.STATE and goal.is_reachable((write.value,)):
+            yield Question(Harm.READ_ONLY, write, write.value, None, partial(_reaches, goal, write))
+
+
+def _reaches(goal: Goal, write: Operand, w: Walker) -> Iterator[Suspect]:
+    scope, path = w.start(write.op.block)
+    written, _, path = w.touched(write, scope, path)
+    for (root,), there in w.back(goal, (written,), path):
+        yield Suspect(there, root, scope)
+
+
+def escapes(s: Subject) -> Iterator[Question]:
+    """Code outside the model may read a buffer that it was given, even when no value holds it any more."""
+    owner = Goal(s.flow, s.effects, lambda one: s.effects.may_own(one[0]), stops=lambda one: False)
+    for escape, access in s.effects.access.items():
+        for write in s.writes if access.escapes and escape.in_place else ():
+            if s.effects.family[write.value] == s.effects.family[escape.value]:
+                for kept in s.flow.ways((escape.op, END), (write.op, WRITE), None):
+                    suspects = partial(_have_one_owner, s, owner, escape, write, kept)
+                    yield Question(Harm.ESCAPED, write, escape.value, escape, suspects)
+
+
+def _have_one_owner(
+    s: Subject, owner: Goal, escape: Operand, write: Operand, kept: Block, w: Walker
+) -> Iterator[Suspect]:
+    def copies(value: Value) -> set[Operand]:
+        return {tie.operand for tie in s.effects.sources[value] if not tie.operand.in_place}
+
+    first, path = w.start(escape.op.block)
+    then, path = w.move(first, path, write.op.block, kept)
+    given, path = w.spot(escape.value, first, path)
+    written, _, path = w.touched(write, then, path)
+    for (x,), left in w.back(owner, (given,), path):
+        for (y,), there in w.back(owner, (written,), left):
+            if x.value is y.value:
+                # It is another buffer if each side has that of its own run of the block, and the block ran again.
+                block = x.value.block
+                old, at_escape, new, at_write = (scope.runs.get(block) for scope in (x.scope, first, y.scope, then))
+                is_lasting = x.value in block.region.shares or s.effects.storage[x.value] is Storage.BORROWED
+                if is_lasting or not (old is at_escape is not at_write is new):
+                    yield Suspect(there.given(coincide(x.element, y.element)), given, then, escape, first)
+            elif (x.value, y.value) in s.effects.siblings or copies(x.value) & copies(y.value):
+                yield Suspect(there, given, then, escape, first)

@@ -1,0 +1,97 @@
+"""Trips that may run at once keep out of each other's way.
+
+That none overwrites an outer value which another reads is among the losses, since the flow graph leads
+from each trip to every other. A shared tensor is defined anew in each trip, so it needs rules of its own.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations_with_replacement
+
+from analysis.checker.aliasing import Goal, Values
+from analysis.checker.findings import Harm
+from analysis.checker.flow import repeats
+from analysis.checker.integers import Scope
+from analysis.checker.questions import Question, Suspect
+from analysis.checker.solver import Term
+from analysis.checker.subject import Subject
+from analysis.checker.walks import Spot, Walker
+from analysis.program import Control, Op, Operand, Region, Storage, Value
+
+
+def races(s: Subject) -> Iterator[Question]:
+    inside: dict[tuple[Op, Region], list[Operand]] = defaultdict(list)
+    for write in s.writes:
+        region = write.op.block.region
+        while region.op:
+            if region.op.control in (Control.PARALLEL, Control.PLAIN):
+                inside[region.op, region].append(write)
+            region = region.op.block.region
+    for (loop, region), writes in inside.items():
+        outside = Goal(s.flow, s.effects, partial(_is_outside, s, region))
+        writes = [write for write in writes if outside.is_reachable((write.value,))]
+        for a, b in combinations_with_replacement(writes if repeats(loop) else (), 2):
+            if s.effects.family[a.value] == s.effects.family[b.value]:
+                yield Question(Harm.RACE, a, a.value, b, partial(_both_write, s, region, outside, a, b))
+        for shared in region.shares:
+            if shared in s.effects.defined:
+                yield from _trespasses(s, loop, shared, writes)
+
+
+def _trespasses(s: Subject, loop: Op, shared: Value, writes: list[Operand]) -> Iterator[Question]:
+    """A trip writes only its own windows of a shared tensor, and reads none of another's."""
+    (init,) = s.effects.sources[shared]
+    is_read_by_others = repeats(loop) and shared in s.effects.needed
+    is_kept = any(result.twin is shared and result in s.effects.needed for result in loop.results)
+    for write in writes:
+        if (is_kept or is_read_by_others) and s.may_meet(write.value, shared):
+            yield Question(Harm.STRAY, write, shared, init.operand, partial(_strays, s, write, shared))
+        if is_read_by_others and write.value is shared:  # among these are the inserts, which cover its windows
+            yield Question(Harm.LOST, write, shared, None, partial(_another_reads, s, write))
+
+
+def _is_outside(s: Subject, region: Region, values: Values) -> bool:
+    """Is it the same memory in every trip?"""
+    (value,) = values
+    is_inside = region.blocks[0] in s.flow.dominators(value.block)
+    return not is_inside or value in region.shares or s.effects.storage[value] is Storage.BORROWED
+
+
+def _is_owned_once(w: Walker, region: Region, spot: Spot, *trips: Scope) -> Term:
+    """The loop promises that two trips insert into disjoint windows."""
+    mine, theirs = (w.elements.any_holds(region.shares.get(spot.value, []), spot.element, trip) for trip in trips)
+    return f"(not (and {mine} {theirs}))"
+
+
+def _both_write(s: Subject, region: Region, outside: Goal, a: Operand, b: Operand, w: Walker) -> Iterator[Suspect]:
+    first, path = w.start(a.op.block)
+    second, path = w.move(first, path, b.op.block, s.flow.parent[region.blocks[0]])
+    one, _, path = w.touched(a, first, path)
+    other, _, path = w.touched(b, second, path)
+    for (x,), left in w.back(outside, (one,), path):
+        for (y,), both in w.back(outside, (other,), left):
+            promises = (_is_owned_once(w, region, spot, first, second) for spot in (x, y))
+            for cell, there in s.meet(w, x, y, both.given(*promises)):
+                yield Suspect(there, one, first, b, second, cell)
+
+
+def _strays(s: Subject, write: Operand, shared: Value, w: Walker) -> Iterator[Suspect]:
+    scope, path = w.start(write.op.block)
+    written, _, path = w.touched(write, scope, path)
+    kept, path = w.spot(shared, scope, path)
+    is_owned = w.elements.any_holds(shared.block.region.shares[shared], kept.element, scope)
+    for cell, there in s.meet(w, written, kept, path.given(f"(not {is_owned})")):
+        yield Suspect(there, kept, scope, cell=cell)
+
+
+def _another_reads(s: Subject, write: Operand, w: Walker) -> Iterator[Suspect]:
+    body = write.value.block
+    first, path = w.start(write.op.block)
+    second, path = w.move(first, path, body, s.flow.parent[body])
+    written, _, path = w.touched(write, first, path)
+    path = path.given(_is_owned_once(w, body.region, written, first, second))
+    for read, reading, there in w.forward(written._replace(scope=second), body, path, lambda use, _: "false"):
+        yield Suspect(there, written, first, read, reading)
