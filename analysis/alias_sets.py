@@ -61,7 +61,8 @@ class AliasSets:
                     brought.writes.append(event)
                 else:
                     brought.needs.append(event)
-            for timeline in () if force else timelines:
+            # An operand can clash with itself: a jump cannot hand over what it must pass again on the next trip.
+            for timeline in () if force else (*timelines, brought) if brought.needs else timelines:
                 if reason := self._search(timeline, brought):
                     return reason
             timelines.append(brought)
