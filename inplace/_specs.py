@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from analysis.program import Access, Link, Op, Storage, Value
+from analysis.program import Access, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
 from inplace._layout_inference import Layouts
 from inplace._models import Model
@@ -18,6 +18,8 @@ from inplace._read.reader import READ, SHAPE_ONLY, Reader
 from inplace._rewrite.builder import attributes_of
 from inplace._rewrite.rewriter import Rewriter
 from inplace._types import Layout
+
+_SHOW = Access(keeps=True, link=Link.ANY)
 
 
 class _Strict(BaseModel):
@@ -88,31 +90,47 @@ def _model(spec: OpSpec) -> Model:
 
 
 def _effects(spec: OpSpec, reader: Reader, op: Op) -> None:
-    count, results = len(op.handle.operands), {result.index: result for result in reader.results(op)}
-    named: dict[int, tuple[Access, tuple[Value, ...]]] = {}
-    for tie in (*spec.destinations, *spec.views):
-        is_tensor = -count <= tie.operand < count and reader.tensor(op.handle.operands[tie.operand]) is not None
-        if not is_tensor and not results and not op.results:
-            continue  # it is on buffers already
-        if not is_tensor or tie.result not in results or tie.operand % count in named:
-            cause = f"the spec of '{op.name}' ties operand {tie.operand} to result {tie.result}, which needs two unshared tensors"
-            raise InplaceError.at(op.handle.location, cause)
-        access = Access(keeps=True, link=Link.ANY)
-        if isinstance(tie, Destination):
-            access = Access(tie.reads, True, keeps=not tie.overwrites, overwrites=tie.overwrites)
-        named[tie.operand % count] = access, (results.pop(tie.result),)
-    for index in results:
-        raise InplaceError.at(
-            op.handle.location, f"the spec of '{op.name}' gives result {index} no destination or view"
-        )
+    count = len(op.handle.operands)
+    ties = _ties(spec, reader, op) if reader.results(op) else {}  # with no tensor result it may be on buffers already
     for index in range(count):
         is_read = index not in spec.shape_only and index - count not in spec.shape_only
-        access, targets = named.get(index, (READ if is_read else SHAPE_ONLY, ()))
+        access, targets = ties.get(index, (READ if is_read else SHAPE_ONLY, ()))
         reader.operand(op, index, access, targets=targets)
     if len(op.handle.regions):
         for region in reader.regions(op):
             for argument in region.blocks[0].arguments if region.blocks else ():
                 argument.storage = Storage.READ_ONLY
+
+
+def _ties(spec: OpSpec, reader: Reader, op: Op) -> dict[int, tuple[Access, tuple[Value, ...]]]:
+    """For each operand that results live in, its access and those results."""
+    count, untied = len(op.handle.operands), {result.index: result for result in op.results}
+    ties: dict[int, tuple[Access, tuple[Value, ...]]] = {}
+
+    def misfit(cause: str) -> InplaceError:
+        return InplaceError.at(op.handle.location, f"the spec of '{op.name}' {cause}")
+
+    named: list[Destination | View] = [*spec.destinations, *spec.views]
+    for tie in named:
+        value = reader.tensor(op.handle.operands[tie.operand]) if -count <= tie.operand < count else None
+        if value is None:
+            raise misfit(f"names operand {tie.operand}, which is missing or no tensor")
+        if tie.result not in untied:
+            raise misfit(f"names result {tie.result}, which is missing, no tensor, or named twice")
+        result, access = untied.pop(tie.result), _SHOW
+        if isinstance(tie, Destination):
+            if result.type is not value.type:
+                raise misfit(f"ties operand {tie.operand} to result {tie.result}, which has another type")
+            access = Access(tie.reads, True, keeps=not tie.overwrites, overwrites=tie.overwrites)
+        earlier, targets = ties.get(tie.operand % count, (_SHOW, ()))
+        if earlier.writes:
+            raise misfit(f"names operand {tie.operand} twice; only views may share an operand")
+        if targets:  # they would share a copy too, unknown to the engine
+            access = access._replace(pin=Pin.ALWAYS)
+        ties[tie.operand % count] = access, (*targets, result)
+    if untied:
+        raise misfit(f"gives result {min(untied)} no destination or view")
+    return ties
 
 
 def _layout(layouts: Layouts, result: Value) -> Layout:

@@ -39,10 +39,10 @@ def _add_hidden_stores(reader: Reader, function: Function, state: Value, symbol:
     """If anything stores to the global, a callee may, and so may the caller once the function has returned."""
     pending = [function.body] if ("is stored", symbol) in reader.cache else []
     while pending:
-        for op in (op for block in pending.pop().blocks for op in block.ops):
-            pending += op.regions
-            if op.name in unknown.LEAVING:
-                use(op, -1, state, _STORE)
+        for inner in (inner for block in pending.pop().blocks for inner in block.ops):
+            pending += inner.regions
+            if inner.name in unknown.LEAVING:
+                use(inner, -1, state, _STORE)
 
 
 def _get(rewriter: Rewriter, op: Op, value: Value) -> ir.Value:

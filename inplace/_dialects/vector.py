@@ -34,15 +34,11 @@ def _window(reader: Reader, op: Op, base: int, vector: ir.Type) -> tuple[Window 
 
 def _follows_mask(reader: Reader, handle: ir.Operation) -> bool:
     """A mask and the op in it are bufferized together or not at all."""
-    if handle.name == "vector.mask":
-        inner = handle.regions[0].blocks[0].operations[0].operation
-        return (
-            reader.model(inner.name) is not None and inner.name.startswith("vector.") and inner.name != "vector.yield"
-        )
-    parent = handle.parent
-    if parent.name != "vector.mask":
-        return handle.name != "vector.yield"
-    return reader.model("vector.mask") is not None and _follows_mask(reader, parent)
+    holder = handle if handle.name == "vector.mask" else handle.parent
+    if holder.name != "vector.mask":
+        return bool(handle.name != "vector.yield")
+    inner: str = holder.regions[0].blocks[0].operations[0].name
+    return inner.startswith("vector.") and inner != "vector.yield" and all(map(reader.model, (inner, holder.name)))
 
 
 @op("vector.transfer_read", form=destination_style)
