@@ -84,6 +84,10 @@ class Schedule:
                 position = bisect_left(writes.times, start)
                 if position < len(writes.times) and writes.times[position] <= end_of_need(operand):
                     self._screen(events.need_of(operand), writes, position)
+            elif operand.op.callee and operand.access.reads and not operand.access.writes:
+                # The callee does not know that it is undefined, and may copy from it to another argument.
+                need, writes = events.need_during(operand, operand.op.time + 1), families[value.family]
+                self._screen(need, writes, bisect_left(writes.times, need.start))
 
     def _screen(self, need: Need, writes: _Writes, position: int) -> None:
         """Keep the need from the first write on that it may conflict with, if there is one."""

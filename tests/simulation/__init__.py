@@ -1,0 +1,1 @@
+"""Random program models, decided and then run on simulated buffers: no MLIR, so thousands take seconds."""
