@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 
 from analysis.liveness import mark_needs
 from analysis.numbering import number
-from analysis.ordering import cost
+from inplace._explain import costs
 from inplace._optimize.editor import Editor
 from inplace._optimize.grow_concats import grow_concats
 from inplace._optimize.into_place import compute_into_place
-from inplace._optimize.move_reads import move_reads
+from inplace._optimize.move_reads import move_reads, take_back
+from inplace._optimize.notes import Notes
 from inplace._optimize.own_empties import give_own_empties
 from inplace._optimize.refill import refill, refill_copied
 from inplace._optimize.reuse_inputs import reuse_inputs
@@ -30,61 +31,70 @@ _MADE = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.
 
 def optimize(run: Run, for_rewriting: bool) -> None:
     """Leaves `run` read and decided."""
-    editor = _read(run)
-    options = run.options
-    can_make_ops = all(map(options._allows, _MADE)) and not (
-        options.must_infer_memory_space or editor.has_memory_spaces
-    )
+    session, options = _Session(run), run.options
+    has_one_space = not (options.must_infer_memory_space or session.editor.has_memory_spaces)
+    can_make_ops = has_one_space and all(map(options._allows, _MADE))
     if can_make_ops:
-        editor = _apply(run, editor, refill, give_own_empties, grow_concats)
-        for rewrite in (compute_into_place, reuse_inputs, reuse_scratch):
-            editor = _apply(run, editor, rewrite)
+        session.apply(refill, give_own_empties, grow_concats)
+        session.apply(compute_into_place)
+        session.apply(reuse_inputs)
+        session.apply(reuse_scratch)
     run.decide(for_rewriting)
-    if can_make_ops and (refilled := _apply(run, editor, refill_copied)) is not editor:
-        editor = refilled
+    if can_make_ops and session.apply(refill_copied):
         run.decide(for_rewriting)
-    _move_reads_if_it_pays(run, editor, for_rewriting)
+    session.move_reads_if_it_pays(for_rewriting)
+    run.rewrites = session.notes.by_op()
 
 
-def _move_reads_if_it_pays(run: Run, editor: Editor, for_rewriting: bool) -> None:
-    copied = _copied_bytes(run)
-    with run.clock.phase("optimize"):
-        undo = move_reads(editor, run.rewrites)
-    if editor.is_stale:
+class _Session:
+    def __init__(self, run: Run) -> None:
+        self._run, self.notes = run, Notes()
+        self._read()
+
+    def apply(self, *rewrites: Callable[[Editor], None]) -> bool:
+        """They share one model, so none may depend on another's edits. Tells whether the module was read again."""
+        editor = self.editor
+        with self._run.clock.phase("optimize"):
+            for rewrite in rewrites:
+                rewrite(editor)
+                editor.finish()
+            if editor.erased and not editor.is_stale:
+                for block in {op.block for op in editor.erased}:
+                    block.ops = [op for op in block.ops if op not in editor.erased]
+                editor.erased.clear()
+                self._number()
+        if editor.is_stale:
+            self._read()
+        return editor.is_stale
+
+    def move_reads_if_it_pays(self, for_rewriting: bool) -> None:
+        run = self._run
+        with run.clock.phase("optimize"):
+            moves = move_reads(self.editor)
+        if not moves:
+            return
+        to_beat = _copied_bytes(run)
         run.read()
         run.decide(for_rewriting)
-        if _copied_bytes(run) >= copied:
-            undo()
+        if _copied_bytes(run) < to_beat:
+            for move in moves:
+                self.notes.add(move.handle, move.note)
+        else:
+            take_back(moves)
             run.read()
             run.decide(for_rewriting)
 
+    def _read(self) -> None:
+        self._run.read()
+        with self._run.clock.phase("optimize"):
+            self._number()
+            self.editor = Editor(self._run.reader, self.notes)
 
-def _read(run: Run) -> Editor:
-    run.read()
-    with run.clock.phase("optimize"):
-        _prepare(run)
-        return Editor(run.reader, run.rewrites)
-
-
-def _prepare(run: Run) -> None:
-    for function in run.program.functions:
-        number(function)
-        mark_needs(function)
-
-
-def _apply(run: Run, editor: Editor, *rewrites: Callable[[Editor], None]) -> Editor:
-    """The rewrites share one model, so none may depend on the edits of another. Gives the editor for the next."""
-    with run.clock.phase("optimize"):
-        for rewrite in rewrites:
-            rewrite(editor)
-            editor.finish()
-        if editor.erased and not editor.is_stale:
-            for block in {op.block for op in editor.erased}:
-                block.ops = [op for op in block.ops if op not in editor.erased]
-            editor.erased.clear()
-            _prepare(run)
-    return _read(run) if editor.is_stale else editor
+    def _number(self) -> None:
+        for function in self._run.program.functions:
+            number(function)
+            mark_needs(function)
 
 
 def _copied_bytes(run: Run) -> int:
-    return sum(cost(o)[0] for function in run.program.functions for o in function.operands if o.is_copied)
+    return sum(charge.bytes + 1 for charge in costs.copies(run.program))

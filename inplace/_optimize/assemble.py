@@ -108,9 +108,13 @@ class Assembler:
 
     def _sizes(self, chain: Chain) -> list[Size]:
         """Taken from the chain's tensor.empty, they are known before the piece is."""
+        piece, inner = chain.last.value, _inner(chain)
+        if inner is not None and inner is piece.op and not piece.type.is_static:
+            pairs = zip(self._boxes(inner)[1], piece.type.dims, strict=True)
+            return [self._editor.build.index(size) if static is None else static for size, static in pairs]
         first = chain.starts[0].destination if chain.starts else None
-        is_alike = first is not None and first.value.type is chain.last.value.type
-        return self._editor.sizes(first.value if first and is_alike else chain.last.value)
+        is_alike = first is not None and first.value.type is piece.type
+        return self._editor.sizes(first.value if first and is_alike else piece)
 
     def _birth(self, op: Op, leaves: list[Chain]) -> int:
         function, lifetimes = self._editor.reader.functions[op.block.region], self._lifetimes

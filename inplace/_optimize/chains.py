@@ -54,7 +54,7 @@ class Chain:
             return None if self.starts and _may_not_collapse(op) else source
         if not is_empty(source.value):
             return source
-        if len(source.value.uses) == 1:
+        if len(source.value.uses) == 1 and not source.access.reads:
             self.starts.append(Start(op, source, len(self._links)))
         hosts = lifetimes.hosts(source) if is_free_destination(source) else []
         host = max((host for host in hosts if not _has_a_place(host.value)), key=lambda o: o.value.time, default=None)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from iree.compiler import ir
 
 from analysis.program import Op, Operand, Value
 from inplace._dialects import unknown
+from inplace._optimize.notes import Notes
 from inplace._optimize.positions import Positions
 from inplace._read.reader import Reader
 from inplace._rewrite.builder import Builder, Size, anchor_of, operands_of
@@ -22,9 +23,9 @@ _CHEAP = (*_DEFINITIONS, *_RESHAPES, "tensor.dim", "arith.", "index.", "affine."
 
 
 class Editor:
-    def __init__(self, reader: Reader, notes: dict[ir.Operation, str]) -> None:
+    def __init__(self, reader: Reader, notes: Notes) -> None:
         self.reader, self.options, self.functions = reader, reader.options, reader.program.functions
-        self.build = _Builder()
+        self.build = Builder(0)
         self.is_stale = False  # the module must be read again
         self.erased: set[Op] = set()
         self._notes = notes
@@ -37,8 +38,7 @@ class Editor:
 
     def note(self, handle: ir.Operation, text: str) -> None:
         """Name the rewrite in the reasons of this op's decisions."""
-        if text not in self._notes.setdefault(handle, text):
-            self._notes[handle] += f"; {text}"
+        self._notes.add(handle, text)
 
     @cached_property
     def has_memory_spaces(self) -> bool:
@@ -54,8 +54,7 @@ class Editor:
 
     def before(self, op: Op) -> Builder:
         self.is_stale = True
-        self.build.successor = anchor_of(op.handle)
-        self.build.move_to(self.build.successor, op.handle.location)
+        self.build.move_to(anchor_of(op.handle), op.handle.location)
         return self.build
 
     def sizes(self, like: Value) -> list[Size]:
@@ -85,11 +84,9 @@ class Editor:
 
     # Moving ops
 
-    @property
+    @cached_property
     def positions(self) -> Positions:
-        if self.build.positions is None:
-            self.build.positions = Positions(self.reader.root)
-        return self.build.positions
+        return Positions(self.reader.root)
 
     def hoist(self, values: Sequence[ir.Value], op: Op) -> bool:
         """Have values that a later op of the block uses defined before `op`, if only cheap ops need move."""
@@ -128,7 +125,8 @@ class Editor:
     def erase(self, op: Op) -> None:
         """Its results must have no uses."""
         self.erased.add(op)
-        self._notes.pop(op.handle, None)
+        vars(self).pop("positions", None)  # a new op could take this one's address
+        self._notes.forget(op.handle)
         for result in op.results:
             del self.reader.values[result.handle]
         op.handle.erase()
@@ -146,18 +144,3 @@ class Editor:
             if is_definition and op not in self.erased and next(op.handle.result.uses, None) is None:
                 self.erase(op)
                 pending += [operand.value.op for operand in op.operands if operand.value.op]
-
-
-class _Builder(Builder):
-    """Keeps the positions up to date, once there are any."""
-
-    def __init__(self) -> None:
-        super().__init__(0)
-        self.positions: Positions | None = None
-        self.successor: ir.Operation = None
-
-    def create(self, *arguments: Any, **keywords: Any) -> ir.Operation:
-        handle = super().create(*arguments, **keywords)
-        if self.positions is not None:
-            self.positions.record(handle, self.successor)
-        return handle

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from analysis.conflicts import copied_operand
 from analysis.events import FOREVER, end_of_need
 from analysis.memory.packing import Buffer
 from analysis.program import Control, Function, Link, Op, Operand, Pin, Storage, Value
@@ -19,11 +20,16 @@ def is_view(operand: Operand) -> bool:
     return is_plain and len(operand.targets) == 1 and len(operand.targets[0].sources) == 1
 
 
+def is_overwritten(operand: Operand) -> bool:
+    """Does the op compute all of it anew, without reading it?"""
+    access = operand.access
+    is_computed = access.overwrites and access.copies is None and access.pin is Pin.FREE
+    return is_computed and operand.window is None and not (access.reads or access.keeps)
+
+
 def is_free_destination(operand: Operand) -> bool:
-    """Is it a tensor.empty of its own, which the op overwrites without reading?"""
-    access, value = operand.access, operand.value
-    is_overwritten = access.overwrites and not (access.reads or access.keeps) and access.pin is Pin.FREE
-    return is_overwritten and operand.window is None and is_empty(value) and len(value.uses) == 1
+    """Could any other tensor of its shape stand in for it?"""
+    return is_empty(operand.value) and len(operand.value.uses) == 1 and is_overwritten(operand)
 
 
 def is_empty(value: Value) -> bool:
@@ -102,6 +108,8 @@ class Lifetimes:
             ):
                 end = FOREVER
             self.ends[origin] = max(self.ends[origin], end)
+            if operand.window is None and (copied := operand.access.copies is not None and copied_operand(operand)):
+                self.ends[self.origins[copied.value]] = FOREVER  # the copy may turn out to be onto itself
 
     def _find_owned(self, function: Function, arguments: set[Value]) -> None:
         owned = self.owned

@@ -6,7 +6,7 @@ x = read(old)          =>     new = update(old)
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 from iree.compiler import ir
 
@@ -14,32 +14,32 @@ from analysis.program import Control, Op
 from analysis.reasons import Conflict
 from inplace._optimize.editor import Editor
 from inplace._optimize.lifetimes import is_view
-from inplace._optimize.positions import MAX_MOVED, Positions, values_if_pure
+from inplace._optimize.positions import MAX_MOVED, Positions, next_op, values_if_pure
 
 _RAISED = "move read: it was moved above a write to what it reads"
 _SUNK = "move read: it was moved below the reads of what it overwrites"
 
 
-def move_reads(editor: Editor, notes: dict[ir.Operation, str]) -> Callable[[], None]:
-    """Gives a function that takes the moves back."""
-    moves: list[tuple[ir.Operation, ir.Operation, str | None]] = []
+class Move(NamedTuple):
+    handle: ir.Operation
+    old_successor: ir.Operation
+    note: str
+
+
+def move_reads(editor: Editor) -> list[Move]:
+    moves = []
     for operand in (operand for function in editor.functions for operand in function.operands):
         if operand.is_copied and isinstance(operand.reason, Conflict) and (readers := _late_readers(operand.reason)):
             handles, successor, note = _plan(editor.positions, operand.reason.write.op.handle, readers)
             for handle in handles:
-                moves.append((handle, _next(handle), notes.get(handle)))
+                moves.append(Move(handle, next_op(handle), note))
                 editor.positions.move(handle, successor)
-                editor.note(handle, note)
-                editor.is_stale = True
+    return moves
 
-    def undo() -> None:
-        for handle, successor, note in reversed(moves):
-            handle.move_before(successor)
-            notes.pop(handle, None)
-            if note:
-                notes[handle] = note
 
-    return undo
+def take_back(moves: list[Move]) -> None:
+    for move in reversed(moves):
+        move.handle.move_before(move.old_successor)
 
 
 def _late_readers(conflict: Conflict) -> list[ir.Operation]:
@@ -75,8 +75,8 @@ def _plan(
     if raised := positions.with_dependencies(readers, write):
         return raised, write, _RAISED
     last = max(readers, key=positions.__getitem__)
-    sunk = _with_users(positions, write, last)
-    return (sunk, _next(last), _SUNK) if sunk and set(sunk).isdisjoint(readers) else ([], write, "")
+    sunk, successor = _with_users(positions, write, last), next_op(last)
+    return (sunk, successor, _SUNK) if successor is not None and set(sunk).isdisjoint(readers) else ([], write, "")
 
 
 def _with_users(positions: Positions, write: ir.Operation, limit: ir.Operation) -> list[ir.Operation]:
@@ -96,7 +96,3 @@ def _with_users(positions: Positions, write: ir.Operation, limit: ir.Operation) 
                 found[user] = None
                 pending.append(user)
     return sorted(found, key=positions.__getitem__)
-
-
-def _next(handle: ir.Operation) -> ir.Operation:
-    return ir.InsertionPoint.after(handle).ref_operation.operation

@@ -5,7 +5,7 @@ from __future__ import annotations
 from analysis.program import Op, Operand
 from inplace._dialects import unknown
 from inplace._optimize.editor import Editor
-from inplace._optimize.lifetimes import is_empty, is_reshaped_empty
+from inplace._optimize.lifetimes import is_empty, is_overwritten, is_reshaped_empty
 
 _NOTE = "own empty: it no longer shares its tensor.empty"
 
@@ -15,12 +15,14 @@ def give_own_empties(editor: Editor) -> None:
         if op.results and (is_empty(empty := op.results[0]) or is_reshaped_empty(empty)):
             uses = [use for use in empty.uses if use.op not in editor.erased and use.op.model is not unknown.MODEL]
             users = [use for use in uses if use.targets]
+            if len(users) == 1 and is_empty(empty):
+                continue
             # Slices of one empty tensor are there to be put together in it.
-            if len(users) > is_empty(empty) and all(use.window is None or use.access.writes for use in users):
-                for use in users:
-                    if not is_reshaped_empty(use.targets[0]):
-                        editor.before(_last_safe_point(use, op))
-                        editor.redirect(use, editor.empty(empty), _NOTE)
+            is_sliced = any(use.op.name == "tensor.extract_slice" for use in users)
+            for use in users:
+                if (is_overwritten(use) or not is_sliced) and not is_reshaped_empty(use.targets[0]):
+                    editor.before(_last_safe_point(use, op))
+                    editor.redirect(use, editor.empty(empty), _NOTE)
 
 
 def _last_safe_point(use: Operand, definition: Op) -> Op:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 
 from iree.compiler import ir
 
+from inplace._optimize.identity import address
 from inplace._rewrite.builder import operands_of
 
 Position: TypeAlias = tuple[float, ...]
@@ -21,17 +22,27 @@ _PURE = ("tensor.", "linalg.", "arith.", "math.", "index.", "complex.", "affine.
 _PURE_VECTOR = ("transfer_read", "transfer_write", "gather", "broadcast", "create_mask", "constant_mask")
 
 
-class Positions(dict[ir.Operation, Position]):
+class Positions:
     def __init__(self, root: ir.Operation) -> None:
-        self.update((handle, (number, _LAST)) for number, handle in enumerate(nested_ops(root)))
+        self._known: dict[int, Position] = {address(op): (number, _LAST) for number, op in enumerate(nested_ops(root))}
         self._serials = itertools.count()
 
-    def record(self, handle: ir.Operation, successor: ir.Operation) -> None:
-        self[handle] = (*self[successor][:-1], next(self._serials), _LAST)
+    def __getitem__(self, handle: ir.Operation) -> Position:
+        """A new op takes its position from the next that has one."""
+        new = []
+        while (position := self._known.get(key := address(handle))) is None:
+            new.append(key)
+            handle = next_op(handle)
+        for key in new:
+            self._known[key] = self._just_before(position)
+        return self._known[new[0]] if new else position
+
+    def _just_before(self, position: Position) -> Position:
+        return (*position[:-1], next(self._serials), _LAST)
 
     def move(self, handle: ir.Operation, successor: ir.Operation) -> None:
         handle.move_before(successor)
-        self.record(handle, successor)
+        self._known[address(handle)] = self._just_before(self[successor])
 
     def late_definer(self, value: ir.Value, limit: ir.Operation) -> ir.Operation | None:
         """For a value that a later op of the same block uses: its definition, unless that comes before `limit`."""
@@ -57,6 +68,11 @@ class Positions(dict[ir.Operation, Position]):
                     found[definer] = None
                     pending.append(definer)
         return sorted(found, key=self.__getitem__)
+
+
+def next_op(handle: ir.Operation) -> ir.Operation | None:
+    successor = ir.InsertionPoint.after(handle).ref_operation
+    return None if successor is None else successor.operation
 
 
 def nested_ops(root: ir.Operation) -> list[ir.Operation]:

@@ -25,7 +25,7 @@ def refill(editor: Editor) -> None:
     for function in editor.functions:
         written = reaching_writes(function)
         for value in function.values:
-            if filler := _filler(value):
+            if (filler := _filler(value)) and (filler.name == "arith.constant" or not _is_tiled(value)):
                 users = [use for use in value.uses if _would_consume(use, written)]
                 if users and _can_be_consumed(value, filler, users[-1]):
                     users.pop()
@@ -63,6 +63,11 @@ def _filler(value: Value) -> Op | None:
             return None
         value = value.sources[0].value
     return None
+
+
+def _is_tiled(value: Value) -> bool:
+    """A slice may be updated and inserted back, which is free only while it and its source stay together."""
+    return any(operand.op.name == "tensor.extract_slice" for operand in (*value.sources, *value.uses))
 
 
 def _would_consume(use: Operand, written: set[Value]) -> bool:
