@@ -121,15 +121,20 @@ class Lifetimes:
                 is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)
             elif value.op.control is Control.PLAIN and len(value.sources) == 1:
                 source = value.sources[0]
-                is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and (
-                    source.value in owned or (source.access.writes and source.value.storage is Storage.READ_ONLY)
-                )
+                is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and self._passes_ownership(source)
             elif value.op.control is Control.LOOP:
                 is_owned = self._is_forwarded(value)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
             if is_owned:
                 owned.add(value)
+
+    def _passes_ownership(self, source: Operand) -> bool:
+        if source.access.writes and source.value.storage is Storage.READ_ONLY:
+            return True
+        # An update of a part may be in place though other parts of the old value live on.
+        is_partial = source.access.writes and (source.window is not None or source.access.copies is not None)
+        return self.dies_at(source) if is_partial else source.value in self.owned
 
     def _is_forwarded(self, value: Value) -> bool:
         """Does the condition of an scf.while pass it a buffer that the loop owns, and that to nothing else?"""

@@ -80,7 +80,7 @@ class _Pool:
         end = max(lifetimes.ends[value], value.op.end if value.op else value.time)
         if end > value.block.end:
             self.passed_on.add(root)
-        elif value in lifetimes.owned and value not in lifetimes.succeeded:
+        elif value in lifetimes.owned and value not in lifetimes.succeeded and (value.uses or not value.op):
             heappush(self._dying, (end, len(self.roots), value))
 
     def _collect(self, now: int) -> None:
