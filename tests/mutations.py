@@ -16,12 +16,14 @@ SUITES = ("tests/engine", "tests/ops")  # the quick one first
 # The rule, the file in analysis/, the text that implements it, and what is left without it.
 MUTATIONS = [
     ("a write conflicts with a later read", "alias_sets", "if outcome is Outcome.CONFLICT:", "if False:"),
-    ("a write is checked when it enters its set", "alias_sets", "in () if force else timelines:", "in ():"),
+    ("a write is checked when it enters its set", "alias_sets", "if reason := self._search(timeline, brought):", "if False:"),
+    ("a jump does not hand over what it passes again", "alias_sets", "(*timelines, brought) if brought.needs else timelines", "timelines"),
     ("two sets are checked when they are united", "alias_sets", "if len(timelines) > 1 and not force:", "if False:"),
     ("a use in a loop keeps an outer value live", "events", "return loop.end", "return op.end"),
     ("an op reads its inputs while it writes", "events", "return op.end if access.reads and not access.writes else op.time", "return op.time"),
     ("a window that moves is another in the next trip", "conflicts", "horizon = loop.start if loop else None", "horizon = None"),
-    ("lockstep needs one and the same window", "places", "unless_identical and exact and a is b", "unless_identical"),
+    ("lockstep needs one and the same window", "places", "return not _are_apart(a, b, horizon)", "return not unless_identical and not _are_apart(a, b, horizon)"),
+    ("lockstep needs it in every arm of a merge", "places", "unless_identical and exact and a is b", "unless_identical"),
     ("lockstep does not hold across trips", "conflicts", "reader.op is op and not loop and", "reader.op is op and"),
     ("a self-copy spares only its source", "conflicts", "if source is None or not _is_view_of(value, source.value):", "if source is None:"),
     ("a copy's source and target do not overlap", "conflicts", "return is_confined(source.value.place, write.place, is_target)", "return True"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import partial
 
 from iree.compiler import ir
@@ -36,13 +37,47 @@ def _state(reader: Reader, op: Op, like: Value) -> Value:
 
 
 def _add_hidden_stores(reader: Reader, function: Function, state: Value, symbol: ir.Attribute) -> None:
-    """If anything stores to the global, a callee may, and so may the caller once the function has returned."""
-    pending = [function.body] if ("is stored", symbol) in reader.cache else []
-    while pending:
-        for inner in (inner for block in pending.pop().blocks for inner in block.ops):
-            pending += inner.regions
-            if inner.name in unknown.LEAVING:
-                use(inner, -1, state, _STORE)
+    """A call may store to the global, and so may the caller once the function has returned."""
+    if storers := _storers(reader, symbol):
+        for leaving in _leaving(reader, function):
+            if _callee(leaving) in storers:
+                use(leaving, -1, state, _STORE)
+
+
+def _leaving(reader: Reader, function: Function) -> list[Op]:
+    """The function's calls and returns."""
+    if ("leaving", function) not in reader.cache:
+        reader.cache["leaving", function], pending = [], [function.body]
+        while pending:
+            ops = [inner for block in pending.pop().blocks for inner in block.ops]
+            pending += [region for inner in ops for region in inner.regions]
+            reader.cache["leaving", function] += [inner for inner in ops if inner.name in unknown.LEAVING]
+    found: list[Op] = reader.cache["leaving", function]
+    return found
+
+
+def _callee(op: Op) -> str | None:
+    """None if control may go to any function."""
+    return str(op.handle.attributes["callee"].value) if op.name == "func.call" else None
+
+
+def _storers(reader: Reader, symbol: ir.Attribute) -> set[str | None]:
+    """The functions that may store to the global before they return, by name; and None, if there are any."""
+    if "callers" not in reader.cache:
+        reader.cache["callers"] = defaultdict(set)
+        for function in reader.program.functions:
+            for call in _leaving(reader, function):
+                if call.name != "func.return":
+                    reader.cache["callers"][_callee(call)].add(function.name)
+    found: set[str | None] = reader.cache.get(("storers", symbol), set())
+    if found and None not in found:
+        found.add(None)
+        pending = list(found)
+        while pending:
+            callers = reader.cache["callers"][pending.pop()] - found
+            found |= callers
+            pending += callers
+    return found
 
 
 def _get(rewriter: Rewriter, op: Op, value: Value) -> ir.Value:
@@ -99,7 +134,7 @@ def _global_load(rewriter: Rewriter, op: Op) -> None:
 def global_store(reader: Reader, op: Op) -> None:
     source = reader.operand(op, 0, READ)
     assert source is not None
-    reader.cache["is stored", _symbol(op)] = True
+    reader.cache.setdefault(("storers", _symbol(op)), set()).add(reader.functions[op.block.region].name)
     use(op, -1, _state(reader, op, source.value), _STORE._replace(copies=0))
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from iree.compiler import ir
 
-from analysis.program import Access, Link, Op, Pin, Storage, Value
+from analysis.program import Access, Control, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
 from inplace._models import Model
 from inplace._types import TENSOR_TYPES
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _ANYTHING = Access(reads=True, link=Link.ANY, pin=Pin.ALWAYS)
 LEAVING = ("func.call", "func.call_indirect", "func.return")  # control goes to another function
+_CONTROL = {
+    **dict.fromkeys(("affine.for", "scf.for", "scf.while"), Control.LOOP),
+    **dict.fromkeys(("affine.if", "memref.alloca_scope", "scf.if", "scf.index_switch"), Control.BRANCH),
+}
 RETIRED = {
     "memref.tensor_store": "bufferization.materialize_in_destination",
     "bufferization.to_memref": "bufferization.to_buffer",
@@ -104,8 +108,12 @@ MODEL = Model(_effects, _form)
 
 
 def stand_in(name: str) -> Model | None:
-    """Leaving the function matters even with no tensor in sight, since another may store to a global."""
-    return _LEAVES if name in LEAVING else None
+    """For an op that matters even with no tensor in sight.
+
+    Once control leaves the function, another may store to a global. Regions that are known to run one at a time
+    spare the ops in them the buffers that threads would need.
+    """
+    return _LEAVES if name in LEAVING else _SEQUENTIAL if name in _CONTROL else None
 
 
 def _leaves(reader: Reader, op: Op) -> None:
@@ -114,4 +122,12 @@ def _leaves(reader: Reader, op: Op) -> None:
         _effects(reader, op)
 
 
+def _sequential(reader: Reader, op: Op) -> None:
+    op.control = _CONTROL[op.name]
+    reader.regions(op)
+
+
 _LEAVES = Model(_leaves)
+_SEQUENTIAL = Model(
+    _sequential, lambda rewriter, op: rewriter.regions(op), applies=lambda reader, handle: not touches_tensors(handle)
+)

@@ -1,6 +1,7 @@
 """What callers learn from summaries."""
 
 from analysis.program import Storage
+from tests.engine.builder import at
 
 
 def callee(f, body, arguments=1):
@@ -101,3 +102,12 @@ def test_a_write_reaches_each_argument_that_a_recursion_rotates_to_it(f):
     g.returns()
     f.call(g, f.new(), f.new(), constant := f.constant(), results=0)
     assert [operand.value for operand in f.copied()] == [constant]
+
+
+def test_an_undefined_argument_that_is_read_is_kept_apart_from_one_that_is_written(f):
+    g = f.callee()
+    source, target = g.argument(), g.argument()
+    g.returns(g.insert(g.slice(source, at(0, 4)), target, at(1, 4)))
+    empty = f.empty()
+    f.call(g, empty, empty)
+    assert len(f.refused()) == 1

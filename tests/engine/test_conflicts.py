@@ -87,6 +87,13 @@ def test_an_elementwise_op_may_not_overwrite_a_shifted_input(f):
     assert not f.may_alias(u, source)
 
 
+def test_an_elementwise_op_may_not_overwrite_an_input_that_is_shifted_in_one_arm(f):
+    t = f.argument()
+    source = f.select(f.slice(t, at(0, 4)), f.slice(t, at(1, 4)))
+    f.returns(f.compute(source, f.slice(t, at(1, 4)), elementwise=True))
+    assert f.refused()
+
+
 def test_one_tensor_as_two_outputs_gets_two_buffers_even_if_neither_is_read(f):
     t = f.argument()
     a, b = f.compute(f.argument(), t, t)
@@ -137,6 +144,13 @@ def test_one_copy_is_preferred_to_hundreds_of_small_ones(best):
     for k in range(300):
         best.read(best.update(best.slice(t, at(3 * k, 3))))
     best.returns(large)
+    assert len(best.copied()) == 1
+
+
+def test_one_copy_of_a_tensor_is_preferred_to_one_of_each_of_its_many_views(best):
+    t = best.argument(length=100)
+    views = [best.slice(t, at(k % 99, 2)) for k in range(500)]
+    best.returns(best.update(t), *views)
     assert len(best.copied()) == 1
 
 

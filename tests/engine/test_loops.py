@@ -111,6 +111,31 @@ def test_an_outer_buffer_is_not_handed_to_a_trip_that_fills_it_again(f):
     assert f.refused()
 
 
+def test_an_outer_buffer_is_not_handed_to_a_trip_that_writes_both_it_and_its_argument(f):
+    outer = f.empty()
+
+    @f.loop(f.argument())
+    def _(a):
+        u = f.update(a)
+        filled = f.fill(outer)
+        f.read(u)
+        return filled
+
+    assert f.refused()
+
+
+def test_an_outer_empty_tensor_is_not_handed_to_every_trip(f):
+    e = f.empty()
+
+    @f.loop(f.argument(), f.argument())
+    def _(a, b):
+        u = f.fill(a)
+        f.read(b)
+        return e, u
+
+    assert f.refused()
+
+
 def test_an_outer_value_is_not_handed_to_a_trip_that_writes_it(f):
     outer = f.argument()
 

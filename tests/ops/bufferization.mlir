@@ -153,3 +153,53 @@ func.func @to_buffer_copies_a_view_that_does_not_have_its_layout(%t: tensor<4xi3
   %v = memref.load %m[%c1] : memref<2xi32>
   return %v : i32
 }
+// -----
+// PRINTS: 7 | 9 9
+// COPIES: 0, ALLOCS: 2
+func.func private @expose(%t: tensor<2xi32>) -> memref<2xi32, strided<[?], offset: ?>> {
+  %m = bufferization.to_buffer %t read_only : tensor<2xi32> to memref<2xi32, strided<[?], offset: ?>>
+  return %m : memref<2xi32, strided<[?], offset: ?>>
+}
+func.func @a_buffer_that_a_callee_gave_out_is_not_written_later(%c1: index, %k7: i32, %k9: i32) -> (i32, tensor<2xi32>) {
+  %t = tensor.splat %k7 : tensor<2xi32>
+  %m = call @expose(%t) : (tensor<2xi32>) -> memref<2xi32, strided<[?], offset: ?>>
+  %u = linalg.fill ins(%k9 : i32) outs(%t : tensor<2xi32>) -> tensor<2xi32>
+  %v = memref.load %m[%c1] : memref<2xi32, strided<[?], offset: ?>>
+  return %v, %u : i32, tensor<2xi32>
+}
+// -----
+// PRINTS: 9 | 7
+// COPIES: 0, ALLOCS: 2
+func.func @two_writable_buffers_of_one_tensor_are_two(%c1: index, %k7: i32, %k9: i32) -> (i32, i32) {
+  %t = tensor.empty() : tensor<2xi32>
+  %a = bufferization.to_buffer %t : tensor<2xi32> to memref<2xi32>
+  %b = bufferization.to_buffer %t : tensor<2xi32> to memref<2xi32>
+  memref.store %k9, %a[%c1] : memref<2xi32>
+  memref.store %k7, %b[%c1] : memref<2xi32>
+  %x = memref.load %a[%c1] : memref<2xi32>
+  %y = memref.load %b[%c1] : memref<2xi32>
+  return %x, %y : i32, i32
+}
+// -----
+// PRINTS: 9 | 1 2
+// COPIES: 1, ALLOCS: 1
+func.func @a_writable_buffer_of_a_constant_is_a_copy(%c1: index, %k9: i32) -> (i32, tensor<2xi32>) {
+  %t = arith.constant dense<[1, 2]> : tensor<2xi32>
+  %m = bufferization.to_buffer %t : tensor<2xi32> to memref<2xi32>
+  memref.store %k9, %m[%c1] : memref<2xi32>
+  %v = memref.load %m[%c1] : memref<2xi32>
+  %again = arith.constant dense<[1, 2]> : tensor<2xi32>
+  return %v, %again : i32, tensor<2xi32>
+}
+// -----
+// PRINTS: 9 | 7 7
+// COPIES: 1, ALLOCS: 2
+func.func @an_update_of_the_destination_makes_way_for_materialize(%t: tensor<2xi32>, %c1: index, %k7: i32, %k9: i32) -> (i32, tensor<2xi32>) {
+  %m = memref.alloc() : memref<2xi32>
+  %target = bufferization.to_tensor %m restrict writable : memref<2xi32> to tensor<2xi32>
+  %nines = linalg.fill ins(%k9 : i32) outs(%t : tensor<2xi32>) -> tensor<2xi32>
+  %r = bufferization.materialize_in_destination %nines in %target : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
+  %sevens = linalg.fill ins(%k7 : i32) outs(%target : tensor<2xi32>) -> tensor<2xi32>
+  %v = tensor.extract %r[%c1] : tensor<2xi32>
+  return %v, %sevens : i32, tensor<2xi32>
+}

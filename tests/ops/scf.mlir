@@ -123,6 +123,20 @@ func.func @a_loop_may_yield_a_growing_buffer(%t: tensor<?xi32>, %c0: index, %c1:
   return %r : tensor<?xi32>
 }
 // -----
+// PRINTS: 11 0 1 | 2 2
+// COPIES: 0, ALLOCS: 2
+func.func @an_empty_tensor_from_outside_is_not_handed_to_every_trip(%x: tensor<2xi32>, %y: tensor<2xi32>, %c0: index, %c1: index, %c3: index) -> tensor<2xi32> {
+  %e = tensor.empty() : tensor<2xi32>
+  %r:2 = scf.for %i = %c0 to %c3 step %c1 iter_args(%a = %x, %b = %y) -> (tensor<2xi32>, tensor<2xi32>) {
+    %v = arith.index_cast %i : index to i32
+    %u = linalg.fill ins(%v : i32) outs(%a : tensor<2xi32>) -> tensor<2xi32>
+    %previous = tensor.extract %b[%c0] : tensor<2xi32>
+    vector.print %previous : i32
+    scf.yield %e, %u : tensor<2xi32>, tensor<2xi32>
+  }
+  return %r#1 : tensor<2xi32>
+}
+// -----
 // PRINTS: 8 16
 // COPIES: 0, ALLOCS: 0
 func.func @a_while_loop_updates_in_place(%t: tensor<2xi32>, %c0: index, %k5: i32) -> tensor<2xi32> {

@@ -26,6 +26,7 @@ ROUTES = {
     "top-down": partial(bufferize, analysis_heuristic="top-down"),
     "shuffled": partial(bufferize, analysis_fuzzer_seed=1),
     "copy before write": partial(bufferize, copy_before_write=True),
+    "every option": partial(bufferize, prove=True, optimize=True, verify=True, dealloc=True, arena=True),
     "through alloc_tensor": lambda text: bufferize(bufferize(text, emit="tensor")),
     "functions last": partial(dialect_by_dialect, dialects=DIALECTS),
     "functions first": partial(

@@ -25,7 +25,7 @@ def bufferize(module, **options):
 
 def cost(buffers):
     """The copies and the allocations."""
-    return buffers.count("memref.copy"), buffers.count("memref.alloc")
+    return buffers.count("memref.copy"), buffers.count("memref.alloc(")
 
 
 def line_of(text, word):

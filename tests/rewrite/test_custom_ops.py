@@ -107,6 +107,16 @@ def test_an_op_that_is_on_buffers_already_is_left_alone():
     assert bufferize(once, allow_unregistered_dialect=True) == once
 
 
+def test_a_file_replaces_a_registered_spec():
+    inplace.register_op(OpSpec(name="tm_tensor.scan"))
+    assert "tensor<" not in bufferize(SCAN, ops=TM_TENSOR)
+
+
+def test_a_spec_replaces_a_built_in_model():
+    inplace.register_op(OpSpec(name="linalg.fill", destinations=[Destination(operand=1, result=0)]))
+    assert cost(with_op("%r = linalg.fill ins(%v : f32) outs(%a : !t) -> !t", "%r, %a")) == (1, 1)
+
+
 def test_filters_apply_to_custom_ops():
     buffers = with_op(BINARY, options={"deny_dialects": "my"}, destinations=[Destination(operand=1, result=0)])
     assert "memref" not in line_of(buffers, "my.op")

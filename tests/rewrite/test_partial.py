@@ -130,3 +130,22 @@ def test_finalize_names_the_first_op_that_was_not_bufferized():
 def test_finalize_says_how_to_bufferize_a_signature():
     with pytest.raises(inplace.InplaceError, match=r"'func.func' .*--bufferize-function-boundaries"):
         inplace.finalize(inplace.bufferize(UPDATE))
+
+
+@pytest.mark.parametrize(
+    ("header", "allocations"),
+    [
+        ("affine.for %k = 0 to 4", 0),
+        ("affine.if affine_set<(d) : (d >= 0)>(%i)", 0),
+        ("memref.alloca_scope", 0),
+        ("affine.parallel (%k) = (0) to (4)", 1),
+    ],
+)
+def test_a_region_shares_a_scratch_buffer_only_if_it_runs_one_trip_at_a_time(header, allocations):
+    body = "%u = linalg.fill ins(%v : i32) outs(%t : !t) -> !t  %x = tensor.extract %u[%i] : !t"
+    assert cost(around(f"{header} {{ {body} }}")) == (0, allocations)
+
+
+def test_an_affine_loop_reads_an_outer_tensor_again():
+    body = "%x = tensor.extract %t[%k] : !t  %u = linalg.fill ins(%x : i32) outs(%t : !t) -> !t  %y = tensor.extract %u[%i] : !t"
+    assert cost(around(f"affine.for %k = 0 to 4 {{ {body} }}")) == (0, 1)
