@@ -14,6 +14,7 @@ from analysis.program import Block, Control, Function, Op, Region, Value
 # An op first makes its copies. Then it writes and runs its regions, and until it ends it may still be reading.
 START, WRITE, END = range(3)
 Point: TypeAlias = tuple[Op, int] | Block  # a block stands for its entry
+_ANY_GOAL = Block(Region(None))  # where a search backward from several points starts
 
 
 def definition(value: Value) -> Point:
@@ -30,6 +31,7 @@ class Flow:
         self.ops: dict[Op, int] = {}  # numbered in the order of each block
         self.parent: dict[Block, Block | None] = {}  # the immediate dominator, or the block of the enclosing op
         self._graph: nx.DiGraph[Point] = nx.DiGraph()
+        self._graph.add_node(_ANY_GOAL)
         self._region(function.body, None)
         self.dominators = lru_cache(1024)(self._dominators)
         self.before = lru_cache(1024)(self._before)
@@ -73,13 +75,13 @@ class Flow:
             chain.append(parent)
         return chain[::-1]
 
-    def _before(self, goal: Point, barrier: Point) -> dict[Point, None]:
-        """The other points from which control can get to the goal without passing through the barrier."""
+    def _before(self, goals: tuple[Point, ...], barrier: Point) -> dict[Point, None]:
+        """The points from which control can get to a goal without passing through the barrier."""
 
         def predecessors(point: Point) -> Iterator[Point]:
-            return iter(() if point == barrier else self._graph.predecessors(point))
+            return iter(goals if point is _ANY_GOAL else () if point == barrier else self._graph.predecessors(point))
 
-        return dict.fromkeys(point for _, point in nx.generic_bfs_edges(self._graph, goal, predecessors))
+        return dict.fromkeys(point for _, point in nx.generic_bfs_edges(self._graph, _ANY_GOAL, predecessors))
 
     def ways(self, origin: Point, goal: tuple[Op, int], value: Value | None) -> Iterator[Block]:
         """For each way from origin to goal that does not define the value anew, the last dominator it stays in.
@@ -91,7 +93,7 @@ class Flow:
         common = common[common.index(value.block) :] if value else common
         marks: list[Point] = [definition(value) if value else common[0], *common[1:], goal]
         for block, (barrier, mark) in reversed(list(zip(common, pairwise(marks), strict=True))):
-            if origin in self.before(mark, barrier):
+            if origin in self.before((mark,), barrier):
                 yield block
 
     def age(self, value: Value) -> tuple[int, int]:

@@ -26,7 +26,7 @@ def losses(s: Subject) -> Iterator[Question]:
     for value, storage in s.effects.storage.items():
         if storage is not Storage.STATE and (at := writes.get(s.effects.family[value])):
             uses = [use for use in s.effects.uses[value] if s.effects.needs(use)]
-            live = {p: None for use in uses for p in s.flow.before(s.effects.last_point(use), definition(value))}
+            live = s.flow.before(tuple(map(s.effects.last_point, uses)), definition(value))
             for write in (write for point in live for write in at.get(point, ())):
                 is_only_use = uses == [write] and write.op.block is value.block
                 if not is_only_use and s.may_meet(write.value, value):
