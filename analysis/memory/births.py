@@ -37,8 +37,8 @@ class Pressure:
                 changes[first] += size
                 changes[min(last, end) + 1] -= size
         self._live = _Maxima(list(accumulate(changes)))
-        self._peak = self._live.maximum(0, end + 1)
-        self._allowed = self._peak * TOLERANCE
+        self._least = self._live.maximum(0, end + 1)
+        self._allowed = self._least * TOLERANCE
 
     def choose_birth(self, whole: Buffer, pieces: Sequence[Piece]) -> int:
         """The time that copies least without raising the peak much; of those, the one that raises it least.
@@ -53,22 +53,25 @@ class Pressure:
         for birth in [times[0], *times[1:][-MAX_CHOICES:]]:
             placed = [piece for piece in pieces if piece.starts and piece.starts[-1] >= birth]
             extras = [*_unfilled(whole, pieces, birth), *self._held(whole, placed)]
-            peak = max(self._peak, *(self._live.maximum(first, end) + extra for first, end, extra in extras))
-            choice = max(peak, self._allowed), -sum(piece.size for piece in placed), peak, birth, extras
+            heights = [self._live.maximum(first, end) + extra for first, end, extra in extras]
+            excess = sum(max(0, height - self._least) for height in heights)
+            choice = max(self._allowed, *heights), -sum(piece.size for piece in placed), excess, birth, extras
             best = min(best or choice, choice)
-            if peak == self._peak:
+            if not excess:
                 break
         assert best is not None
-        _, _, self._peak, birth, extras = best
+        self._allowed, _, _, birth, extras = best
         for first, end, extra in extras:
             self._live.add(first, end, extra)
         return birth
 
     def _held(self, whole: Buffer, placed: Sequence[Piece]) -> Iterator[Extra]:
-        """A piece that outlives the buffer keeps all of it."""
-        piece = max(placed, key=lambda piece: piece.needed_until, default=None)
-        if piece and whole.last < (last := min(piece.needed_until, self._end)):
-            yield whole.last + 1, last + 1, whole.size - piece.size
+        """A piece that is still needed costs nothing while the buffer is, and then keeps all of it."""
+        if piece := max(placed, key=lambda piece: piece.needed_until, default=None):
+            end = min(piece.needed_until, self._end) + 1
+            middle = min(whole.last + 1, end)
+            ranges = (whole.first + 2, middle, -piece.size), (middle, end, whole.size - piece.size)
+            yield from (extra for extra in ranges if extra[0] < extra[1])
 
 
 def _unfilled(whole: Buffer, pieces: Sequence[Piece], birth: int) -> Iterator[Extra]:

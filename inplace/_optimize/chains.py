@@ -35,9 +35,9 @@ class Chain:
         self.starts: list[Start] = []  # the earliest first
         self._links: list[Op | tuple[Operand, Value]] = []  # reshapes, and outputs with their hosts; the last first
         use: Operand | None = last
-        while use is not None and use.value not in claimed and suits_a_view(use.value, use):
+        while use is not None and use.value not in claimed:
             claimed.add(use.value)
-            use = self._step_back(use.value, lifetimes)
+            use = self._step_back(use.value, lifetimes) if suits_a_view(use.value, use) else None
         self.starts.reverse()
 
     def _step_back(self, value: Value, lifetimes: Lifetimes) -> Operand | None:

@@ -19,6 +19,7 @@ from inplace._optimize.shapes import Shapes
 from inplace._rewrite.builder import attributes_of, operands_of
 
 _NOTE = "double buffer: the loop swaps two buffers instead of making one on each trip"
+_MAX_DEPTH = 4  # of the loops that one spare is passed round
 
 
 def loop_of(block: Block) -> Op | None:
@@ -48,11 +49,13 @@ class DoubleBuffers:
                 if like := root if root.type.is_static else next(iter(inits), None):
                     self._editor.redirect(root.uses[0], self._carry(loop, body, spare.handle, like), _NOTE)
 
-    def _carry(self, loop: Op, body: Block, given_back: ir.Value | tuple[Op, int], like: Value) -> ir.Value:
+    def _carry(
+        self, loop: Op, body: Block, given_back: ir.Value | tuple[Op, int], like: Value, depth: int = 1
+    ) -> ir.Value:
         """Pass one more tensor round a loop, and round the loops that would make it anew. Gives it in `body`."""
         outer = loop_of(loop.block)
-        if outer and outer.results and like.type.is_static:
-            init = self._carry(outer, loop.block, (loop, len(self._inits[loop])), like)
+        if outer and outer.results and like.type.is_static and depth < _MAX_DEPTH:
+            init = self._carry(outer, loop.block, (loop, len(self._inits[loop])), like, depth + 1)
         else:
             self._editor.before(loop)
             init = self._editor.empty(like)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from analysis.conflicts import copied_operand
@@ -48,9 +48,11 @@ class Lifetimes:
         self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
         self.succeeded: set[Value] = set()  # origins in whose buffers a later value is made
         self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
+        self._forwards: Counter[Value] = Counter()  # of each origin, by an scf.condition
         self._calls: dict[Function, list[Op]] = defaultdict(list)
         for function in editor.functions:
             self._find_ends(function)
+            self._keep_for_pieces(function)
             self._find_owned(function, set())
             for call in function.calls:
                 if call.callee:
@@ -97,6 +99,8 @@ class Lifetimes:
         for operand in function.operands:
             origin = self.origins[operand.value]
             end = max(end_of_need(operand), operand.op.end)
+            if operand.op.name == "scf.condition":
+                self._forwards[origin] += 1
             is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
             if operand.targets and not is_view(operand):
                 self.succeeded.add(origin)
@@ -110,6 +114,22 @@ class Lifetimes:
             self.ends[origin] = max(self.ends[origin], end)
             if operand.window is None and (copied := operand.access.copies is not None and copied_operand(operand)):
                 self.ends[self.origins[copied.value]] = FOREVER  # the copy may turn out to be onto itself
+
+    def _keep_for_pieces(self, function: Function) -> None:
+        """A value that was computed in a slice and inserted back lives in the insert's result."""
+        in_slices: set[Value] = set()
+        kept: dict[Value, int] = {}
+        for value in function.values:
+            source = next((source for source in (value.twin or value).sources if source.op is value.op), None)
+            if source is None:
+                continue
+            if source.access.link is Link.WINDOW or source.value in in_slices:
+                in_slices.add(value)
+            piece = copied_operand(source) if source.access.copies is not None else None
+            end = self.ends[self.origins[piece.value]] if piece and piece.value in in_slices else 0
+            if end := max(end, kept.get(source.value, 0)):
+                kept[value] = end
+                self.ends[self.origins[value]] = max(self.ends[self.origins[value]], end)
 
     def _find_owned(self, function: Function, arguments: set[Value]) -> None:
         owned = self.owned
@@ -142,8 +162,7 @@ class Lifetimes:
             return False
         (source,) = value.sources
         origin = self.origins[source.value]
-        is_once = sum(self.origins[other.value] is origin for other in source.op.operands) == 1
-        return source.value in self.owned and origin.block is source.op.block and is_once
+        return source.value in self.owned and origin.block is source.op.block and self._forwards[origin] == 1
 
     def _spare_arguments(self, function: Function) -> set[Value]:
         """Those that no caller would have to copy if they were written, and whose layouts would cost no copy."""
@@ -163,8 +182,8 @@ class Lifetimes:
             if not is_offered or "bufferization.buffer_layout" in given:
                 del spare[index]
         for call in self._calls.get(function, ()):
-            origins = [self.origins[operand.value] for operand in call.operands]
-            for operand, origin in zip(call.operands, origins, strict=True):
-                if not self.dies_at(operand) or origins.count(origin) > 1:
+            counts = Counter(self.origins[operand.value] for operand in call.operands)
+            for operand in call.operands:
+                if not self.dies_at(operand) or counts[self.origins[operand.value]] > 1:
                     spare.pop(operand.index, None)
         return set(spare.values())

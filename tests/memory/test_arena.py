@@ -102,3 +102,31 @@ def test_lifetimes_are_reported_without_a_change() -> None:
     assert (function.function, a.bytes, d.bytes) == ("main", 64, None)
     assert a.first < a.last == b.first < b.last == c.first < c.last <= function.positions
     assert str(module) == before
+
+
+def late_result(size: int) -> str:
+    """A large temporary, then a small one, and from that the result."""
+    function = f"""func.func @f() -> memref<{size}xi32> {{
+      %large = memref.alloc() : memref<1024xi32>
+      %seven = arith.constant 7 : i32
+      linalg.fill ins(%seven : i32) outs(%large : memref<1024xi32>)
+      %small = memref.alloc() : T
+      %front = memref.subview %large[0] [16] [1] : memref<1024xi32> to memref<16xi32, strided<[1]>>
+      memref.copy %front, %small : memref<16xi32, strided<[1]>> to T
+      %result = memref.alloc() : memref<{size}xi32>
+      memref.store %seven, %result[%c0] : memref<{size}xi32>
+      show %small
+      return %result : memref<{size}xi32>
+    }}
+    """
+    return expand(function + main(f"%r = call @f() : () -> memref<{size}xi32>"))
+
+
+def test_most_of_an_arena_is_freed_before_a_large_result_is_made() -> None:
+    out, plans = rewrite(late_result(1024), arena=True)
+    assert [plan.planned_bytes for plan in plans] == [4096, 64]
+    assert run_clean(out, [7]).peak_bytes < 4096 + 512
+
+
+def test_a_small_result_is_not_worth_a_second_arena() -> None:
+    assert len(rewrite(late_result(16), arena=True)[1]) == 1
