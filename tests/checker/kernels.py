@@ -141,6 +141,13 @@ KERNELS = {
           read %a[%i] : T
           scf.yield %f : T
         }"""),
+    "borrowed memory from an earlier trip": ("conflict", """%m = memref.alloc() : memref<8xi32>
+        %r = scf.for %p = %c0 to %n step %c1 iter_args(%a = %t) -> T {
+          %lent = bufferization.to_tensor %m restrict writable : memref<8xi32> to T
+          fill %f = %a : T
+          read %lent[%i] : T
+          scf.yield {%f|%lent} : T
+        }"""),
     "a loop that may not run": ("conflict", """%r = scf.for %p = %c0 to {%c2|%n} step %c1 iter_args(%a = %t) -> T {
           %new = tensor.splat %k : T
           scf.yield %new : T
