@@ -11,7 +11,7 @@ from analysis.program import Control, Link, Op, Operand, Region, Value
 from analysis.windows import contains
 from inplace._dialects import unknown
 from inplace._dialects.scf import induction, trip_count
-from inplace._models import find_model, op
+from inplace._models import op
 from inplace._read.reader import PASS, Reader
 from inplace._rewrite.builder import attributes_of, operands_of
 from inplace._rewrite.rewriter import Rewriter
@@ -90,22 +90,10 @@ def _strays(operand: Operand, shared: Value) -> bool:
     windows, access = shared.block.region.shares[shared], operand.access
     if None in windows or not windows:
         return False
-    if operand.op.model is unknown.MODEL and find_model(operand.op.name) is None:
-        # With the same windows in every iteration, the loop runs once or is a race already.
-        indices = (index for window in windows if window for part in window.box for index in part)
-        return any(_varies(index, shared.block.region) for index in indices)
     if not (access.reads or access.writes or operand.targets or operand.op.control is Control.CALL):
         return False
     is_confined = access.link is Link.WINDOW or not access.keeps
     return not (is_confined and operand.window and any(mine and contains(mine, operand.window) for mine in windows))
-
-
-def _varies(index: Index, body: Region) -> bool:
-    symbols = [] if isinstance(index, int) else [symbol for symbol, _ in index.terms]
-    return any(
-        (symbol.block is not None and symbol.block.region is body) or any(_varies(a, body) for a in symbol.arguments)
-        for symbol in symbols
-    )
 
 
 @forall.buffer_form
