@@ -48,6 +48,7 @@ class Lifetimes:
         self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
         self.succeeded: set[Value] = set()  # origins in whose buffers a later value is made
         self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
+        self._last_users: dict[Value, Op] = {}  # of each origin; an op in a region comes after its parent
         self._forwards: Counter[Value] = Counter()  # of each origin, by an scf.condition
         self._calls: dict[Function, list[Op]] = defaultdict(list)
         for function in editor.functions:
@@ -64,7 +65,8 @@ class Lifetimes:
 
     def dies_at(self, operand: Operand) -> bool:
         """Is this the last use of a buffer that is the op's to take?"""
-        return operand.value in self.owned and self.ends[self.origins[operand.value]] <= operand.op.end
+        op, origin = operand.op, self.origins[operand.value]
+        return operand.value in self.owned and self.ends[origin] <= op.end and self._last_users[origin] is op
 
     def hosts(self, output: Operand) -> list[Operand]:
         """The inputs that an elementwise op could write over."""
@@ -99,6 +101,7 @@ class Lifetimes:
         for operand in function.operands:
             origin = self.origins[operand.value]
             end = max(end_of_need(operand), operand.op.end)
+            self._last_users[origin] = operand.op
             if operand.op.name == "scf.condition":
                 self._forwards[origin] += 1
             is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
