@@ -15,6 +15,7 @@ from analysis.program import Control, Op, Operand, Pin, Value
 from inplace._dialects import unknown
 from inplace._optimize.editor import Editor
 from inplace._optimize.lifetimes import is_empty, is_reshaped_empty, is_view
+from inplace._rewrite.globals import contents_of
 
 _NOTE = "refill: it gets a fill of its own instead of a copy"
 _COPY_THEIR_SOURCE = ("tensor.concat", "tensor.pad")
@@ -52,7 +53,7 @@ def _filler(value: Value) -> Op | None:
         if op.name == "linalg.fill":
             return op
         if op.name in ("tensor.splat", "arith.constant"):
-            constant = op.handle.attributes.get("value")
+            constant = contents_of(op.handle) if op.name == "arith.constant" else None
             is_splat = constant is None or (isinstance(constant, ir.DenseElementsAttr) and constant.is_splat)
             return (
                 op
