@@ -5,8 +5,10 @@ from __future__ import annotations
 from iree.compiler import ir
 
 from analysis.program import Access, Op, Operand, Pin, Storage, Value
+from analysis.reasons import Conflict
 from inplace._dialects import unknown
 from inplace._dialects.tensor import allocate_if_used
+from inplace._errors import InplaceError
 from inplace._layout_inference import Layouts
 from inplace._models import op
 from inplace._read.reader import OVERWRITE, READ, Reader
@@ -71,11 +73,27 @@ def materialize_in_destination(reader: Reader, op: Op) -> None:
 
 @materialize_in_destination.buffer_form
 def _materialize(rewriter: Rewriter, op: Op) -> None:
+    if op.results and _is_promise_broken(op):
+        cause = "the destination's buffer cannot be written here, since its old contents are needed later"
+        raise InplaceError.at(op.handle.location, f"{cause}; read them first, or from an alloc_tensor copy")
     source, target = rewriter.operands(op)
     is_there = source == target or (op.results and rewriter.is_self_copy(op.operands[1]))
     if op.operands[0].needs and not is_there:
         rewriter.build.copy(source, target)
     rewriter.replace(op, *[target] * len(op.results))
+
+
+def _is_promise_broken(op: Op) -> bool:
+    """Is it meant for memory that others see, and kept from it? Anywhere else a new buffer does as well."""
+    operand, has_conflict = op.operands[1], False
+    while True:
+        has_conflict |= isinstance(operand.reason, Conflict)
+        value = operand.value
+        if len(value.sources) != 1 or value.sources[0].access.writes:
+            break
+        operand = value.sources[0]
+    is_for_caller = value.op is None and value.storage is Storage.FRESH and not op.results[0].uses
+    return has_conflict and (is_for_caller or value.storage is Storage.BORROWED)
 
 
 @op("bufferization.to_tensor")

@@ -25,17 +25,19 @@ def _argument_attributes(handle: ir.Operation, index: int) -> ir.DictAttr | dict
     return {} if attributes is None else attributes[index]
 
 
-def _spelling(symbol: ir.Attribute) -> str:
-    """The same for a name and a reference to it, whatever bytes it is made of."""
-    return str(symbol).removeprefix("@").strip('"')
+def _name(handle: ir.Operation) -> str:
+    try:
+        return str(handle.attributes["sym_name"].value_bytes, "utf-8")
+    except UnicodeDecodeError:
+        raise InplaceError.at(handle.location, "this function's name is not UTF-8; rename it") from None
 
 
 @op("func.func", follows_parent=True)
 def func(reader: Reader, op: Op) -> None:
     """A function whose boundary is not bufferized gets tensors that it may not write."""
-    handle, symbol = op.handle, op.handle.attributes["sym_name"]
-    function = reader.function(symbol.value_bytes.decode(errors="replace"), handle)
-    reader.cache[handle.parent, _spelling(symbol)] = op.callee = function
+    handle = op.handle
+    function = reader.function(_name(handle), handle)
+    reader.cache[handle.parent, function.name] = op.callee = function
     is_bufferized = reader.has_boundaries
     function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
     for argument in function.arguments:
@@ -107,7 +109,7 @@ def call(reader: Reader, op: Op) -> None:
 
 
 def _resolve(reader: Reader, op: Op) -> None:
-    name, table = _spelling(op.handle.attributes["callee"]), reader.functions[op.block.region].handle
+    name, table = op.handle.attributes["callee"].value, reader.functions[op.block.region].handle
     while op.callee is None:
         op.callee, table = reader.cache.get((table, name)), table.parent
 

@@ -13,10 +13,11 @@ from iree.compiler import ir
 
 from analysis.memory.calls import CallGraph
 from analysis.memory.program import FLAGGED, LACKS, OWNS, Function
-from inplace._memory.building import Builder, Flag, add_results, attributes_of, flag_type, move_blocks
+from inplace._memory.building import Builder, Flag, add_results, flag_type, move_blocks
 from inplace._memory.copies import copy_buffer
 from inplace._memory.reading import Body
 from inplace._memory.symbols import Symbols
+from inplace._rewrite.builder import attributes_of
 
 
 class Boundaries:

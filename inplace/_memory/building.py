@@ -28,11 +28,6 @@ def segments(*sizes: int) -> dict[str, ir.Attribute]:
     return {"operandSegmentSizes": ir.DenseI32ArrayAttr.get(sizes)}
 
 
-def attributes_of(op: ir.Operation) -> dict[str, ir.Attribute]:
-    named = (op.attributes[index] for index in range(len(op.attributes)))
-    return {attribute.name: attribute.attr for attribute in named}
-
-
 def add_results(attributes: dict[str, ir.Attribute], count: int) -> None:
     """Keep the result attributes of a function or call as long as its results."""
     if "res_attrs" in attributes:

@@ -15,13 +15,13 @@ from inplace._memory.building import (
     Builder,
     Flag,
     add_results,
-    attributes_of,
     flag_type,
     move_blocks,
     segments,
 )
 from inplace._memory.reading import EXITS, Body
 from inplace._memory.rules import passed_operands
+from inplace._rewrite.builder import attributes_of
 
 
 def insert_frees(body: Body, plan: Plan, boundaries: Boundaries) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from iree.compiler import ir
 
 from inplace._memory.reading import Body
@@ -32,7 +34,10 @@ class Symbols:
             self._tables.append(table)
 
     def note_mentions(self, op: ir.Operation) -> None:
-        pending = [op.attributes[index].attr for index in range(len(op.attributes))]
+        pending = []
+        for name in op.attributes:
+            with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
+                pending.append(op.attributes[name])
         for attribute in pending:
             if isinstance(attribute, ir.FlatSymbolRefAttr):
                 self.mentioned.add(attribute.value)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from inplace import InplaceError, bufferize
 from tests.support.samples import ACCUMULATE, LOCATED
 
 
@@ -66,6 +67,11 @@ def test_bad_input_gets_one_line_and_leaves_the_output_alone(inplace, line, way_
     assert len(err.splitlines()) == 1
     assert Path("out.mlir").read_text() == "precious"
     assert sorted(path.name for path in Path().iterdir()) == ["in.mlir", "out.mlir"]
+
+
+def test_a_function_name_that_is_not_utf8_is_refused():
+    with pytest.raises(InplaceError, match=":1:1: error: this function's name is not UTF-8"):
+        bufferize('func.func private @"\\E9"()')
 
 
 def test_an_error_points_into_the_input_and_then_at_the_front_end(inplace):
