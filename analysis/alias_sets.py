@@ -44,16 +44,19 @@ class AliasSets:
         self._allowance += _ALLOWANCE
         find, get = self._sets.find, self._timelines.get
         leaders = [find(operand.value)]
+        events = self._schedule.brings.get(operand)
         for target in targets:
             if (leader := find(target)) not in leaders:
                 leaders.append(leader)
+        if len(leaders) == 1 and not events:
+            return None
         timelines = [timeline for leader in leaders if (timeline := get(leader))]
         if len(timelines) > 1 and not force:
             for pair in combinations(timelines, 2):
                 if reason := self._failures.get(pair) or self._search(*pair):
                     self._failures[pair] = self._failures[pair[::-1]] = reason
                     return reason
-        if events := self._schedule.brings.get(operand):
+        if events:
             brought = Timeline([], [], operand.value.family in self._schedule.laned)
             brought.size = len(events)
             for event in events:
@@ -72,6 +75,8 @@ class AliasSets:
     def _search(self, larger: Timeline, smaller: Timeline) -> Conflict | Imposed | None:
         if larger.size < smaller.size:
             larger, smaller = smaller, larger
+        if not (smaller.writes or larger.writes) or not (smaller.needs or larger.needs):
+            return None
         self._allowance += smaller.size
         for pair in larger.pairs(smaller):
             self._allowance -= 10 if pair else 1

@@ -27,6 +27,8 @@ class Permissions:
     def at_stake(self) -> set[Operand]:
         """The writes that could be refused, and all the operands through which they could be."""
         exposed = {value for value in self._function.values if value.storage in (Storage.READ_ONLY, Storage.STATE)}
+        if not exposed and not any(op.block.parallel for op in self._function.ops):
+            return set()
         pending = list(exposed)
         while pending:
             for operand in pending.pop().uses:

@@ -50,15 +50,15 @@ def _constants(indices: Shape | None) -> list[int] | None:
 
 
 def _boxes(link: Operand, extents: list[int]) -> Iterator[_Box]:
-    """The chain's windows, for as long as they are constant and dense."""
-    while link.window is not None and set(link.window.strides) <= {1}:
-        offsets, sizes = _constants(link.window.offsets), _constants(link.window.sizes)
-        if offsets is None or sizes is None or not all(0 <= o <= n for o, n in zip(offsets, extents, strict=True)):
-            return
-        yield [(offset, min(offset + size, n)) for offset, size, n in zip(offsets, sizes, extents, strict=True)]
-        uses = link.targets[0].uses
-        if len(uses) != 1 or not _is_link(link := uses[0]):
-            return
+    """The chain's different windows that are constant and dense."""
+    windows = {link.window}
+    while len(uses := link.targets[0].uses) == 1 and _is_link(link := uses[0]):
+        windows.add(link.window)
+    for window in windows:
+        if window is not None and set(window.strides) <= {1}:
+            offsets, sizes = _constants(window.offsets), _constants(window.sizes)
+            if offsets and sizes and all(0 <= offset <= n for offset, n in zip(offsets, extents, strict=True)):
+                yield [(at, min(at + size, n)) for at, size, n in zip(offsets, sizes, extents, strict=True)]
 
 
 def _tile(boxes: list[_Box], extents: list[int]) -> bool:

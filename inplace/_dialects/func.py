@@ -6,7 +6,7 @@ from functools import partial
 
 from iree.compiler import ir
 
-from analysis.program import Control, Function, Op, Operand, Storage, Value
+from analysis.program import Block, Control, Function, Op, Operand, Storage, Value
 from analysis.summaries import Summary
 from inplace._dialects.unknown import RETIRED
 from inplace._errors import InplaceError
@@ -37,7 +37,8 @@ def func(reader: Reader, op: Op) -> None:
     """A function whose boundary is not bufferized gets tensors that it may not write."""
     handle = op.handle
     function = reader.function(_name(handle), handle)
-    reader.cache[handle.parent, function.name] = op.callee = function
+    reader.cache[op.block, function.name] = op.callee = function
+    reader.cache[function] = op.block  # of the symbol table that it is in
     is_bufferized = reader.has_boundaries
     function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
     for argument in function.arguments:
@@ -109,9 +110,12 @@ def call(reader: Reader, op: Op) -> None:
 
 
 def _resolve(reader: Reader, op: Op) -> None:
-    name, table = op.handle.attributes["callee"].value, reader.functions[op.block.region].handle
-    while op.callee is None:
-        op.callee, table = reader.cache.get((table, name)), table.parent
+    name, function = op.handle.attributes["callee"].value, reader.functions[op.block.region]
+    block: Block | None = op.block
+    while op.callee is None and block is not None:
+        outer = block.region.op
+        op.callee, block = reader.cache.get((block, name)), outer.block if outer else None
+    op.callee = op.callee or reader.cache[reader.cache[function], name]
 
 
 @op("func.return")
