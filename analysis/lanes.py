@@ -23,7 +23,8 @@ class _Span(NamedTuple):
 
 def assign_lanes(events: Sequence[Write | Need], find_horizon: Callable[[], int]) -> bool:
     """`events` are those of one family. Symbols that change from the horizon on may not be relied on."""
-    places = dict.fromkeys(event.place for event in events if event.place.box)
+    enclosing = {event.place: _constant_part(event.place) for event in events}
+    places = dict.fromkeys(place for place in enclosing.values() if place.box)
     if len(places) < _FEW:
         return False
     horizon = find_horizon()
@@ -39,8 +40,17 @@ def assign_lanes(events: Sequence[Write | Need], find_horizon: Callable[[], int]
         groups = [part for group in groups for part in _split({place: boxes[place][dim] for place in group})]
     lanes = {place: lane for lane, group in enumerate(groups) for place in group}
     for event in events:
-        event.lane = lanes.get(event.place)
+        event.lane = lanes.get(enclosing[event.place])
     return len(groups) > 1
+
+
+def _constant_part(place: Place) -> Place:
+    """A window that moves within another window is in the lane of that one."""
+    while place.parent and place.parent.parent and place.window:
+        if all(isinstance(index, int) for indices in place.window.box for index in indices):
+            break
+        place = place.parent
+    return place
 
 
 def _spans(place: Place, horizon: int) -> Iterator[tuple[object, _Span]]:

@@ -15,6 +15,7 @@ from itertools import pairwise
 from analysis import events
 from analysis.conflicts import Conflicts
 from analysis.events import Kind, Need, Write
+from analysis.first_writes import FirstWrites
 from analysis.flow import outermost_loop, start_of_other_arm
 from analysis.lanes import assign_lanes
 from analysis.placement import Placement
@@ -51,7 +52,7 @@ class Schedule:
         self.brings: dict[Operand, list[Write | Need]] = {}  # in the set once the operand is in place
         self.contested: dict[int, list[Need]] = {}  # the families in which a conflict is possible
         self.laned: set[int] = set()  # the families whose events have lanes
-        self._conflicts = conflicts
+        self._conflicts, self._first_writes = conflicts, FirstWrites()
         self._writes: dict[int, _Writes] = defaultdict(_Writes)
         hand_overs = placement.hand_overs
         writers = [o for o in function.operands if (o.access.writes or o in hand_overs) and o not in settled]
@@ -97,6 +98,8 @@ class Schedule:
                 position = bisect_left(times, resume, position)
             elif tests < _MAX_SCREENED and self._is_harmless(writes.event(position), need):
                 position, tests = position + 1, tests + 1
+            elif (resume := self._first_writes.skip(need, times, times[position])) > times[position]:
+                position, tests = bisect_left(times, resume, position), 0
             else:
                 need.since = times[position]
                 self.needs.setdefault(need.operand.value, []).append(need)
