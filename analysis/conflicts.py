@@ -15,7 +15,7 @@ _MAX_VIEWS = 16  # followed back from a value to the source of a copy
 
 
 class Prover(Protocol):
-    def separates(self, write: Write, need: Need, holes: Holes) -> bool:
+    def separates(self, write: Write, need: Need) -> bool:
         """Is it certain that no run of the write hits an element that a later run of the need asks for?"""
 
 
@@ -36,7 +36,7 @@ class Conflicts:
         if not self.is_suspect(write, need):
             return Outcome.APART
         is_provable = need.kind is Kind.CONTENTS and not write.hands_over
-        if is_provable and self._prover and self._prover.separates(write, need, self._holes):
+        if is_provable and self._prover and self._prover.separates(write, need):
             return Outcome.PROVED_APART
         return Outcome.CONFLICT
 

@@ -50,7 +50,7 @@ def _passes_whole(operand: Operand) -> bool:
 def _join_sources(value: Value, sets: UnionFind[Value]) -> None:
     if all(map(_passes_whole, value.sources)):
         leaders = {sets.find(source.value) for source in value.sources} - {sets.find(value)}
-        # A leader from inside the value's own op was one buffer in each trip, not one in all.
+        # What a loop's body defines is another buffer on each trip, so it cannot lead the loop's argument.
         if len(leaders) == 1 and (leader := leaders.pop()).time < value.time:
             sets.unite(leader, value)
 

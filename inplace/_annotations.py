@@ -149,10 +149,6 @@ def _ops(reader: Reader) -> Iterator[Op]:
     return (op for block in dict.fromkeys(reader.blocks.values()) if block for op in block.ops)
 
 
-def has_decisions(reader: Reader) -> bool:
-    return any(DECISIONS in op.handle.attributes for op in _ops(reader))
-
-
 def out_of_place(reader: Reader) -> set[Operand]:
     """The operands that the annotations put out of place."""
     found = set()

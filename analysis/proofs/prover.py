@@ -10,7 +10,6 @@ from __future__ import annotations
 from itertools import product
 
 from analysis.events import Need, Write
-from analysis.holes import Holes
 from analysis.program import Link, Operand
 from analysis.proofs.control import Dominators, Order, assume_other_trip, orders
 from analysis.proofs.demand import Trail, trails
@@ -27,7 +26,7 @@ class ArithmeticProver:
     def __init__(self) -> None:
         self._dominators = Dominators()
 
-    def separates(self, write: Write, need: Need, holes: Holes) -> bool:
+    def separates(self, write: Write, need: Need) -> bool:
         """The need's trails hold its holes, so the table of them is not consulted."""
         ways = routes(write.place, need.operand.value.place)
         if ways is None:
