@@ -27,7 +27,6 @@ class ArithmeticProver:
         self._dominators = Dominators()
 
     def separates(self, write: Write, need: Need) -> bool:
-        """The need's trails hold its holes, so the table of them is not consulted."""
         ways = routes(write.place, need.operand.value.place)
         if ways is None:
             return False
