@@ -10,13 +10,13 @@ import math
 import re
 from pathlib import Path
 
-from analysis.memory.packing import Buffer, most_alive
-from analysis.program import Storage
 from inplace import analyze, bufferize
-from inplace._optimize.chains import ASSEMBLIES
-from inplace._optimize.editor import Editor
-from inplace._optimize.lifetimes import Lifetimes
-from inplace._optimize.notes import Notes
+from inplace._analysis.buffers.packing import Buffer, most_alive
+from inplace._analysis.model.program import Storage
+from inplace._passes.optimize.chains import ASSEMBLIES
+from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.lifetimes import Lifetimes
+from inplace._passes.optimize.notes import Notes
 from tests.support.execution import execute
 from tests.support.tools import mlir_opt
 

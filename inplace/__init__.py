@@ -9,19 +9,19 @@ from inplace._version import __version__
 # The rest is imported on first use, so that each command pays only for what it needs.
 _HOMES = {
     "_api": ("analyze", "bufferize", "finalize"),
-    "_explain.report": ("Decision", "OperandDecision", "Report"),
+    "_report.report": ("Decision", "OperandDecision", "Report"),
     "_options": ("Options",),
     "_result": ("Analysis",),
-    "_specs": ("Destination", "OpSpec", "View", "register_op"),
+    "_ops.specs": ("Destination", "OpSpec", "View", "register_op"),
     "_verify": ("Verification", "verify"),
 }
 
 if TYPE_CHECKING:
     from inplace._api import analyze, bufferize, finalize
-    from inplace._explain.report import Decision, OperandDecision, Report
+    from inplace._ops.specs import Destination, OpSpec, View, register_op
     from inplace._options import Options
+    from inplace._report.report import Decision, OperandDecision, Report
     from inplace._result import Analysis
-    from inplace._specs import Destination, OpSpec, View, register_op
     from inplace._verify import Verification, verify
 else:
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from iree.compiler import ir
 
 from inplace._errors import InplaceError
+from inplace._mlir.source import Input, Source, load, process
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on
-from inplace._source import Input, Source, load, process
 
 if TYPE_CHECKING:
     from inplace._result import Analysis
@@ -49,7 +49,7 @@ def finalize(module: Source, **options: Any) -> ir.Module:
 
 
 def finalized(module: ir.Module, options: Options) -> ir.Module:
-    from inplace._rewrite import finalize
+    from inplace._passes.bufferize import finalize
 
     with working_on(module):
         finalize.finalize(module, options.buffer_alignment)

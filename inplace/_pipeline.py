@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING
 
 from iree.compiler import ir
 
-from analysis import engine
-from analysis.block_order import MAX_CYCLE_DEPTH, TooDeep
-from analysis.program import Function, Program
-from analysis.settings import Settings
-from inplace import _annotations
+from inplace._analysis.decide import engine
+from inplace._analysis.decide.settings import Settings
+from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
+from inplace._analysis.model.program import Function, Program
 from inplace._errors import InplaceError
-from inplace._layout_inference import Layouts
+from inplace._ops.specs import custom_models
 from inplace._options import Options
-from inplace._read.reader import Reader
-from inplace._specs import custom_models
+from inplace._passes import annotate
+from inplace._passes.layouts import Layouts
+from inplace._passes.read.reader import Reader
 
 if TYPE_CHECKING:
-    from inplace._memory import ArenaPlan
+    from inplace._passes.memory import ArenaPlan
 
 _RECURSION_LIMIT = 20_000  # a few frames for each level of regions
 
@@ -75,7 +75,7 @@ class Run:
     def analyze(self, for_rewriting: bool = False) -> Run:
         with working_on(self.module):
             if self.options.optimize:
-                from inplace._optimize import optimize
+                from inplace._passes.optimize import optimize
 
                 optimize(self, for_rewriting)
             else:
@@ -103,7 +103,7 @@ class Run:
             check_races=options.check_parallel_regions,
             prove=options.prove,
             copy_before_write=copies_before_write,
-            given=_annotations.out_of_place(self.reader) if options.from_annotations else None,
+            given=annotate.out_of_place(self.reader) if options.from_annotations else None,
             vetoes=layouts.infer if wants_layouts else lambda function: {},
             on_decided=layouts.conclude if wants_layouts else lambda function: None,
         )
@@ -120,12 +120,12 @@ class Run:
         with working_on(self.module):
             if options.test_analysis_only:
                 with self.clock.phase("annotate"):
-                    _annotations.annotate(self.reader)
+                    annotate.annotate(self.reader)
                 return self.module
             with self.clock.phase("rewrite"):
                 self._rewrite()
             if options.dealloc or options.arena:
-                from inplace._memory import manage_memory
+                from inplace._passes.memory import manage_memory
 
                 with self.clock.phase("memory"):
                     self.arenas = manage_memory(
@@ -134,10 +134,10 @@ class Run:
         return self.module
 
     def _rewrite(self) -> None:
-        from inplace._rewrite import rewriter, tensor_copies
+        from inplace._passes.bufferize import rewriter, tensor_copies
 
         if self.options.from_annotations:
-            _annotations.strip(self.reader)
+            annotate.strip(self.reader)
         if self.options.emit == "tensor":
             tensor_copies.insert(self.reader)
         else:

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 
 from iree.compiler import ir
 
-from analysis.equivalence import alias_sets, equivalence_sets
-from analysis.program import Function, Op, Value
-from inplace import _annotations
+from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
+from inplace._analysis.model.program import Function, Op, Value
 from inplace._errors import InplaceError
+from inplace._mlir.printing import text_of
+from inplace._mlir.source import Input
+from inplace._passes import annotate
 from inplace._pipeline import Run, working_on
-from inplace._printing import text_of
-from inplace._source import Input
 
 if TYPE_CHECKING:
     import networkx as nx
 
-    from inplace._explain.listing import Listing
-    from inplace._explain.report import OperandDecision, Report
+    from inplace._report.listing import Listing
+    from inplace._report.report import OperandDecision, Report
 
 
 class Analysis:
@@ -36,14 +36,14 @@ class Analysis:
     @cached_property
     def decisions(self) -> list[OperandDecision]:
         """One for each tensor operand, function by function and in the order of execution."""
-        from inplace._explain import records
+        from inplace._report import records
 
         with working_on(self._run.module):
             return records.decisions(self._listing)
 
     def decision(self, op: ir.Operation | ir.OpView | str, operand: int) -> OperandDecision:
         """That of one operand of an op, which may be given by the name of a tensor result."""
-        from inplace._explain import records
+        from inplace._report import records
 
         found = self._value(op).op if isinstance(op, str) else self._ops.get(op.operation)
         if found is None:
@@ -65,25 +65,25 @@ class Analysis:
 
     def graph(self) -> nx.DiGraph[str]:
         """Edges lead from each tensor to those that live in its buffer. The weak components are the alias sets."""
-        from inplace._explain.graphs import alias_graph
+        from inplace._report.graphs import alias_graph
 
         return alias_graph(self._run.program.functions, self._listing)
 
     def annotated(self) -> str:
         """The IR with the decisions as attributes, spelled as One-Shot Bufferize's `test-analysis-only` does."""
-        with working_on(self._run.module), _annotations.annotated(self._run.reader):
+        with working_on(self._run.module), annotate.annotated(self._run.reader):
             return text_of(self._run.module).decode()
 
     def report(self) -> Report:
         """Decisions, reasons, conflicts, alias sets, costs and summaries, as data."""
-        from inplace._explain import records
+        from inplace._report import records
 
         with working_on(self._run.module):
             return records.report(self._listing)
 
     def explain(self, top: int = 10) -> str:
         """What `inplace explain` prints: the costliest causes of copies, or all with 0, and remedies that work."""
-        from inplace._explain import diagnostics, findings
+        from inplace._report import diagnostics, findings
 
         found = findings.group(findings.select(self._listing))
         shown = found[: top or None]
@@ -92,7 +92,7 @@ class Analysis:
 
     @cached_property
     def _listing(self) -> Listing:
-        from inplace._explain.listing import Listing
+        from inplace._report.listing import Listing
 
         return Listing(self._run, self._source)
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from iree.compiler import ir
 
-from inplace._annotations import DECISIONS
 from inplace._errors import InplaceError
+from inplace._mlir.source import Input, Source, load, process
 from inplace._options import Options, parse_options
+from inplace._passes.annotate import DECISIONS
 from inplace._pipeline import Run, working_on
-from inplace._source import Input, Source, load, process
 
 if TYPE_CHECKING:
-    from inplace._counterexample import Counterexample
+    from inplace._report.counterexample import Counterexample
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,14 @@ def verify_module(
 
 def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | None = None) -> Verification:
     """Positions are those in `source`, which the module was made from; without one, in the module as it prints."""
-    from analysis import checker
+    from inplace._analysis import checker
 
     with working_on(run.module):
         finding = checker.check(run.program, None if dump_smt is None else _query_writer(Path(dump_smt)))
         if finding is None:
             return Verification("proved")
-        from inplace._counterexample import Narrator
-        from inplace._explain.listing import Listing
+        from inplace._report.counterexample import Narrator
+        from inplace._report.listing import Listing
 
         narrator = Narrator(finding, Listing(run, run.module if source is None else source))
         if finding.is_certain:

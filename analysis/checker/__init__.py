@@ -13,15 +13,15 @@ from collections.abc import Callable
 
 import networkx as nx
 
-from analysis.checker.effects import Effects, Summary
-from analysis.checker.findings import Finding
-from analysis.checker.flow import Flow
-from analysis.checker.questions import settle
-from analysis.checker.rules import RULES
-from analysis.checker.solver import Solver
-from analysis.checker.subject import Subject
-from analysis.checker.summaries import declared, summarize
-from analysis.program import Function, Program
+from inplace._analysis.checker.effects import Effects, Summary
+from inplace._analysis.checker.findings import Finding
+from inplace._analysis.checker.flow import Flow
+from inplace._analysis.checker.questions import settle
+from inplace._analysis.checker.rules import RULES
+from inplace._analysis.checker.solver import Solver
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.checker.summaries import declared, summarize
+from inplace._analysis.model.program import Function, Program
 
 
 def check(program: Program, on_query: Callable[[str], None] | None = None) -> Finding | None:

@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from analysis.checker.effects import Effects, Tie
-from analysis.checker.flow import Flow
-from analysis.program import Storage, Value
+from inplace._analysis.checker.effects import Effects, Tie
+from inplace._analysis.checker.flow import Flow
+from inplace._analysis.model.program import Storage, Value
 
 Values: TypeAlias = tuple[Value, ...]  # one value, or a pair
 Step: TypeAlias = tuple[Tie | None, ...]  # for each of them, where it came from, or None if it stays

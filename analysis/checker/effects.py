@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from analysis.checker.flow import END, START, Flow
-from analysis.program import Access, Control, Function, Link, Op, Operand, Storage, Value
+from inplace._analysis.checker.flow import END, START, Flow
+from inplace._analysis.model.program import Access, Control, Function, Link, Op, Operand, Storage, Value
 
 LINKS = (Link.SAME, Link.RESHAPE, Link.ANY)  # each allows more than the one before
 

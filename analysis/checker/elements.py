@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from analysis.checker.integers import LIMIT, Integers, Scope
-from analysis.checker.solver import Names, Term, equal, every
-from analysis.program import Value
-from analysis.windows import Window
+from inplace._analysis.checker.integers import LIMIT, Integers, Scope
+from inplace._analysis.checker.solver import Names, Term, equal, every
+from inplace._analysis.model.program import Value
+from inplace._analysis.model.windows import Window
 
 
 @dataclass(frozen=True, eq=False)

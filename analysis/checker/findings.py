@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from analysis.index import Symbol
-from analysis.program import Block, Op, Operand, Value
+from inplace._analysis.model.index import Symbol
+from inplace._analysis.model.program import Block, Op, Operand, Value
 
 
 class Harm(Enum):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import networkx as nx
 
-from analysis.program import Block, Control, Function, Op, Region, Value
+from inplace._analysis.model.program import Block, Control, Function, Op, Region, Value
 
 # An op first makes its copies. Then it writes and runs its regions, and until it ends it may still be reading.
 START, WRITE, END = range(3)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from analysis.checker.solver import Names, Term, equal, number
-from analysis.index import Index, Symbol
-from analysis.program import Block, Control, Induction
+from inplace._analysis.checker.solver import Names, Term, equal, number
+from inplace._analysis.model.index import Index, Symbol
+from inplace._analysis.model.program import Block, Control, Induction
 
 LIMIT = 1 << 48  # assumed: no dimension is this long, and no loop has this many trips
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from analysis.checker.aliasing import Goal
-from analysis.checker.effects import Effects
-from analysis.checker.findings import Finding, Harm
-from analysis.checker.integers import Scope
-from analysis.checker.subject import Subject
-from analysis.checker.walks import Exhausted, Path, Spot, Walker
-from analysis.index import Symbol
-from analysis.program import Operand, Storage, Value
+from inplace._analysis.checker.aliasing import Goal
+from inplace._analysis.checker.effects import Effects
+from inplace._analysis.checker.findings import Finding, Harm
+from inplace._analysis.checker.integers import Scope
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.checker.walks import Exhausted, Path, Spot, Walker
+from inplace._analysis.model.index import Symbol
+from inplace._analysis.model.program import Operand, Storage, Value
 
 
 class Suspect(NamedTuple):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from analysis.checker.aliasing import Goal
-from analysis.checker.effects import Effects
-from analysis.checker.elements import coincide
-from analysis.checker.findings import Event
-from analysis.checker.flow import Flow
-from analysis.checker.solver import Solver
-from analysis.checker.walks import Path, Spot, Walker
-from analysis.program import Value
+from inplace._analysis.checker.aliasing import Goal
+from inplace._analysis.checker.effects import Effects
+from inplace._analysis.checker.elements import coincide
+from inplace._analysis.checker.findings import Event
+from inplace._analysis.checker.flow import Flow
+from inplace._analysis.checker.solver import Solver
+from inplace._analysis.checker.walks import Path, Spot, Walker
+from inplace._analysis.model.program import Value
 
 
 class Subject:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import combinations
 
-from analysis.checker.effects import LINKS, Effects, Summary
-from analysis.checker.questions import settle
-from analysis.checker.rules.contents import overlap
-from analysis.checker.subject import Subject
-from analysis.program import Function, Link, Storage, Value
+from inplace._analysis.checker.effects import LINKS, Effects, Summary
+from inplace._analysis.checker.questions import settle
+from inplace._analysis.checker.rules.contents import overlap
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.model.program import Function, Link, Storage, Value
 
 _FOREIGN = (Storage.READ_ONLY, Storage.BORROWED, Storage.STATE)
 

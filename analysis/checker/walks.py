@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from analysis.checker.aliasing import Goal, Step
-from analysis.checker.effects import Effects, Tie
-from analysis.checker.elements import Element, Elements, coincide, in_order, reshaped
-from analysis.checker.findings import Event, Note
-from analysis.checker.flow import Flow, Point, definition
-from analysis.checker.integers import Integers, Scope
-from analysis.checker.solver import Names, Solver, Term
-from analysis.program import Block, Link, Op, Operand, Value
+from inplace._analysis.checker.aliasing import Goal, Step
+from inplace._analysis.checker.effects import Effects, Tie
+from inplace._analysis.checker.elements import Element, Elements, coincide, in_order, reshaped
+from inplace._analysis.checker.findings import Event, Note
+from inplace._analysis.checker.flow import Flow, Point, definition
+from inplace._analysis.checker.integers import Integers, Scope
+from inplace._analysis.checker.solver import Names, Solver, Term
+from inplace._analysis.model.program import Block, Link, Op, Operand, Value
 
 _MAX_STEPS = 2000  # of all the walks for one question
 _STEPS_PER_OP = 8  # more, in a larger function

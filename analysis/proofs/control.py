@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from analysis.events import FOREVER, Need, Write
-from analysis.program import Block, Control, Loop, Op, Region
-from analysis.proofs.moments import Moment
+from inplace._analysis.liveness.intervals import FOREVER, Need, Write
+from inplace._analysis.model.program import Block, Control, Loop, Op, Region
+from inplace._analysis.proofs.states import Moment
 
 _MAX_DOMINATORS = 32  # the nearest ones, whose guards are used
 

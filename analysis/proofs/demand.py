@@ -13,7 +13,7 @@ from collections import deque
 from itertools import islice
 from typing import TypeAlias
 
-from analysis.program import Control, Link, Operand
+from inplace._analysis.model.program import Control, Link, Operand
 
 # Each operand uses the target of the one before. Whatever the last one needs is needed.
 Trail: TypeAlias = tuple[Operand, ...]

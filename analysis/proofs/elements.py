@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from analysis.proofs.formula import ONE, ZERO, Term, constant
-from analysis.proofs.moments import LIMIT, Moment
-from analysis.windows import Shape, Window
+from inplace._analysis.model.windows import Shape, Window
+from inplace._analysis.proofs.formula import ONE, ZERO, Term, constant
+from inplace._analysis.proofs.states import LIMIT, Moment
 
 
 class Element:

@@ -9,15 +9,15 @@ from __future__ import annotations
 
 from itertools import product
 
-from analysis.events import Need, Write
-from analysis.program import Link, Operand
-from analysis.proofs.control import Dominators, Order, assume_other_trip, orders
-from analysis.proofs.demand import Trail, trails
-from analysis.proofs.elements import Element
-from analysis.proofs.formula import Formula
-from analysis.proofs.moments import Moment
-from analysis.proofs.routes import Route, follow, routes, shapes_behind
-from analysis.proofs.solver import is_unsatisfiable
+from inplace._analysis.liveness.intervals import Need, Write
+from inplace._analysis.model.program import Link, Operand
+from inplace._analysis.proofs.access_paths import Route, follow, routes, shapes_behind
+from inplace._analysis.proofs.control import Dominators, Order, assume_other_trip, orders
+from inplace._analysis.proofs.demand import Trail, trails
+from inplace._analysis.proofs.elements import Element
+from inplace._analysis.proofs.formula import Formula
+from inplace._analysis.proofs.solver import is_unsatisfiable
+from inplace._analysis.proofs.states import Moment
 
 _MAX_CASES = 256
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 
-from analysis.proofs.formula import Query
+from inplace._analysis.proofs.formula import Query
 
 RESOURCE_LIMIT = 500_000  # in z3's own steps, which are the same on every machine
 _GUESSES = (4, 0)  # for the variables that are no counters

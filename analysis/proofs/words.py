@@ -5,8 +5,8 @@ An operation whose result is poison, or is not modelled, gives an unknown word.
 
 from __future__ import annotations
 
-from analysis.index import Operator
-from analysis.proofs.formula import ONE, ZERO, Formula, Term, constant
+from inplace._analysis.model.index import Operator
+from inplace._analysis.proofs.formula import ONE, ZERO, Formula, Term, constant
 
 _MINUS_ONE = constant(-1)
 _ON_UNSIGNED: dict[Operator, Operator] = {

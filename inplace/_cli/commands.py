@@ -15,10 +15,10 @@ from inplace._cli.output import write, writing
 from inplace._cli.progress import progress
 from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
+from inplace._mlir.printing import needs_generic_form
+from inplace._mlir.source import Input, process
 from inplace._options import Options
 from inplace._pipeline import Clock, Run
-from inplace._printing import needs_generic_form
-from inplace._source import Input, process
 
 _LARGE_BYTES = 5_000_000  # an input that is sure to take more than a second
 _SEPARATOR = b"// -----\n"

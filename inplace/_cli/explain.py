@@ -7,13 +7,13 @@ import os
 import sys
 from argparse import Namespace
 
-from analysis.program import Function
+from inplace._analysis.model.program import Function
 from inplace._errors import InplaceError
-from inplace._explain import diagnostics, findings, graphs, page
-from inplace._explain.costs import Charge
-from inplace._explain.listing import Listing
+from inplace._mlir.source import Input
 from inplace._pipeline import Run
-from inplace._source import Input
+from inplace._report import diagnostics, findings, graphs, page
+from inplace._report.costs import Charge
+from inplace._report.listing import Listing
 
 
 def explain(run: Run, source: Input, given: Namespace) -> tuple[str, dict[str, str]]:

@@ -6,11 +6,11 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
-from analysis.program import Program
-from inplace._explain import costs
+from inplace._analysis.model.program import Program
+from inplace._report import costs
 
 if TYPE_CHECKING:
-    from inplace._memory import ArenaPlan
+    from inplace._passes.memory import ArenaPlan
 
 
 @dataclass

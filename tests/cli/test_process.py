@@ -19,8 +19,8 @@ def test_a_plain_run_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "inplace", "bufferize", "examples/accumulate.mlir"]
     done = subprocess.run(command, **PIPES, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "memref.copy" in done.stdout and "analysis.engine" in imported
-    assert not imported & {"networkx", "z3", "inplace._explain.report", "inplace._memory"}
+    assert "memref.copy" in done.stdout and "inplace._analysis.decide.engine" in imported
+    assert not imported & {"networkx", "z3", "inplace._report.report", "inplace._passes.memory"}
 
 
 def test_a_closed_pipe_ends_it_quietly():
@@ -33,7 +33,8 @@ def test_a_closed_pipe_ends_it_quietly():
 def test_ctrl_c_while_writing_ends_it_quietly_and_leaves_the_old_output(tmp_path):
     script = """if True:
         import signal
-        from inplace._cli import commands, main
+        from inplace._cli import commands
+        from inplace._cli import main
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         commands.Command._print = lambda _, result, path, source: (path.write_text("half"), signal.raise_signal(signal.SIGINT))
         main()"""

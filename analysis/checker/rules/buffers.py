@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from analysis.checker.aliasing import Goal
-from analysis.checker.elements import coincide
-from analysis.checker.findings import Harm
-from analysis.checker.flow import END, WRITE
-from analysis.checker.questions import Question, Suspect
-from analysis.checker.subject import Subject
-from analysis.checker.walks import Walker
-from analysis.program import Block, Operand, Storage, Value
+from inplace._analysis.checker.aliasing import Goal
+from inplace._analysis.checker.elements import coincide
+from inplace._analysis.checker.findings import Harm
+from inplace._analysis.checker.flow import END, WRITE
+from inplace._analysis.checker.questions import Question, Suspect
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.checker.walks import Walker
+from inplace._analysis.model.program import Block, Operand, Storage, Value
 
 
 def read_only(s: Subject) -> Iterator[Question]:

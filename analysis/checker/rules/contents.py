@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from analysis.checker.effects import Effects, Tie
-from analysis.checker.elements import Element, coincide, equal_index, reshaped
-from analysis.checker.findings import Harm
-from analysis.checker.flow import WRITE, Point, definition
-from analysis.checker.questions import Question, Suspect
-from analysis.checker.solver import Term
-from analysis.checker.subject import Subject
-from analysis.checker.walks import Path, Spot, Walker
-from analysis.program import Control, Link, Op, Operand, Storage, Value
+from inplace._analysis.checker.effects import Effects, Tie
+from inplace._analysis.checker.elements import Element, coincide, equal_index, reshaped
+from inplace._analysis.checker.findings import Harm
+from inplace._analysis.checker.flow import WRITE, Point, definition
+from inplace._analysis.checker.questions import Question, Suspect
+from inplace._analysis.checker.solver import Term
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.checker.walks import Path, Spot, Walker
+from inplace._analysis.model.program import Control, Link, Op, Operand, Storage, Value
 
 
 def losses(s: Subject) -> Iterator[Question]:

@@ -11,15 +11,15 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations_with_replacement
 
-from analysis.checker.aliasing import Goal, Values
-from analysis.checker.findings import Harm
-from analysis.checker.flow import repeats
-from analysis.checker.integers import Scope
-from analysis.checker.questions import Question, Suspect
-from analysis.checker.solver import Term
-from analysis.checker.subject import Subject
-from analysis.checker.walks import Spot, Walker
-from analysis.program import Control, Op, Operand, Region, Storage, Value
+from inplace._analysis.checker.aliasing import Goal, Values
+from inplace._analysis.checker.findings import Harm
+from inplace._analysis.checker.flow import repeats
+from inplace._analysis.checker.integers import Scope
+from inplace._analysis.checker.questions import Question, Suspect
+from inplace._analysis.checker.solver import Term
+from inplace._analysis.checker.subject import Subject
+from inplace._analysis.checker.walks import Spot, Walker
+from inplace._analysis.model.program import Control, Op, Operand, Region, Storage, Value
 
 
 def races(s: Subject) -> Iterator[Question]:

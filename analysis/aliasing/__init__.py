@@ -1,0 +1,1 @@
+"""Where each value would lie in place, and which values end up sharing a buffer."""

@@ -1,0 +1,86 @@
+"""Which values are the same buffer, and which may share one, once the decisions are made."""
+
+from __future__ import annotations
+
+from inplace._analysis.aliasing.locations import meetings
+from inplace._analysis.decide.conflicts import copied_operand
+from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.program import Function, Link, Operand, Storage, Value
+
+
+def alias_sets(function: Function) -> UnionFind[Value]:
+    """Values in different sets never share memory."""
+    sets: UnionFind[Value] = UnionFind()
+    for operand in function.operands:
+        if operand.in_place:
+            for target in operand.targets:
+                sets.unite(operand.value, target)
+    for value in function.values:
+        if value.sibling:
+            sets.unite(value.sibling, value)
+    return sets
+
+
+def equivalence_sets(function: Function) -> UnionFind[Value]:
+    """The values of a set are always the whole of one buffer. The earliest is the leader."""
+    sets: UnionFind[Value] = UnionFind()
+    waiting: list[tuple[int, Value]] = []  # the arguments of unfinished loops
+    for value in function.values:
+        while waiting and waiting[-1][0] < value.time:
+            _join_sources(waiting.pop()[1], sets)
+        sources = value.sources
+        if not sources or value.storage is not Storage.DERIVED:
+            continue
+        if len(sources) == 1 and value.twin is None:
+            if _passes_whole(sources[0]):
+                sets.unite(sources[0].value, value)
+        elif any(source.op.time > value.time for source in sources):
+            waiting.append((value.block.loops[-1].end, value))
+        else:
+            _join_sources(value, sets)
+    while waiting:
+        _join_sources(waiting.pop()[1], sets)
+    return sets
+
+
+def _passes_whole(operand: Operand) -> bool:
+    return operand.in_place and operand.access.link in (Link.SAME, Link.RESHAPE)
+
+
+def _join_sources(value: Value, sets: UnionFind[Value]) -> None:
+    if all(map(_passes_whole, value.sources)):
+        leaders = {sets.find(source.value) for source in value.sources} - {sets.find(value)}
+        # What a loop's body defines is another buffer on each trip, so it cannot lead the loop's argument.
+        if len(leaders) == 1 and (leader := leaders.pop()).time < value.time:
+            sets.unite(leader, value)
+
+
+def is_self_copy(destination: Operand, sets: UnionFind[Value]) -> bool:
+    """Is the source of this copy already the very elements that it would be copied to?"""
+    source = copied_operand(destination)
+    if source is None or not source.in_place or not destination.in_place:
+        return False
+    leader, whole = sets.find(source.value), sets.find(destination.value)
+    if destination.window is None:
+        return leader is whole
+    if len(leader.sources) != 1:
+        return False
+    view = leader.sources[0]
+    return (
+        view.in_place
+        and view.access.link is Link.WINDOW
+        and view.window is not None
+        and view.window.box == destination.window.box
+        and sets.find(view.value) is whole
+        and _have_one_shape(view.value, destination.value)
+    )
+
+
+def _have_one_shape(a: Value, b: Value) -> bool:
+    """For two values in one buffer: a window means the same elements in both."""
+    return a.shape == b.shape or (a.shape is not None and len(a.shape) == 1) or _is_unreshaped(a, b)
+
+
+def _is_unreshaped(a: Value, b: Value) -> bool:
+    """Does one come from the other with no reshape between them? Their dynamic sizes may go by other names."""
+    return any(meeting and meeting[2] and meeting[0] is meeting[1] for meeting in meetings(a.place, b.place))

@@ -1,0 +1,1 @@
+"""Find the conflicts and put in place every operand that has none."""

@@ -1,0 +1,195 @@
+"""Decide one function: start with everything out of place, and put in place each operand that can be."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Mapping
+from typing import TypeAlias
+
+from inplace._analysis.aliasing.placement import Placement
+from inplace._analysis.decide.alias_sets import AliasSets
+from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
+from inplace._analysis.decide.ordering import cost, orders
+from inplace._analysis.decide.settings import Settings
+from inplace._analysis.decide.writability import Permissions
+from inplace._analysis.graph.flow import start_of_other_arm
+from inplace._analysis.liveness import intervals
+from inplace._analysis.liveness.construction import Schedule
+from inplace._analysis.model.program import Function, Operand, Pin, Storage
+from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly, Reason
+
+_COPY_BEFORE_WRITE = Imposed("option", "every write gets a fresh buffer, as the options ask")
+_ANNOTATED = Imposed("annotation", "the input's annotation says so")
+_Reasons: TypeAlias = dict[Operand, Reason]
+_LAST_USES = 3  # of a value, looked at to see whether a write to it is hopeless
+
+
+def decide(function: Function, settings: Settings, prover: Prover | None) -> None:
+    """Set `in_place` and `reason` on every operand. Needs must have been marked."""
+    settled: _Reasons = {}
+    if settings.given is not None:
+        settled = {o: _ANNOTATED for o in function.operands if o in settings.given and has_choice(o)}
+        _record(function, settled, {})
+        Placement(function, settled.__contains__)
+        vetoes = settings.vetoes(function)
+    else:
+        if settings.copy_before_write(function):
+            settled = {o: _COPY_BEFORE_WRITE for o in function.operands if o.access.writes and o.access.pin is Pin.FREE}
+        vetoes = _improve(_Attempt(function, settings, prover, settled), prover)
+    for operand, reason in vetoes.items():
+        operand.in_place, operand.reason = False, reason
+
+
+def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed]:
+    """Record the first attempt's decisions, or those of a second that learns from it. Gives their vetoes.
+
+    A buffer that turned out to be a fresh one cannot cause the conflicts that it was suspected of,
+    and a jump that could not hand its buffer over may be able to share it.
+    """
+    function, settings = first.function, first.settings
+    refused, proofs = first.run()
+    vetoes = settings.vetoes(function)
+    if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
+        return vetoes
+    fresh = {**vetoes, **_broken_chains(refused, first.placement.carries)}
+    shared = {jump for jump in refused.keys() & first.placement.hand_overs if not _is_lent(refused[jump])}
+    if not fresh and not shared:
+        return vetoes
+    to_beat = _total([*refused, *vetoes])
+    again, _ = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
+    if _total([*again, *(vetoes := settings.vetoes(function))]) < to_beat:
+        return vetoes
+    _record(function, refused, proofs)
+    Placement(function, first.settled.__contains__)
+    return settings.vetoes(function)
+
+
+def _is_lent(reason: Reason) -> bool:
+    return isinstance(reason, Conflict) and reason.read.value.storage is Storage.BORROWED
+
+
+def has_choice(operand: Operand) -> bool:
+    return operand.access.pin is not Pin.ALWAYS
+
+
+class _Attempt:
+    def __init__(
+        self,
+        function: Function,
+        settings: Settings,
+        prover: Prover | None,
+        settled: _Reasons,
+        shared: Container[Operand] = (),
+    ) -> None:
+        self.function, self.settings = function, settings
+        self.settled = settled  # grows by the operands that no order could put in place
+        self.conflicts = Conflicts(prover)
+        self.placement = Placement(function, self._is_doomed, shared)
+        self.schedule = Schedule(function, self.placement, self.settled, self.conflicts)
+
+    def run(self) -> tuple[_Reasons, _Reasons]:
+        """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
+        guarded = Permissions(self.function, self.settings.check_races).at_stake()
+        contested = self.schedule.contested
+        if not contested and not guarded:
+            _record(self.function, self.settled, {})
+            return self.settled, {}
+        undecided = [
+            operand
+            for operand in self.function.operands
+            if (operand.value.family in contested or operand in guarded)
+            and (operand.targets or operand.access.writes or operand.access.escapes)
+            and operand not in self.settled
+        ]
+        tried: list[tuple[_Reasons, _Reasons]] = []
+
+        def cheapest() -> tuple[_Reasons, _Reasons]:
+            return min(tried, key=lambda outcome: _total(outcome[0])) if tried[1:] else tried[0]
+
+        def copied() -> set[Operand]:
+            return {operand for operand in cheapest()[0] if operand.needs}
+
+        for order in orders(undecided, self.placement, self.settings, copied):
+            tried.append(self._follow(order, contested, guarded))
+            if not copied():
+                break
+        best = cheapest()
+        refused, proofs = self.settled | best[0], best[1]
+        _record(self.function, refused, proofs)
+        return refused, proofs
+
+    def _follow(
+        self, order: list[Operand], contested: Container[int], guarded: set[Operand]
+    ) -> tuple[_Reasons, _Reasons]:
+        sets = AliasSets(self.schedule, self.conflicts)
+        permissions = Permissions(self.function, self.settings.check_races)
+        for call in self.function.calls:
+            for result in call.results:
+                if result.sibling:
+                    sets.unite(result, result.sibling)
+        refused: _Reasons = {}
+        proofs: _Reasons = {}
+        for operand in order:
+            is_bound = operand.access.pin is Pin.ALWAYS
+            reason: Reason | None = permissions.objection(operand) if operand in guarded and not is_bound else None
+            if reason is None and operand.value.family in contested:
+                targets = () if operand in self.placement.hand_overs else operand.targets
+                reason = sets.admit(operand, targets, force=is_bound)
+                if reason is None and sets.proof:
+                    proofs[operand] = sets.proof
+            if reason is not None:
+                refused[operand] = reason
+            elif operand in guarded:
+                permissions.grant(operand)
+        return refused, proofs
+
+    def _is_doomed(self, operand: Operand) -> bool:
+        """Is it out of place whatever else is? Knowing so early keeps its result's place apart from the old one."""
+        if operand in self.settled:
+            return True
+        value = operand.value
+        if not operand.access.writes or not has_choice(operand):
+            return False
+        if value.storage is Storage.READ_ONLY:
+            self.settled[operand] = ReadOnly(operand, value)
+            return True
+        if len(value.uses) == 1 and not operand.op.block.loops:
+            return False
+        time = operand.op.time + 1
+        for use in (*value.uses[-_LAST_USES:], operand):
+            if not use.needs or intervals.end_of_need(use) < time or start_of_other_arm(use.op, time, value.time):
+                continue
+            if self.conflicts.test(intervals.write_of(operand), intervals.need_of(use)) is Outcome.CONFLICT:
+                self.settled[operand] = Conflict(operand, use)
+                return True
+        return False
+
+
+def _record(function: Function, refused: _Reasons, proofs: _Reasons) -> None:
+    for operand in function.operands:
+        operand.in_place, operand.reason = True, None
+    for operand, reason in proofs.items():
+        operand.reason = reason
+    for operand, reason in refused.items():
+        operand.in_place, operand.reason = False, reason
+
+
+def _total(operands: Iterable[Operand]) -> tuple[int, int]:
+    costs = [cost(operand) for operand in operands]
+    return sum(copied for copied, _ in costs), sum(allocated for _, allocated in costs)
+
+
+def _broken_chains(refused: _Reasons, carries: set[Operand]) -> _Reasons:
+    """The refused operands between a loop's argument and a refused jump that was to carry it round."""
+    found: _Reasons = {}
+    seen: set[Operand] = set()
+    for jump in (operand for operand in refused if operand in carries):
+        pending = list(jump.value.sources)
+        while pending:
+            operand = pending.pop()
+            if operand not in seen and operand.op.time > jump.targets[0].time:
+                seen.add(operand)
+                if operand not in refused:
+                    pending += operand.value.sources
+                elif operand not in carries:
+                    found[operand] = refused[operand]
+    return found

@@ -1,0 +1,129 @@
+"""Which buffers a write may reach: none that is read-only, and none that other threads share.
+
+A buffer's *level* is the number of parallel loops around its definition, or -1 if it is read-only.
+A write's *floor* is the lowest level it may reach. Levels flow forward through in-place operands
+and floors backward, so an operand is refused exactly when it would join a level to a higher floor.
+"""
+
+from __future__ import annotations
+
+from inplace._analysis.aliasing.locations import Place, is_confined
+from inplace._analysis.model.program import Function, Op, Operand, Storage, Value
+from inplace._analysis.model.reasons import Race, ReadOnly
+from inplace._analysis.model.windows import contains
+
+_READ_ONLY = -1
+
+
+class Permissions:
+    def __init__(self, function: Function, check_races: bool) -> None:
+        self._check_races = check_races
+        self._levels: dict[Value, tuple[int, Value]] = {}
+        self._floors: dict[Value, tuple[int, Operand]] = {}
+        self._inflow: dict[Value, list[Value]] = {}
+        self._outflow: dict[Value, list[Value]] = {}
+        self._function = function
+
+    def at_stake(self) -> set[Operand]:
+        """The writes that could be refused, and all the operands through which they could be."""
+        exposed = {value for value in self._function.values if value.storage in (Storage.READ_ONLY, Storage.STATE)}
+        if not exposed and not any(op.block.parallel for op in self._function.ops):
+            return set()
+        pending = list(exposed)
+        while pending:
+            for operand in pending.pop().uses:
+                fresh = [target for target in operand.targets if target not in exposed]
+                exposed.update(fresh)
+                pending += fresh
+        stake = {
+            operand
+            for operand in self._function.operands
+            if operand.access.writes and (operand.value in exposed or self._floor(operand) > 0)
+        }
+        behind = [operand.value for operand in stake]
+        while behind:
+            for source in behind.pop().sources:
+                if source not in stake and (source.value in exposed or source.op.block.parallel):
+                    stake.add(source)
+                    behind.append(source.value)
+        return stake
+
+    def objection(self, operand: Operand) -> ReadOnly | Race | None:
+        demand = self._demand(operand)
+        level, root = self._level(operand.value)
+        if demand is None or demand[0] <= level:
+            return None
+        floor, write = demand
+        return ReadOnly(write, root) if level == _READ_ONLY else Race(write, root, write.op.block.parallel[floor - 1])
+
+    def grant(self, operand: Operand) -> None:
+        value = operand.value
+        if demand := self._demand(operand):
+            pending = [value]
+            while pending:
+                behind = pending.pop()
+                if behind not in self._floors or self._floors[behind][0] < demand[0]:
+                    self._floors[behind] = demand
+                    pending += self._inflow.get(behind, ())
+        for target in operand.targets:
+            self._inflow.setdefault(target, []).append(value)
+            self._outflow.setdefault(value, []).append(target)
+        level, pending = self._level(value), list(operand.targets)
+        while pending:
+            ahead = pending.pop()
+            if self._level(ahead)[0] > level[0]:
+                self._levels[ahead] = level
+                pending += self._outflow.get(ahead, ())
+
+    def _demand(self, operand: Operand) -> tuple[int, Operand] | None:
+        """The highest floor among the writes that would go through the operand."""
+        demand = (self._floor(operand), operand) if operand.access.writes else None
+        for target in operand.targets:
+            floor = self._floors.get(target)
+            if floor and (demand is None or floor[0] > demand[0]):
+                demand = floor
+        return demand
+
+    def _level(self, value: Value) -> tuple[int, Value]:
+        if value in self._levels:
+            return self._levels[value]
+        if value.storage in (Storage.READ_ONLY, Storage.STATE):
+            return _READ_ONLY, value
+        if value.storage is Storage.BORROWED:
+            return 0, value
+        region = value.block.region
+        block = region.op.block if region.op and value in region.shares else value.block
+        return len(block.parallel), value
+
+    def _floor(self, write: Operand) -> int:
+        """A write within the window that an iteration owns is, to the loops outside, a write to the shared tensor."""
+        if write.value.storage is Storage.STATE:
+            return _READ_ONLY
+        loops = write.op.block.parallel
+        if not loops or not self._check_races:
+            return 0
+        place = write.value.place.at(write.window)
+        for floor in range(len(loops), 0, -1):
+            shared = _owner(place, loops[floor - 1])
+            if shared is None:
+                return floor
+            place = shared.place
+        return 0
+
+
+def _owner(place: Place, loop: Op) -> Value | None:
+    for region in loop.regions:
+        for shared, windows in region.shares.items():
+            if _is_owned(place, [shared.place.at(window) for window in windows]):
+                return shared
+    return None
+
+
+def _is_owned(place: Place, owned: list[Place]) -> bool:
+    def is_inside(place: Place) -> bool:
+        return any(
+            place is mine or (place.base is mine.base and mine.box and place.box and contains(mine.box, place.box))
+            for mine in owned
+        )
+
+    return is_confined(place, None, is_inside)

@@ -1,0 +1,1 @@
+"""Control flow and order: which op can follow which."""

@@ -1,0 +1,1 @@
+"""Whose contents matter, and over which intervals of time."""

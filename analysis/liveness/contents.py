@@ -1,0 +1,62 @@
+"""Whose contents matter: need flows backward from reads, definedness forward from writes."""
+
+from __future__ import annotations
+
+from inplace._analysis.liveness.overwritten import replaced_destinations
+from inplace._analysis.model.program import Function, Operand, Storage, Value
+
+
+def mark_needs(function: Function) -> None:
+    """Set `Value.needed`, `Value.defined` and `Operand.needs`."""
+    for value in function.values:
+        value.needed = False
+        value.defined = value.storage is not Storage.DERIVED and value.storage is not Storage.EMPTY
+    read = []
+    for operand in function.operands:
+        access = operand.access
+        operand.needs = access.reads
+        if access.reads:
+            read.append(operand.value)
+        if access.writes:
+            for target in operand.targets:
+                target.defined = True
+    _spread_need(read, replaced_destinations(function))
+    if all(value.defined for value in function.values):
+        return
+    _spread_definedness([value for value in function.values if value.defined])
+    for value in function.values:
+        if not value.defined:
+            for operand in value.uses:
+                operand.needs = False
+
+
+def _spread_need(pending: list[Value], replaced: set[Operand]) -> None:
+    while pending:
+        value = pending.pop()
+        if not value.needed:
+            value.needed = True
+            for source in value.sources:
+                if source.access.keeps and source not in replaced:
+                    source.needs = True
+                    pending.append(source.value)
+
+
+def _spread_definedness(pending: list[Value]) -> None:
+    while pending:
+        for operand in pending.pop().uses:
+            for target in operand.targets:
+                if not target.defined:
+                    target.defined = True
+                    pending.append(target)
+
+
+def reaching_writes(function: Function) -> set[Value]:
+    """The values whose buffers would be written, then or later, if everything were in place."""
+    pending = [operand.value for operand in function.operands if operand.access.writes]
+    written: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if value not in written:
+            written.add(value)
+            pending += [source.value for source in value.sources]
+    return written

@@ -1,0 +1,214 @@
+"""The program model: tensors, what each op does to them, and the control flow between the ops.
+
+Only ops that touch a tensor, hold such an op or call a function are in it. Fields under "derived"
+are filled in by the engine; the checker reads none of them but `Operand.in_place`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from inplace._analysis.model.index import Index, Symbol
+from inplace._analysis.model.windows import Shape, Window
+
+if TYPE_CHECKING:
+    from inplace._analysis.aliasing.locations import Place
+    from inplace._analysis.decide.summaries import Summary
+    from inplace._analysis.model.reasons import Reason
+
+UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
+
+
+class Storage(Enum):
+    """Where a value's buffer comes from, besides its sources."""
+
+    DERIVED = auto()  # from its sources alone
+    FRESH = auto()  # a buffer of its own; also a writable argument
+    EMPTY = auto()  # a buffer of its own whose contents are undefined
+    READ_ONLY = auto()
+    BORROWED = auto()  # writable memory from outside, the same each time the definition runs
+    STATE = auto()  # a mutable global: read through views, written only by operands that are `Pin.ALWAYS`
+
+
+class Link(Enum):
+    """How the buffer of an in-place operand's target lies in the operand's."""
+
+    SAME = auto()
+    WINDOW = auto()  # the operand's window
+    RESHAPE = auto()  # all the elements, in the same row-major order
+    ANY = auto()  # some part of it, or none
+
+
+class Pin(Enum):
+    FREE = auto()
+    FIRST = auto()  # in place unless that is unsafe whatever the other decisions are
+    ALWAYS = auto()  # the op has no out-of-place form
+
+
+class Access(NamedTuple):
+    """What an op does to an operand. Reads and writes are confined to the operand's window, if it has one."""
+
+    reads: bool = False
+    writes: bool = False
+    keeps: bool = False  # the targets hold the operand's elements, but for those the op writes
+    overwrites: bool = False  # every element of the window is written
+    link: Link = Link.SAME
+    pin: Pin = Pin.FREE
+    copies: int | None = None  # the index of the operand whose elements are written, in order
+    lockstep: Hashable = None  # operands with equal keys are accessed at the same index at each step
+    escapes: bool = False  # code that is not in the model may read the buffer from now on
+
+
+class Control(Enum):
+    """How an op runs its regions."""
+
+    PLAIN = auto()  # any number of times, in any order or at once, while it reads and writes its operands
+    BRANCH = auto()  # one of them, once; a region with no block does nothing
+    LOOP = auto()  # one region: `trips` times. Two: the first, then the second and the first any number of times
+    PARALLEL = auto()  # `trips` times, in any order or at once
+    JUMP = auto()  # none: it ends a block, and passes its operands to block arguments or its parent's results
+    RETURN = auto()
+    CALL = auto()  # none: its operands' accesses and targets are derived from the callee's summary
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Value:
+    shape: Shape | None  # None if unranked
+    size: int  # in bytes, with UNKNOWN_EXTENT for a dynamic dimension
+    block: Block
+    op: Op | None  # None for a block argument
+    index: int  # among all results or arguments
+    storage: Storage = Storage.DERIVED
+    handle: Any = None
+    type: Any = None
+    uses: list[Operand] = field(default_factory=list)
+    sources: list[Operand] = field(default_factory=list)  # the operands that have it as a target
+    twin: Value | None = None  # for a loop's result, the block argument whose last value it is
+    # derived
+    sibling: Value | None = None  # an earlier result of the same call that may share its buffer
+    time: int = 0
+    needed: bool = False
+    defined: bool = False
+    place: Place = None  # type: ignore[assignment]
+    family: int = 0
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Operand:
+    """A use of a tensor. Out of place, it works on a fresh buffer, filled just before the op if `needs`."""
+
+    op: Op
+    index: int  # among all the op's operands; negative for a use that the IR does not spell out
+    value: Value
+    access: Access
+    window: Window | None = None
+    targets: tuple[Value, ...] = ()  # the values that live in its buffer if it is in place
+    edge: int = 0  # which successor of a jump it is passed to
+    # derived
+    needs: bool = False  # the value's contents matter to the op or to a target's readers
+    in_place: bool = True
+    reason: Reason | None = None
+
+    @property
+    def is_copied(self) -> bool:
+        return self.needs and not self.in_place
+
+    @property
+    def size(self) -> int:
+        """The bytes that going out of place allocates: a view copies only what it shows."""
+        return (self.targets[0] if self.access.link is Link.WINDOW else self.value).size
+
+
+class Induction(NamedTuple):
+    """`symbol` takes the values `lower + k * step` below `upper`, for k = 0, 1, ..."""
+
+    symbol: Symbol
+    lower: Index
+    upper: Index
+    step: Index
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Op:
+    name: str
+    block: Block
+    handle: Any = None
+    model: Any = None
+    control: Control = Control.PLAIN
+    operands: list[Operand] = field(default_factory=list)
+    results: list[Value] = field(default_factory=list)
+    regions: tuple[Region, ...] = ()
+    callee: Function | None = None
+    trips: int | None = None
+    inductions: tuple[Induction, ...] = ()
+    # derived: it reads at `time`, writes at `time + 1`, and then runs its regions or takes an edge
+    time: int = 0
+    end: int = 0
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Loop:
+    """A span of time that can repeat: the regions of an op, or a cycle of blocks."""
+
+    start: int
+    end: int = 0
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Block:
+    region: Region
+    handle: Any = None
+    arguments: list[Value] = field(default_factory=list)
+    ops: list[Op] = field(default_factory=list)
+    successors: tuple[Block, ...] = ()  # with none, control leaves the region at its end
+    guards: tuple[Index, ...] = ()  # each is non-zero whenever the block is entered
+    # derived
+    start: int = 0
+    end: int = 0
+    loops: tuple[Loop, ...] = ()  # outermost first
+    weight: int = 1  # how often it runs in one call, by estimate
+    parallel: tuple[Op, ...] = ()  # the enclosing ops that may run it many times at once, outermost first
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Region:
+    op: Op | None  # None for a function's body
+    blocks: list[Block] = field(default_factory=list)  # the entry first; all can be reached from it
+    # For a parallel loop: the windows of each shared block argument that one iteration owns. None is all of it.
+    shares: dict[Value, list[Window | None]] = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Function:
+    name: str
+    handle: Any = None
+    body: Region = field(default_factory=lambda: Region(None))  # no blocks if it is external
+    arguments: list[Value] = field(default_factory=list)
+    calls: list[Op] = field(default_factory=list)
+    returns: list[Op] = field(default_factory=list)
+    # derived, but given for an external function
+    summary: Summary = None  # type: ignore[assignment]
+    # derived, each in order of time
+    ops: list[Op] = field(default_factory=list)
+    values: list[Value] = field(default_factory=list)
+    operands: list[Operand] = field(default_factory=list)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Program:
+    functions: list[Function] = field(default_factory=list)
+
+
+def use(
+    op: Op, index: int, value: Value, access: Access, window: Window | None = None, targets: tuple[Value, ...] = ()
+) -> Operand:
+    """Add an operand to `op`, linked both ways with its value and its targets."""
+    operand = Operand(op, index, value, access, window, targets)
+    op.operands.append(operand)
+    value.uses.append(operand)
+    for target in targets:
+        target.sources.append(operand)
+    return operand

@@ -1,0 +1,115 @@
+"""Strided boxes of elements, and the cheap tests that compare two of them. "Unknown" means overlap."""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import NamedTuple, TypeAlias
+
+from inplace._analysis.model.index import Index, add, changes_at, difference, multiply, scale
+
+Shape: TypeAlias = tuple[Index, ...]
+Box: TypeAlias = tuple[tuple[Index, ...], tuple[Index, ...], tuple[Index, ...]]
+
+
+class Window(NamedTuple):
+    """In each dimension, the elements `offset + k * stride` for `0 <= k < size`."""
+
+    offsets: tuple[Index, ...]
+    sizes: tuple[Index, ...]
+    strides: tuple[Index, ...]
+    dropped: tuple[int, ...] = ()  # unit dimensions that a view through the window leaves out
+    in_bounds: bool = True  # otherwise only the elements inside the tensor are meant
+
+    @property
+    def box(self) -> Box:
+        """What two windows over the same elements have in common."""
+        return self[:3]
+
+
+def element(indices: tuple[Index, ...]) -> Window:
+    ones = (1,) * len(indices)
+    return Window(indices, ones, ones)
+
+
+def covers(window: Window, shape: Shape | None) -> bool:
+    if shape is None or any(window.offsets):
+        return False
+    for size, stride, extent in zip(window.sizes, window.strides, shape, strict=True):
+        spare = difference(size, extent)
+        if spare is None or spare < 0 or (stride != 1 and extent != 1):
+            return False
+    return True
+
+
+def compose(outer: Window, inner: Window) -> Window | None:
+    """`inner`, a window of the view through `outer`, in the coordinates of `outer`; None if not linear."""
+    offsets, sizes, strides = map(list, outer.box)
+    kept = [dim for dim in range(len(offsets)) if dim not in outer.dropped]
+    if len(kept) != len(inner.offsets):
+        return None
+    for dim, offset, size, stride in zip(kept, *inner.box, strict=True):
+        shift, step = multiply(offset, strides[dim]), multiply(stride, strides[dim])
+        if shift is None or step is None:
+            return None
+        offsets[dim], sizes[dim], strides[dim] = add(offsets[dim], shift), size, step
+    dropped = tuple(sorted((*outer.dropped, *(kept[dim] for dim in inner.dropped))))
+    return Window(tuple(offsets), tuple(sizes), tuple(strides), dropped, inner.in_bounds)
+
+
+def is_stable(window: Window, horizon: int) -> bool:
+    """Does it keep its value in all code from time `horizon` on?"""
+    return all(changes_at(index) < horizon for indices in window.box for index in indices)
+
+
+def are_disjoint(a: Window, b: Window, horizon: int | None = None) -> bool:
+    """Symbols that change from `horizon` on may have one value in `a` and another in `b`."""
+    for one, other in zip(zip(*a.box, strict=True), zip(*b.box, strict=True), strict=False):
+        if _ranges_are_disjoint(one, other) and (
+            horizon is None or any(max(map(changes_at, side)) < horizon for side in (one, other))
+        ):
+            return True
+    return False
+
+
+def contains(outer: Window, inner: Window) -> bool:
+    ranges = zip(zip(*outer.box, strict=True), zip(*inner.box, strict=True), strict=False)
+    return all(around == within or _range_contains(around, within) for around, within in ranges)
+
+
+def _last(span: tuple[Index, ...]) -> Index | None:
+    offset, size, stride = span
+    if size == 1:
+        return offset
+    if isinstance(offset, int) and isinstance(size, int) and isinstance(stride, int):
+        return offset + (size - 1) * stride if stride > 0 else None
+    return add(offset, scale(add(size, -1), stride)) if isinstance(stride, int) and stride > 0 else None
+
+
+def _is_at_least(a: Index | None, b: Index | None, margin: int) -> bool:
+    gap = None if a is None or b is None else difference(a, b)
+    return gap is not None and gap >= margin
+
+
+def _step(span: tuple[Index, ...]) -> int:
+    """A number that divides the distance between any two elements."""
+    _, size, stride = span
+    return 0 if size == 1 else stride if isinstance(stride, int) else 1
+
+
+def _ranges_are_disjoint(a: tuple[Index, ...], b: tuple[Index, ...]) -> bool:
+    if a[1] == 0 or b[1] == 0:
+        return True
+    last_a, last_b = _last(a), _last(b)
+    if last_a is None or last_b is None:
+        return False
+    if _is_at_least(b[0], last_a, 1) or _is_at_least(a[0], last_b, 1):
+        return True
+    gap, step = difference(a[0], b[0]), gcd(_step(a), _step(b))
+    return gap is not None and step > 1 and gap % step != 0
+
+
+def _range_contains(outer: tuple[Index, ...], inner: tuple[Index, ...]) -> bool:
+    gap, stride = difference(inner[0], outer[0]), outer[2]
+    if gap is None or gap < 0 or not isinstance(stride, int) or stride <= 0:
+        return False
+    return gap % stride == 0 and _step(inner) % stride == 0 and _is_at_least(_last(outer), _last(inner), 0)

@@ -1,0 +1,64 @@
+"""The ways in which two places can lie in one base, step by step, and an element's way along each."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TypeAlias
+
+from inplace._analysis.aliasing.locations import Place, meetings
+from inplace._analysis.model.program import Value
+from inplace._analysis.model.windows import Shape
+from inplace._analysis.proofs.elements import Element
+
+Route: TypeAlias = tuple[Place, ...]  # each place is followed by its parent or by one of its sources
+
+_MAX_ANCESTORS = 32
+
+
+def routes(a: Place, b: Place) -> list[tuple[Route, Route]] | None:
+    """What `meetings` finds, with the steps kept. None if some way is not known."""
+    if None in meetings(a, b):
+        return None
+    found = []
+    pending = [(_to_base(a), _to_base(b))]
+    while pending:
+        one, other = pending.pop()
+        if one[-1] is other[-1]:
+            found.append((one, other))
+        elif one[-1].serial > other[-1].serial:
+            pending += [(one + _to_base(source), other) for source in one[-1].sources]
+        else:
+            pending += [(one, other + _to_base(source)) for source in other[-1].sources]
+    return found
+
+
+def shapes_behind(value: Value) -> dict[Place, Shape]:
+    """The shapes of places, as given by values that were certainly defined before this one."""
+    shapes: dict[Place, Shape] = {}
+    for _ in range(_MAX_ANCESTORS):
+        if value.shape is not None:
+            shapes[value.place] = value.shape
+        op = value.op or value.block.region.op
+        sources = (value.twin or value).sources[:2]
+        earlier = next((source.value for source in sources if source.op is op), None)
+        if earlier is None:
+            break
+        value = earlier
+    return shapes
+
+
+def follow(element: Element, route: Route, shapes: dict[Place, Shape]) -> None:
+    element.lie_in(shapes.get(route[0]))
+    for place, outer in pairwise(route):
+        if place.window is not None:
+            element.leave_window(place.window, shapes.get(outer))
+            continue
+        if place.reshapes is not None:
+            element.leave_reshape(shapes.get(outer))
+        elif not place.is_exact:
+            element.forget()
+        element.lie_in(shapes.get(outer))
+
+
+def _to_base(place: Place) -> Route:
+    return (place,) if place.parent is None else (place, *_to_base(place.parent))

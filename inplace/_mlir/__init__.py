@@ -1,0 +1,1 @@
+"""MLIR's Python bindings: parsing, printing, types and building."""

@@ -1,0 +1,165 @@
+"""Get an `ir.Module` from whatever the user has."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias, TypeVar
+
+from iree.compiler import ir
+
+from inplace._errors import InplaceError, describe
+from inplace._mlir import lexing
+from inplace._options import Options
+
+Source: TypeAlias = "str | bytes | Path | ir.Module"
+T = TypeVar("T")
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
+_SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_OTHER_LLVM = "if a newer or older LLVM wrote this, have that one print it with --mlir-print-op-generic"
+
+
+@dataclass(frozen=True)
+class Input:
+    """MLIR text or bytecode, and the name that messages call it by."""
+
+    name: str
+    data: bytes
+    is_file: bool = False  # MLIR can read these very bytes from `name`, and then puts the name in locations
+
+    @classmethod
+    def of(cls, data: bytes, name: str, is_file: bool = False) -> Input:
+        text = data.removeprefix(codecs.BOM_UTF8)
+        return cls(name, text, is_file and len(text) == len(data))
+
+    @classmethod
+    def read(cls, path: Path) -> Input:
+        name = str(path)
+        try:
+            return cls.of(path.read_bytes(), name, path.is_file() and name.isprintable() and name != "-")
+        except OSError as error:
+            raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
+
+    @property
+    def is_bytecode(self) -> bool:
+        return self.data.startswith(_BYTECODE_MAGIC)
+
+    def parse(self, options: Options) -> ir.Module:
+        if not self.is_bytecode and (position := lexing.too_deep(self.data)):
+            cause = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
+            raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
+        context = ir.Context(load_on_create_dialects=[])
+        context.enable_multithreading(False)
+        context.allow_unregistered_dialects = options.allow_unregistered_dialect
+        try:
+            return ir.Module.parseFile(self.name, context) if self.is_file else ir.Module.parse(self.data, context)
+        except ir.MLIRError as error:
+            raise InplaceError(self.named(self._diagnostic(error))) from None
+
+    def _diagnostic(self, error: ir.MLIRError) -> str:
+        if not error.error_diagnostics:
+            return f"{self.name}: error: this is neither MLIR text nor MLIR bytecode"
+        first = error.error_diagnostics[0]
+        where = describe(first.location, self.name).removesuffix(":0:0")
+        lines = [f"{where}: error: {_with_way_out(first.message)}"]
+        for note in first.notes:
+            if not note.message.startswith(("see current operation", "Available dialects")):  # both are very long
+                lines.append(f"{describe(note.location, self.name)}: note: {note.message}")
+        return "\n".join(lines)
+
+    def named(self, message: str) -> str:
+        return _UNNAMED.sub(lambda _: self.name, message)
+
+    def without_locations(self) -> Input:
+        """The same text, in which each op's location is its position."""
+        blanked = self.data if self.is_bytecode else lexing.blank_locations(self.data)
+        return self if blanked is self.data else Input(self.name, blanked)
+
+    def split(self) -> list[Input]:
+        """The parts between `// -----` lines. Each keeps its line numbers."""
+        parts, lines = [], 0
+        for part in [] if self.is_bytecode else _SEPARATOR.split(self.data):
+            parts.append(Input(self.name, b"\n" * lines + part))
+            lines += part.count(b"\n")
+        return parts if len(parts) > 1 else [self]
+
+
+def _with_way_out(message: str) -> str:
+    from inplace._ops.unknown import RETIRED
+
+    for old, new in RETIRED.items():
+        if f"'{old}'" in message:
+            return f"'{old}' is retired; write '{new}'"
+    if message.startswith("Dialect `"):
+        return f"{message.strip()}; have its own tool print the generic form, and use --allow-unregistered-dialect"
+    if "unregistered dialect" in message:
+        return f"{message.partition('. ')[0]}; use --allow-unregistered-dialect"
+    if message == "unexpected character":
+        return f"{message}; MLIR text is UTF-8, and ASCII outside of strings and comments"
+    is_syntax = re.search("^expected|^unexpected|^unknown|custom op|bytecode|unregistered", message)
+    return f"{message}; {_OTHER_LLVM}" if is_syntax else message
+
+
+def as_input(source: Source | Input) -> Input | ir.Module:
+    """A module of these bindings stays one. A module of another package's goes through its text."""
+    if isinstance(source, Input | ir.Module):
+        return source
+    if isinstance(source, Path):
+        return Input.read(source)
+    if isinstance(source, str):
+        if re.fullmatch(r"[^\n{}]*\.mlir(bc)?", source):
+            raise InplaceError(f"error: a str is taken as MLIR text; for a file, pass Path({source!r})")
+        return Input.of(source.encode(errors="surrogateescape"), "<string>")
+    if isinstance(source, bytes):
+        return Input.of(source, "<bytes>")
+    if hasattr(source, "operation"):
+        text = source.operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
+        return Input("<module>", text)
+    raise TypeError(f"expected MLIR text, bytecode, a Path or a module, not {type(source).__name__}")
+
+
+def load(source: Source | Input, options: Options, may_change: bool) -> ir.Module:
+    """A live module is copied if it may be changed."""
+    given = as_input(source)
+    if isinstance(given, Input):
+        return given.parse(options)
+    try:
+        given.operation.verify()
+    except ir.MLIRError as error:
+        first = error.error_diagnostics[0]
+        raise InplaceError.at(first.location, first.message) from None
+    return copy_of(given) if may_change else given
+
+
+def process(source: Source | Input, action: Callable[[Input | ir.Module], T]) -> T:
+    """Call `action`, and make its errors point into the input, wherever the ops' own locations point."""
+    given = as_input(source)
+    try:
+        return action(given)
+    except InplaceError as error:
+        if not isinstance(given, Input):
+            raise
+        message = given.named(str(error))
+    if (plain := given.without_locations()) is not given:
+        try:
+            action(plain)
+        except InplaceError as error:
+            origin, placed = message.partition(": error: ")[0], given.named(str(error))
+            is_news = not placed.startswith(origin) and origin not in ("<unknown>", given.name)
+            message = f"{placed}\n{origin}: note: the op comes from here" if is_news else placed
+    raise InplaceError(re.sub("^<unknown>", lambda _: given.name, message))
+
+
+def copy_of(module: ir.Module) -> ir.Module:
+    with module.context:
+        copy, clone = ir.Module.create(module.operation.location), module.operation.clone(ip=False).operation
+        for name, attribute in module.operation.attributes.items():
+            copy.operation.attributes[name] = attribute
+        for op in list(clone.regions[0].blocks[0].operations):
+            copy.body.append(op)
+    return copy

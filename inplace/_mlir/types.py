@@ -1,0 +1,169 @@
+"""Tensor types, and the layouts of the buffers that hold them. None stands for a dynamic number."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import UNKNOWN_EXTENT
+from inplace._errors import InplaceError
+
+Static: TypeAlias = int | None
+DYNAMIC = ir.ShapedType.get_dynamic_size()
+TENSOR_TYPES = (ir.RankedTensorType, ir.UnrankedTensorType)
+
+
+class Layout(NamedTuple):
+    strides: tuple[Static, ...] | None = None  # None for the identity layout, and for an unranked buffer
+    offset: Static = 0
+    space: ir.Attribute | None = None
+    spelling: ir.Attribute | None = None  # the layout attribute, where the IR chose one
+    is_strided: bool = True
+
+    @property
+    def is_identity(self) -> bool:
+        """As MLIR sees it, for which `strided<[1]>` is the identity too."""
+        return self.strides is None or (self.offset == 0 and self.strides in ((), (1,)))
+
+    def shares_space(self, other: Layout) -> bool:
+        return hash(self.space) == hash(other.space)  # the bindings refuse to compare an attribute with None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self[:2] == other[:2] and hash(self[2:]) == hash(other[2:])
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:])
+
+
+class TensorType:
+    """One for each MLIR type, so that the bindings are asked once."""
+
+    __slots__ = ("_memrefs", "element", "encoding", "is_static", "location", "mlir", "shape", "size")
+
+    def __init__(self, mlir: ir.Type, location: ir.Location) -> None:
+        self.mlir, self.location = mlir, location  # where it is first used
+        self.element = mlir.element_type
+        is_ranked = isinstance(mlir, ir.RankedTensorType)
+        self.shape = statics(mlir.shape) if is_ranked else None
+        self.encoding = mlir.encoding if is_ranked else None
+        self.is_static = self.shape is not None and None not in self.shape
+        extents = (None,) if self.shape is None else self.shape
+        self.size = byte_width(self.element) * prod(UNKNOWN_EXTENT if n is None else n for n in extents)
+        self._memrefs: dict[Layout, ir.Type] = {}
+
+    @property
+    def dims(self) -> tuple[Static, ...]:
+        assert self.shape is not None
+        return self.shape
+
+    def memref(self, layout: Layout) -> ir.Type:
+        found = self._memrefs.get(layout)
+        if found is None:
+            try:
+                found = self._memrefs[layout] = memref_type(self.shape, self.element, layout)
+            except ir.MLIRError as error:
+                cause = f"{self.mlir} has no buffer type: {error.error_diagnostics[0].message}"
+                raise InplaceError.at(self.location, cause) from None
+        return found
+
+    def dynamic_layout(self, space: ir.Attribute | None) -> Layout:
+        return Layout(space=space) if self.shape is None else Layout((None,) * len(self.shape), None, space)
+
+
+def byte_width(element: ir.Type) -> int:
+    if isinstance(element, ir.ComplexType):
+        return 2 * byte_width(element.element_type)
+    if isinstance(element, ir.VectorType):
+        return int(prod(element.shape)) * byte_width(element.element_type)
+    return int(-(-getattr(element, "width", 64) // 8))
+
+
+def statics(numbers: Sequence[int]) -> tuple[Static, ...]:
+    return tuple(None if n == DYNAMIC else n for n in numbers)
+
+
+def encoded(numbers: Sequence[Static]) -> list[int]:
+    return [DYNAMIC if n is None else n for n in numbers]
+
+
+def times(a: Static, b: Static) -> Static:
+    return 0 if a == 0 or b == 0 else None if a is None or b is None else a * b
+
+
+def plus(a: Static, b: Static) -> Static:
+    return None if a is None or b is None else a + b
+
+
+def memref_type(shape: Sequence[Static] | None, element: ir.Type, layout: Layout) -> ir.Type:
+    if shape is None:
+        return ir.UnrankedMemRefType.get(element, layout.space)
+    spelling = layout.spelling
+    if spelling is None and layout.strides is not None:
+        spelling = ir.StridedLayoutAttr.get(encoded([layout.offset])[0], encoded(layout.strides))
+    return ir.MemRefType.get(encoded(shape), element, spelling, layout.space)
+
+
+def layout_of(memref: ir.Type) -> Layout:
+    if isinstance(memref, ir.UnrankedMemRefType):
+        return Layout(space=memref.memory_space)
+    spelling = memref.layout
+    if spelling == ir.AffineMapAttr.get(ir.AffineMap.get_identity(memref.rank)):
+        return Layout(space=memref.memory_space)
+    try:
+        strides, offset = memref.get_strides_and_offset()
+    except RuntimeError:
+        return Layout((None,) * memref.rank, None, memref.memory_space, spelling, is_strided=False)
+    is_plain = isinstance(spelling, ir.StridedLayoutAttr)
+    return Layout(statics(strides), statics([offset])[0], memref.memory_space, None if is_plain else spelling)
+
+
+def strides_of(layout: Layout, shape: Sequence[Static]) -> tuple[Static, ...]:
+    if layout.strides is not None:
+        return layout.strides
+    strides: list[Static] = [1] * len(shape)
+    for dim in range(len(shape) - 1, 0, -1):
+        strides[dim - 1] = times(strides[dim], shape[dim] or None)
+    return tuple(strides)
+
+
+def fits(layout: Layout, wanted: Layout, shape: Sequence[Static] | None) -> bool:
+    """Is every buffer of `layout` one of `wanted`, so that a cast cannot fail?"""
+    if layout is wanted or layout == wanted:
+        return True
+    if not (layout.shares_space(wanted) and layout.is_strided and wanted.is_strided):
+        return False
+    if shape is None:
+        return True
+    have, want = (layout.offset, *strides_of(layout, shape)), (wanted.offset, *strides_of(wanted, shape))
+    if wanted.strides is None:
+        return have == want and None not in want
+    return all(b is None or a == b for a, b in zip(have, want, strict=True))
+
+
+def join(a: Layout, b: Layout, shape: Sequence[Static] | None) -> Layout:
+    """A layout in the memory space of `a` that both fit, if they are in one space."""
+    if a is b or a == b or shape is None:
+        return a
+    strides = tuple(x if x == y else None for x, y in zip(strides_of(a, shape), strides_of(b, shape), strict=True))
+    return Layout(strides, a.offset if a.offset == b.offset else None, a.space)
+
+
+def sliced(
+    layout: Layout,
+    shape: Sequence[Static],
+    offsets: Sequence[Static],
+    steps: Sequence[Static],
+    dropped: Sequence[int] = (),
+) -> Layout:
+    """The layout of a window."""
+    strides, offset = strides_of(layout, shape), layout.offset
+    for start, stride in zip(offsets, strides, strict=True):
+        offset = plus(offset, times(start, stride))
+    kept = (times(strides[dim], step) for dim, step in enumerate(steps) if dim not in dropped)
+    return Layout(tuple(kept), offset, layout.space)

@@ -1,0 +1,59 @@
+"""Jumps between blocks. They stay, and pass buffers where they passed tensors."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from iree.compiler import ir
+
+from inplace._analysis.model.index import Index
+from inplace._analysis.model.program import Block, Control, Op
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import pass_on
+from inplace._passes.read.reader import PASS, Reader
+
+_JUMPS = ("cf.br", "cf.cond_br", "cf.switch")
+
+
+@op(*_JUMPS, form=pass_on, follows_parent=True)
+def jump(reader: Reader, op: Op) -> None:
+    """The operands for each successor come in order, after the condition."""
+    op.control = Control.JUMP
+    first = int(op.name != "cf.br")
+    for edge, successor in enumerate(op.block.successors):
+        for argument in successor.arguments:
+            operand = reader.operand(op, first + argument.index, PASS, targets=(argument,))
+            assert operand is not None
+            operand.edge = edge
+        first += len(successor.handle.arguments)
+    if reader.wants_facts and op.name != "cf.br":
+        for successor, guards in zip(op.block.successors, _guards(reader, op), strict=False):
+            if len(successor.handle.predecessors) == 1:
+                successor.guards = guards
+
+
+def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
+    """What holds on each edge, if that can be told. The default of a switch comes first."""
+    flag, values = op.handle.operands[0], op.handle.attributes.get("case_values")
+    choice, compare = reader.index(flag), partial(reader.indices.apply, width=1, argument_width=flag.type.width)
+    if op.name == "cf.cond_br":
+        return [(choice,), (compare("eq", choice, 0),)]
+    if values is None or flag.type.width not in (8, 16, 32, 64):  # the bindings read no other elements
+        return []
+    cases = [values[k] for k in range(len(values))]
+    return [tuple(compare("ne", choice, case) for case in cases), *((compare("eq", choice, case),) for case in cases)]
+
+
+@jump.only_if
+def _are_all_jumps_bufferized(reader: Reader, handle: ir.Operation) -> bool:
+    """A block argument becomes a buffer only if every jump of its region can pass one."""
+    block = reader.blocks[handle.block]
+    assert block is not None
+    if block.region not in reader.cache:
+        names = {_terminator(member) for member in block.region.blocks if member.successors}
+        reader.cache[block.region] = all(name in _JUMPS and reader.options._allows(name) for name in names)
+    return bool(reader.cache[block.region])
+
+
+def _terminator(block: Block) -> str:
+    return str(ir.InsertionPoint.at_block_terminator(block.handle).ref_operation.name)

@@ -1,0 +1,173 @@
+"""Functions, calls and returns, when function boundaries are bufferized."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from iree.compiler import ir
+
+from inplace._analysis.decide.summaries import Summary
+from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Storage, Value
+from inplace._errors import InplaceError
+from inplace._mlir.types import TENSOR_TYPES, Layout, fits
+from inplace._ops.registry import op
+from inplace._ops.unknown import RETIRED
+from inplace._passes.bufferize.rewriter import Rewriter
+from inplace._passes.layouts import Layouts
+from inplace._passes.read.reader import READ, Reader
+
+_ACCESSES = {"none": (False, False), "read": (True, False), "write": (False, True), "read-write": (True, True)}
+_CONSUMED = ("bufferization.writable", "bufferization.buffer_layout")
+
+
+def _argument_attributes(handle: ir.Operation, index: int) -> ir.DictAttr | dict[str, ir.Attribute]:
+    attributes = handle.attributes.get("arg_attrs")
+    return {} if attributes is None else attributes[index]
+
+
+def _name(handle: ir.Operation) -> str:
+    try:
+        return str(handle.attributes["sym_name"].value_bytes, "utf-8")
+    except UnicodeDecodeError:
+        raise InplaceError.at(handle.location, "this function's name is not UTF-8; rename it") from None
+
+
+@op("func.func", follows_parent=True)
+def func(reader: Reader, op: Op) -> None:
+    """A function whose boundary is not bufferized gets tensors that it may not write."""
+    handle = op.handle
+    function = reader.function(_name(handle), handle)
+    reader.cache[op.block, function.name] = op.callee = function
+    reader.cache[function] = op.block  # of the symbol table that it is in
+    is_bufferized = reader.has_boundaries
+    function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
+    for argument in function.arguments:
+        attributes = _argument_attributes(handle, argument.index)
+        if "linalg.inplaceable" in attributes:
+            raise InplaceError.at(
+                handle.location, f"'linalg.inplaceable' is retired; write '{RETIRED['linalg.inplaceable']}'"
+            )
+        is_writable = "bufferization.writable" not in attributes or attributes["bufferization.writable"].value
+        argument.storage = Storage.FRESH if is_writable and is_bufferized else Storage.READ_ONLY
+        reader.has_layout_demands |= "bufferization.buffer_layout" in attributes
+    if not is_bufferized:
+        reader.tensor_arguments.update(function.arguments)
+    elif not function.body.blocks:
+        function.summary = _declared_summary(handle)
+
+
+def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
+    return reader.has_boundaries
+
+
+def _declared_summary(handle: ir.Operation) -> Summary:
+    """An external function does what `bufferization.access` says, or else the worst."""
+    signature = handle.attributes["function_type"].value
+    arguments = [k for k, type_ in enumerate(signature.inputs) if isinstance(type_, TENSOR_TYPES)]
+    results = [k for k, type_ in enumerate(signature.results) if isinstance(type_, TENSOR_TYPES)]
+    accesses = {}
+    for index in arguments:
+        attributes = _argument_attributes(handle, index)
+        name = attributes["bufferization.access"].value if "bufferization.access" in attributes else "read-write"
+        accesses[index] = _ACCESSES[name]
+    return Summary(
+        reads=frozenset(index for index, (reads, _) in accesses.items() if reads),
+        writes=frozenset(index for index, (_, writes) in accesses.items() if writes),
+        aliases=frozenset((result, argument) for result in results for argument in arguments),
+        siblings=frozenset((results[0], result) for result in results[1:]),
+    )
+
+
+@func.buffer_form
+def _signature(rewriter: Rewriter, op: Op) -> None:
+    handle, function, layouts = op.handle, op.callee, rewriter.layouts
+    if function is None or not rewriter.reader.has_boundaries:
+        return
+    signature = handle.attributes["function_type"].value
+    inputs, results = signature.inputs, signature.results
+    for types, layout in ((inputs, partial(layouts.argument, handle)), (results, partial(layouts.result, function))):
+        for index, mlir in enumerate(types):
+            if isinstance(mlir, TENSOR_TYPES):
+                type_ = rewriter.reader.type(mlir, handle)
+                types[index] = type_.memref(layout(index, type_))
+    handle.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, results))
+    rewriter.afterwards.append(partial(_drop_spent_attributes, handle))
+
+
+def _drop_spent_attributes(handle: ir.Operation) -> None:
+    if "arg_attrs" in handle.attributes:
+        kept = [{n.name: n.attr for n in given if n.name not in _CONSUMED} for given in handle.attributes["arg_attrs"]]
+        handle.attributes["arg_attrs"] = ir.ArrayAttr.get([ir.DictAttr.get(attributes) for attributes in kept])
+
+
+@op("func.call")
+def call(reader: Reader, op: Op) -> None:
+    op.control = Control.CALL
+    reader.results(op, Storage.FRESH)
+    reader.operands(op, READ)
+    reader.functions[op.block.region].calls.append(op)
+    reader.afterwards.append(partial(_resolve, reader, op))
+
+
+def _resolve(reader: Reader, op: Op) -> None:
+    name, function = op.handle.attributes["callee"].value, reader.functions[op.block.region]
+    block: Block | None = op.block
+    while op.callee is None and block is not None:
+        outer = block.region.op
+        op.callee, block = reader.cache.get((block, name)), outer.block if outer else None
+    op.callee = op.callee or reader.cache[reader.cache[function], name]
+
+
+@op("func.return")
+def return_(reader: Reader, op: Op) -> None:
+    op.control = Control.RETURN
+    reader.operands(op, READ)
+    reader.functions[op.block.region].returns.append(op)
+
+
+call.only_if(_is_bufferized)
+return_.only_if(_is_bufferized)
+
+
+def _callee(op: Op) -> Function:
+    assert op.callee is not None
+    return op.callee
+
+
+def _parameter(layouts: Layouts, operand: Operand) -> Layout:
+    return layouts.argument(_callee(operand.op).handle, operand.index, operand.value.type)
+
+
+@call.accepts_layout
+def _fits_parameter(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+    return operand.index < 0 or fits(layout, _parameter(layouts, operand), operand.value.type.shape)
+
+
+@call.result_layout
+def _call_layout(layouts: Layouts, result: Value) -> Layout:
+    assert result.op is not None
+    return layouts.result(_callee(result.op), result.index, result.type)
+
+
+@call.buffer_form
+def _call(rewriter: Rewriter, op: Op) -> None:
+    for operand in op.operands:
+        if operand.index >= 0:
+            op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
+    for result in op.results:
+        rewriter.retype(result)
+
+
+@return_.accepts_layout
+def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+    if operand.index < 0 or layouts.options.function_boundary_type_conversion != "identity-layout-map":
+        return True
+    return fits(layout, Layout(space=layout.space), operand.value.type.shape)
+
+
+@return_.buffer_form
+def _return(rewriter: Rewriter, op: Op) -> None:
+    for operand in op.operands:
+        if operand.index >= 0:
+            layout = rewriter.layouts.result(rewriter.function, operand.index, operand.value.type)
+            op.handle.operands[operand.index] = rewriter.buffer(operand, layout)

@@ -1,0 +1,109 @@
+"""Every structured op, by its indexing maps and by what its payload uses."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps  # `dialects.linalg` is slow to import
+
+from inplace._analysis.model.program import Access, Op, Value, use
+from inplace._mlir.builder import operands_of
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import Rewriter, destination_style
+from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
+
+_PURE = ("arith.", "math.", "linalg.yield", "linalg.index")
+_MEMO = "linalg.memoized_indexing_maps"
+
+
+@op("linalg.*")
+def structured(reader: Reader, op: Op) -> None:
+    handle = op.handle
+    values = [reader.tensor(operand) for operand in operands_of(handle)]
+    first_output = len(values) - len(handle.results)
+    arguments = handle.regions[0].blocks[0].arguments
+    count, maps = len(arguments), _indexing_maps(reader, handle)
+    for index, value in enumerate(values):
+        if value is not None:
+            is_read = index < count and next(arguments[index].uses, None) is not None
+            if index < first_output:
+                use(op, index, value, _input(reader, maps[index], value) if is_read else SHAPE_ONLY)
+            else:
+                result = reader.result(op, index - first_output, shape=value.shape)
+                use(op, index, value, _output(reader, maps[index], is_read, value, values), None, (result,))
+
+
+@structured.buffer_form
+def _structured(rewriter: Rewriter, op: Op) -> None:
+    """It would be a waste to allocate for results that nothing uses."""
+    is_wasted = op.results and not any(result.uses or result.sources[0].in_place for result in op.results)
+    if is_wasted and all(inner.name.startswith(_PURE) for inner in _payload(op)):
+        rewriter.replace(op)
+    else:
+        destination_style(rewriter, op)
+
+
+def _payload(op: Op) -> list[ir.Operation]:
+    return [inner.operation for inner in op.handle.regions[0].blocks[0].operations]
+
+
+@structured.only_if
+def _is_structured(reader: Reader, handle: ir.Operation) -> bool:
+    key = ("is structured", handle.name)
+    if key not in reader.cache:
+        reader.cache[key] = len(handle.regions) == 1 and bool(_indexing_maps(reader, handle))
+    return bool(reader.cache[key])
+
+
+def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
+    attributes = handle.attributes
+    maps = attributes.get("indexing_maps")
+    if maps is None:
+        was_memoized = _MEMO in attributes
+        maps = get_indexing_maps(handle)
+        if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
+            del attributes[_MEMO]
+    if maps not in reader.cache:
+        reader.cache[maps] = list(maps or ())
+    found: list[ir.Attribute] = reader.cache[maps]
+    return found
+
+
+def _lockstep(indexing_map: ir.Attribute, value: Value) -> str:
+    """The index into a dimension of size 1 is 0, however it is written."""
+    pairs = zip(indexing_map.value.results, value.type.dims, strict=True)
+    return str(["0" if size == 1 else str(expr) for expr, size in pairs])
+
+
+def _input(reader: Reader, indexing_map: ir.Attribute, value: Value) -> Access:
+    key = ("input", indexing_map, value.type)
+    if key not in reader.cache:
+        reader.cache[key] = READ._replace(lockstep=_lockstep(indexing_map, value))
+    access: Access = reader.cache[key]
+    return access
+
+
+def _output(
+    reader: Reader, indexing_map: ir.Attribute, is_read: bool, output: Value, every: list[Value | None]
+) -> Access:
+    """Through a permutation each element is written once. Any other map may leave some alone, or come back to them."""
+    may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in every)
+    key = ("output", indexing_map, is_read, output.type, may_be_empty)
+    if key not in reader.cache:
+        affine_map = indexing_map.value
+        is_once = affine_map.is_permutation
+        is_whole = is_once or (not may_be_empty and _is_onto(affine_map, output))
+        lockstep = _lockstep(indexing_map, output) if is_once else None
+        reader.cache[key] = Access(is_read, True, keeps=not is_whole, overwrites=is_whole, lockstep=lockstep)
+    access: Access = reader.cache[key]
+    return access
+
+
+def _is_onto(affine_map: ir.AffineMap, output: Value) -> bool:
+    long = [expr for expr, size in zip(affine_map.results, output.type.dims, strict=True) if size != 1]
+    return all(isinstance(expr, ir.AffineDimExpr) for expr in long) and len({e.position for e in long}) == len(long)
+
+
+@op("linalg.softmax", form=destination_style)
+def softmax(reader: Reader, op: Op) -> None:
+    reader.operand(op, 0, READ)
+    reader.tie(op, 1, OVERWRITE)

@@ -1,0 +1,113 @@
+"""Branches and sequential loops. They stay, and carry buffers where they carried tensors."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+
+from inplace._analysis.model.index import Index
+from inplace._analysis.model.program import Block, Control, Induction, Op, Value
+from inplace._mlir.builder import operands_of
+from inplace._ops import unknown
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import pass_on
+from inplace._passes.read.reader import PASS, Reader
+
+
+def trip_count(lower: Index, upper: Index, step: Index) -> int | None:
+    if isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int) and step > 0:
+        return max(0, -((lower - upper) // step))
+    return None
+
+
+def induction(reader: Reader, variable: ir.Value, lower: Index, upper: Index, step: Index) -> Induction:
+    index = reader.index(variable)
+    assert not isinstance(index, int)
+    return Induction(index.terms[0][0], lower, upper, step)
+
+
+def _entry(op: Op, region: int = 0) -> Block:
+    return op.regions[region].blocks[0]
+
+
+@op("scf.if", "scf.index_switch", "scf.execute_region", form=pass_on)
+def branch(reader: Reader, op: Op) -> None:
+    op.control = Control.BRANCH
+    regions = reader.regions(op)
+    reader.results(op)
+    if reader.wants_facts and op.name != "scf.execute_region":
+        for region, guards in zip(regions, _guards(reader, op), strict=True):
+            for block in region.blocks[:1]:
+                block.guards = guards
+
+
+def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
+    """What holds in each region. The default of a switch comes first."""
+    choice, apply = reader.index(op.handle.operands[0]), reader.indices.apply
+    if op.name == "scf.if":
+        return [(choice,), (apply("eq", choice, 0, width=1, argument_width=1),)]
+    cases = reader.numbers(op.handle.attributes["cases"])
+    default = tuple(apply("ne", choice, case, width=1) for case in cases)
+    return [default, *((apply("eq", choice, case, width=1),) for case in cases)]
+
+
+@op("scf.for", form=pass_on)
+def for_loop(reader: Reader, op: Op) -> None:
+    op.control = Control.LOOP
+    reader.regions(op)
+    body = _entry(op)
+    if "unsignedCmp" not in op.handle.attributes:
+        bounds = list(map(reader.index, operands_of(op.handle, 0, 3)))
+        op.trips = trip_count(*bounds)
+        if reader.wants_facts:
+            op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
+    for argument in body.arguments:
+        result = reader.result(op, argument.index - 1)
+        result.twin = argument
+        # A loop that may not run at all has its init as its result.
+        reader.operand(op, argument.index + 2, PASS, targets=(argument,) if op.trips else (argument, result))
+
+
+@op("scf.while", form=pass_on)
+def while_loop(reader: Reader, op: Op) -> None:
+    op.control = Control.LOOP
+    reader.regions(op)
+    reader.results(op)
+    for argument in _entry(op).arguments:
+        reader.operand(op, argument.index, PASS, targets=(argument,))
+    if reader.wants_facts:
+        op.inductions = (reader.indices.trips(_entry(op)),)
+
+
+@op("scf.condition", form=pass_on, follows_parent=True)
+def condition(reader: Reader, op: Op) -> None:
+    op.control = Control.JUMP
+    loop = _parent(op)
+    for argument, result in zip(_entry(loop, 1).arguments, loop.results, strict=True):
+        reader.operand(op, argument.index + 1, PASS, targets=(argument, result))
+    if reader.wants_facts:
+        _entry(loop, 1).guards = (reader.index(op.handle.operands[0]),)
+
+
+@op("scf.yield", form=pass_on, follows_parent=True)
+def yield_(reader: Reader, op: Op) -> None:
+    op.control = Control.JUMP
+    parent = _parent(op)
+    receivers: list[tuple[int, tuple[Value, ...]]]
+    if parent.name == "scf.while":
+        receivers = [(argument.index, (argument,)) for argument in _entry(parent).arguments]
+    else:
+        receivers = [(result.index, (result.twin, result) if result.twin else (result,)) for result in parent.results]
+    for index, targets in receivers:
+        reader.operand(op, index, PASS, targets=targets)
+
+
+@condition.only_if
+@yield_.only_if
+def _has_bufferized_parent(reader: Reader, handle: ir.Operation) -> bool:
+    block = reader.blocks[handle.block]
+    return block is not None and block.region.op is not None and block.region.op.model is not unknown.MODEL
+
+
+def _parent(op: Op) -> Op:
+    assert op.block.region.op is not None
+    return op.block.region.op

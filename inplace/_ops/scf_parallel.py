@@ -1,0 +1,111 @@
+"""Loops whose iterations may run at once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from math import prod
+
+from inplace._analysis.model.index import Index
+from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
+from inplace._analysis.model.windows import contains
+from inplace._mlir.builder import attributes_of, operands_of
+from inplace._ops import unknown
+from inplace._ops.registry import op
+from inplace._ops.scf import induction, trip_count
+from inplace._passes.bufferize.rewriter import Rewriter
+from inplace._passes.read.reader import PASS, Reader
+
+
+def _iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region:
+    """`bounds` holds the lower bounds, the upper bounds and the steps."""
+    op.control = Control.PARALLEL
+    (region,) = reader.regions(op)
+    ranges = list(zip(*bounds, strict=True))
+    counts = [trip_count(*limits) for limits in ranges]
+    op.trips = None if None in counts else prod(count or 0 for count in counts)
+    if reader.wants_facts:
+        variables = region.blocks[0].handle.arguments
+        op.inductions = tuple(induction(reader, variables[k], *limits) for k, limits in enumerate(ranges))
+    return region
+
+
+@op("scf.parallel", form=Rewriter.regions)
+def parallel(reader: Reader, op: Op) -> None:
+    rank = reader.numbers(op.handle.attributes["operandSegmentSizes"])[0]
+    bounds = list(map(reader.index, operands_of(op.handle, 0, 3 * rank)))
+    _iterate(reader, op, [bounds[k * rank : (k + 1) * rank] for k in range(3)])
+
+
+@parallel.only_if
+def _reduces_no_tensor(reader: Reader, handle: object) -> bool:
+    return not unknown.touches_tensors(handle)
+
+
+@op("scf.forall")
+def forall(reader: Reader, op: Op) -> None:
+    attributes, dynamic = op.handle.attributes, iter(operands_of(op.handle))
+    names = ("staticLowerBound", "staticUpperBound", "staticStep")
+    region = _iterate(reader, op, [reader.mixed(reader.numbers(attributes[name]), dynamic) for name in names])
+    shared = region.blocks[0].arguments
+    first = len(op.handle.operands) - len(shared)
+    for position, argument in enumerate(shared):
+        init = reader.tensor(op.handle.operands[first + position])
+        assert init is not None
+        argument.shape = init.shape
+        result = reader.result(op, position, shape=init.shape)
+        result.twin = argument
+        region.shares[argument] = []
+        reader.operand(op, first + position, PASS, targets=(argument, result))
+        reader.afterwards.append(partial(_finish, argument, result))
+    reader.afterwards.append(partial(_order_inserts, region))
+
+
+def _order_inserts(region: Region) -> None:
+    """They may run in any order, so those that read a shared tensor go before those that may overwrite it."""
+
+    def rank(op: Op) -> int:
+        if op.name != "tensor.parallel_insert_slice":
+            return 0
+        return 1 if any(view.value in region.shares for view in op.operands[0].value.sources) else 2
+
+    region.blocks[0].ops.sort(key=rank)
+
+
+def _finish(shared: Value, result: Value) -> None:
+    """Outside its own windows an iteration must see the init, which the others are overwriting in `shared`."""
+    (init,) = shared.sources
+    for operand in shared.uses:
+        if operand.op.name == "tensor.parallel_insert_slice" and operand.index == 1:
+            operand.targets = (result,)
+            result.sources.append(operand)
+    for operand in shared.uses:
+        if _strays(operand, shared):
+            operand.value = init.value
+            init.value.uses.append(operand)
+    shared.uses = [operand for operand in shared.uses if operand.value is shared]
+
+
+def _strays(operand: Operand, shared: Value) -> bool:
+    windows, access = shared.block.region.shares[shared], operand.access
+    if None in windows or not windows:
+        return False
+    if not (access.reads or access.writes or operand.targets or operand.op.control is Control.CALL):
+        return False
+    is_confined = access.link is Link.WINDOW or not access.keeps
+    return not (is_confined and operand.window and any(mine and contains(mine, operand.window) for mine in windows))
+
+
+@forall.buffer_form
+def _forall(rewriter: Rewriter, op: Op) -> None:
+    body = op.regions[0].blocks[0]
+    for init in op.operands:
+        rewriter.buffers.update(dict.fromkeys(init.targets, rewriter.buffer(init)))
+    rewriter.regions(op)
+    if op.operands:
+        for shared in reversed(body.arguments):
+            shared.handle.replace_all_uses_with(rewriter.buffers[shared])
+            body.handle.erase_argument(shared.index)
+        counts = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])[:3]
+        attributes = attributes_of(op.handle) | rewriter.build.segments(*counts, 0)
+        rewriter.recreate(op, operands_of(op.handle, 0, sum(counts)), attributes)

@@ -1,0 +1,20 @@
+"""shape.assuming runs its region once. It stays, and gives buffers where it gave tensors."""
+
+from __future__ import annotations
+
+from inplace._analysis.model.program import Control, Op
+from inplace._ops import scf
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import pass_on
+from inplace._passes.read.reader import Reader
+
+
+@op("shape.assuming", form=pass_on)
+def assuming(reader: Reader, op: Op) -> None:
+    op.control = Control.BRANCH
+    reader.regions(op)
+    reader.results(op)
+
+
+assuming_yield = op("shape.assuming_yield", form=pass_on, follows_parent=True)(scf.yield_.effects)
+assuming_yield.applies = scf.yield_.applies

@@ -1,0 +1,56 @@
+"""Tensor ops on one element, or on the shape alone."""
+
+from __future__ import annotations
+
+from inplace._analysis.model.program import Op, Storage
+from inplace._analysis.model.windows import element
+from inplace._mlir.builder import operands_of
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import Rewriter
+from inplace._passes.read.reader import READ, SHAPE_ONLY, UPDATE, Reader
+
+
+@op("tensor.empty")
+def empty(reader: Reader, op: Op) -> None:
+    sizes = operands_of(op.handle)
+    reader.result(op, storage=Storage.EMPTY, shape=reader.mixed(op.handle.result.type.shape, sizes) if sizes else None)
+
+
+def allocate_if_used(rewriter: Rewriter, op: Op, sizes: int | None = None) -> None:
+    """Users that are all out of place want only the sizes."""
+    (result,) = op.results
+    rewriter.sizes[result] = operands_of(op.handle, 0, sizes)
+    if any(operand.in_place for operand in result.uses):
+        rewriter.alloc(result, rewriter.sizes[result])
+    rewriter.replace(op)
+
+
+empty.buffer_form(allocate_if_used)
+
+
+@op("tensor.extract", form=lambda rewriter, op: rewriter.replace_scalar(op, "memref.load"))
+def extract(reader: Reader, op: Op) -> None:
+    reader.operand(op, 0, READ, element(tuple(map(reader.index, operands_of(op.handle, 1)))))
+
+
+@op("tensor.insert")
+def insert(reader: Reader, op: Op) -> None:
+    reader.tie(op, 1, UPDATE, element(tuple(map(reader.index, operands_of(op.handle, 2)))))
+
+
+@insert.buffer_form
+def _insert(rewriter: Rewriter, op: Op) -> None:
+    operands = rewriter.operands(op)
+    rewriter.build.create("memref.store", operands)
+    rewriter.replace(op, operands[1])
+
+
+@op("tensor.dim", "tensor.rank")
+def dim(reader: Reader, op: Op) -> None:
+    reader.indices.definers[op.handle.result] = op.handle
+    reader.operand(op, 0, SHAPE_ONLY)
+
+
+@dim.buffer_form
+def _dim(rewriter: Rewriter, op: Op) -> None:
+    rewriter.replace_scalar(op, op.name.replace("tensor.", "memref."))

@@ -1,0 +1,248 @@
+"""Tensor ops that show, or replace, elements of another tensor's buffer: slices, casts and reshapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Op, Operand, Pin, Value, use
+from inplace._analysis.model.windows import Window, covers
+from inplace._mlir.builder import attributes_of, operands_of
+from inplace._mlir.types import Layout, Static, TensorType, fits, sliced, statics, strides_of, times
+from inplace._ops.registry import op
+from inplace._passes.bufferize.rewriter import Rewriter
+from inplace._passes.layouts import Layouts
+from inplace._passes.read.reader import PASS, READ, RESHAPE, UPDATE, VIEW, Reader
+
+_STATIC = ("static_offsets", "static_sizes", "static_strides")
+_INSERT = UPDATE._replace(copies=0)
+_PARALLEL_INSERT = _INSERT._replace(pin=Pin.ALWAYS, keeps=False, reads=False)
+
+
+def _static_box(reader: Reader, handle: ir.Operation) -> list[tuple[int, ...]]:
+    attributes = handle.attributes
+    return [reader.numbers(attributes[name]) for name in _STATIC]
+
+
+def _window(reader: Reader, op: Op, first: int, part: TensorType) -> Window:
+    """The window of a slice op whose dynamic operands start at `first`; `part` is the type of what is in it."""
+    offsets, sizes, strides = _static_box(reader, op.handle)
+    dropped = _dropped(sizes, part.dims) if len(sizes) != len(part.dims) else ()
+    if len(op.handle.operands) == first:
+        return Window(offsets, sizes, strides, dropped)
+    dynamic = iter(operands_of(op.handle, first))
+    return Window(reader.mixed(offsets, dynamic), reader.mixed(sizes, dynamic), reader.mixed(strides, dynamic), dropped)
+
+
+@cache
+def _dropped(sizes: tuple[int, ...], shape: tuple[Static, ...]) -> tuple[int, ...]:
+    dropped: list[int] = []
+    for dim, size in enumerate(statics(sizes)):
+        kept = dim - len(dropped)
+        if size == 1 and shape[kept : kept + 1] != (1,):
+            dropped.append(dim)
+    return tuple(dropped)
+
+
+def _slice_layout(reader: Reader, op: Op, layout: Layout, whole: TensorType, part: TensorType) -> Layout:
+    offsets, sizes, strides = _static_box(reader, op.handle)
+    dropped = _dropped(sizes, part.dims)
+    return sliced(layout, whole.dims, statics(offsets), statics(strides), dropped)
+
+
+def _subview(rewriter: Rewriter, op: Op, buffer: ir.Value, first: int, type_: ir.Type) -> ir.Value:
+    attributes = op.handle.attributes
+    counts = rewriter.reader.numbers(attributes["operandSegmentSizes"])[-3:]
+    given = {name: attributes[name] for name in _STATIC} | rewriter.build.segments(1, *counts)
+    return rewriter.build.value("memref.subview", [buffer, *operands_of(op.handle, first)], type_, given)
+
+
+@op("tensor.extract_slice")
+def extract_slice(reader: Reader, op: Op) -> None:
+    source, handle = reader.tensor(op.handle.operands[0]), op.handle.result
+    assert source is not None
+    window = _window(reader, op, 1, reader.type(handle.type, op.handle))
+    shape = tuple(size for dim, size in enumerate(window.sizes) if dim not in window.dropped)
+    targets = (reader.result(op, shape=shape),)
+    if covers(window, source.shape):
+        use(op, 0, source, RESHAPE, None, targets)
+    else:
+        use(op, 0, source, VIEW, window, targets)
+
+
+@extract_slice.result_layout
+def _extract_slice_layout(layouts: Layouts, result: Value) -> Layout:
+    (source,) = result.sources
+    layout = layouts.given(source)
+    if not source.in_place:
+        return layout
+    return _slice_layout(layouts.reader, source.op, layout, source.value.type, result.type)
+
+
+@extract_slice.buffer_form
+def _extract_slice(rewriter: Rewriter, op: Op) -> None:
+    """Out of place, only the window is copied."""
+    (source,), (result,) = op.operands, op.results
+    if source.in_place:
+        rewriter.replace(op, _subview(rewriter, op, rewriter.buffer(source), 1, rewriter.type(result)))
+        return
+    _, offsets, sizes, _ = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])
+    fresh = rewriter.alloc(result, operands_of(op.handle, 1 + offsets, 1 + offsets + sizes))
+    if source.needs:
+        layout = _slice_layout(rewriter.reader, op, rewriter.layouts.of[source.value], source.value.type, result.type)
+        view = _subview(rewriter, op, rewriter.buffers[source.value], 1, result.type.memref(layout))
+        rewriter.build.copy(view, fresh)
+    rewriter.replace(op)
+
+
+@op("tensor.insert_slice")
+def insert_slice(reader: Reader, op: Op) -> None:
+    """The result is the destination with one window replaced."""
+    source = reader.operand(op, 0, READ)
+    assert source is not None
+    reader.tie(op, 1, _INSERT, _window(reader, op, 2, source.value.type))
+
+
+@op("tensor.parallel_insert_slice", follows_parent=True)
+def parallel_insert_slice(reader: Reader, op: Op) -> None:
+    """Each iteration of an scf.forall owns the windows of the shared tensor that it inserts into."""
+    source, shared = reader.operand(op, 0, READ), reader.tensor(op.handle.operands[1])
+    assert source is not None and shared is not None
+    window: Window | None = _window(reader, op, 2, source.value.type)
+    window = None if window and covers(window, shared.shape) else window
+    use(op, 1, shared, _PARALLEL_INSERT, window)
+    op.block.region.shares[shared].append(window)
+
+
+@parallel_insert_slice.only_if
+def _is_in_bufferized_loop(reader: Reader, handle: ir.Operation) -> bool:
+    shared = reader.values.get(handle.operands[1])
+    return shared is not None and shared in shared.block.region.shares
+
+
+@parallel_insert_slice.buffer_form
+@insert_slice.buffer_form
+def _insert_slice(rewriter: Rewriter, op: Op) -> None:
+    source, destination = op.operands
+    part, whole = rewriter.buffer(source), rewriter.buffer(destination)
+    if source.needs and not rewriter.is_self_copy(destination):
+        layout = rewriter.layouts.given(destination)
+        layout = _slice_layout(rewriter.reader, op, layout, destination.value.type, source.value.type)
+        rewriter.build.copy(part, _subview(rewriter, op, whole, 2, source.value.type.memref(layout)))
+    rewriter.replace(op, *[whole] * len(op.results))
+
+
+@op("tensor.cast")
+def cast(reader: Reader, op: Op) -> None:
+    reader.tie(op, 0, PASS)
+
+
+@cast.result_layout
+def _cast_layout(layouts: Layouts, result: Value) -> Layout:
+    (source,) = result.sources
+    layout = layouts.given(source)
+    if source.value.shape is None or result.shape is None:
+        layout = result.type.dynamic_layout(layout.space)
+    return layout
+
+
+@cast.buffer_form
+def _cast(rewriter: Rewriter, op: Op) -> None:
+    rewriter.replace(op, rewriter.build.cast(rewriter.buffer(op.operands[0]), rewriter.type(op.results[0])))
+
+
+def _reshape_form(rewriter: Rewriter, op: Op) -> None:
+    name, type_ = op.name.replace("tensor.", "memref."), rewriter.type(op.results[0])
+    rewriter.replace(op, rewriter.build.value(name, rewriter.operands(op), type_, attributes_of(op.handle)))
+
+
+def _groups(layouts: Layouts, op: Op) -> list[list[int]]:
+    attribute, cache = op.handle.attributes["reassociation"], layouts.reader.cache
+    if attribute not in cache:
+        cache[attribute] = [[dim.value for dim in group] for group in attribute]
+    groups: list[list[int]] = cache[attribute]
+    return groups
+
+
+@op("tensor.expand_shape", form=_reshape_form)
+def expand_shape(reader: Reader, op: Op) -> None:
+    shape = reader.mixed(reader.numbers(op.handle.attributes["static_output_shape"]), operands_of(op.handle, 1))
+    reader.operand(op, 0, RESHAPE, targets=(reader.result(op, shape=shape),))
+
+
+@expand_shape.result_layout
+def _expand_shape_layout(layouts: Layouts, result: Value) -> Layout:
+    (source,) = result.sources
+    layout, shape = layouts.given(source), result.type.dims
+    if layout.strides is None or layout.is_identity:
+        return Layout(space=layout.space)
+    strides: list[Static] = [1] * len(shape)
+    for group, stride in zip(_groups(layouts, source.op), layout.strides, strict=True):
+        for dim in reversed(group):
+            strides[dim], stride = stride, times(stride, shape[dim])
+    return Layout(tuple(strides), layout.offset, layout.space)
+
+
+@op("tensor.collapse_shape", form=_reshape_form)
+def collapse_shape(reader: Reader, op: Op) -> None:
+    reader.has_layout_demands = True
+    reader.operand(op, 0, RESHAPE, targets=(reader.result(op),))
+
+
+def _collapsed_stride(group: Sequence[int], shape: Sequence[Static], strides: Sequence[Static]) -> Static:
+    """As MLIR has it: the stride of the last dimension that may be longer than 1, if that is surely so."""
+    last = max((dim for dim in group if shape[dim] != 1), default=group[0])
+    return strides[last] if shape[last] is not None or last == group[0] else None
+
+
+@collapse_shape.accepts_layout
+def _is_collapsible(layouts: Layouts, source: Operand, layout: Layout) -> bool:
+    shape = source.value.type.dims
+    for group in _groups(layouts, source.op) if layout.strides else ():
+        strides = strides_of(layout, shape)
+        long = [dim for dim in group if shape[dim] != 1]
+        for outer, inner in pairwise(long):
+            if strides[outer] is None or strides[outer] != times(strides[inner], shape[inner]):
+                return False
+    return True
+
+
+@collapse_shape.result_layout
+def _collapse_shape_layout(layouts: Layouts, result: Value) -> Layout:
+    (source,) = result.sources
+    layout = layouts.given(source)
+    if layout.strides is None or layout.is_identity:
+        return Layout(space=layout.space)
+    groups, shape = _groups(layouts, source.op), source.value.type.dims
+    return Layout(
+        tuple(_collapsed_stride(group, shape, layout.strides) for group in groups), layout.offset, layout.space
+    )
+
+
+@op("tensor.reshape")
+def reshape(reader: Reader, op: Op) -> None:
+    reader.has_layout_demands = True
+    reader.operand(op, 0, RESHAPE, targets=(reader.result(op),))
+    reader.operand(op, 1, READ)
+
+
+@reshape.accepts_layout
+def _is_contiguous(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+    """An unranked buffer may have any strides."""
+    shape = operand.value.type.shape
+    return operand.index == 1 or (shape is not None and fits(layout, Layout(space=layout.space), shape))
+
+
+@reshape.result_layout
+def _reshape_layout(layouts: Layouts, result: Value) -> Layout:
+    return Layout(space=layouts.given(result.sources[0]).space)
+
+
+@reshape.buffer_form
+def _reshape(rewriter: Rewriter, op: Op) -> None:
+    (source, shape), (result,) = op.operands, op.results
+    operands = [rewriter.buffer(source, rewriter.layouts.of[result]), rewriter.buffer(shape)]
+    rewriter.replace(op, rewriter.build.value("memref.reshape", operands, rewriter.type(result)))

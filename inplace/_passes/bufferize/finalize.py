@@ -1,0 +1,59 @@
+"""Close a partial bufferization: fold each to_buffer of a to_tensor, and refuse what is left on tensors."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+
+from inplace._errors import InplaceError
+from inplace._mlir.builder import Builder
+from inplace._mlir.types import TENSOR_TYPES, Layout, fits, layout_of, memref_type, statics
+from inplace._ops.unknown import touches_tensors
+
+
+def finalize(module: ir.Module, alignment: int) -> None:
+    ops: list[ir.Operation] = []
+
+    def collect(op: ir.Operation) -> ir.WalkResult:
+        ops.append(op)
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
+    entries = {op.result: op for op in ops if op.name == "bufferization.to_tensor"}
+    exits = [op for op in ops if op.name == "bufferization.to_buffer"]
+    for op in ops:
+        if op.name not in ("bufferization.to_tensor", "bufferization.to_buffer") and _is_on_tensors(op):
+            way = "with --bufferize-function-boundaries" if op.name.startswith("func.") else "that allows it"
+            raise InplaceError.at(op.location, f"'{op.name}' was not bufferized; run `inplace bufferize` {way}")
+    build = Builder(alignment)
+    for op in exits:
+        build.move_to(op, op.location)
+        op.result.replace_all_uses_with(_converted(build, entries[op.operands[0]].operands[0], op.result.type))
+        op.erase()
+    for op in entries.values():
+        op.erase()
+
+
+def _is_on_tensors(op: ir.Operation) -> bool:
+    if op.name == "func.func":
+        signature = op.attributes["function_type"].value
+        if any(isinstance(type_, TENSOR_TYPES) for type_ in (*signature.inputs, *signature.results)):
+            return True
+    return touches_tensors(op)
+
+
+def _converted(build: Builder, buffer: ir.Value, wanted: ir.Type) -> ir.Value:
+    """A cast where it cannot fail, and a copy otherwise."""
+    if buffer.type == wanted:
+        return buffer
+    shape = statics(wanted.shape) if wanted.has_rank else None
+    have, want = layout_of(buffer.type), layout_of(wanted)
+    if fits(have, want, shape):
+        return build.cast(buffer, wanted)
+    if shape is None:
+        fresh = build.alloc_unranked(buffer, wanted)
+    else:
+        plain = Layout(space=want.space)
+        type_ = memref_type(shape, wanted.element_type, plain) if fits(plain, want, shape) else wanted
+        fresh = build.alloc(type_, [build.dim(buffer, dim) for dim, size in enumerate(shape) if size is None])
+    build.copy(buffer, fresh)
+    return build.cast(fresh, wanted)

@@ -1,0 +1,237 @@
+"""Turn a tensor program into one on buffers, in place, as its decisions say. Buffer forms work through this class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from iree.compiler import ir
+
+from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Storage, Value
+from inplace._mlir.builder import Builder, anchor_of, attributes_of, operands_of
+from inplace._mlir.types import Layout, fits
+from inplace._ops import unknown
+from inplace._passes.layouts import Layouts
+from inplace._passes.read.reader import Reader
+
+
+def rewrite(reader: Reader, layouts: Layouts) -> None:
+    builder = Builder(reader.options.buffer_alignment)
+    _delete(reader.unreachable)
+    shared: dict[Any, Any] = {}
+    afterwards: list[Callable[[], None]] = []
+    for function in reader.program.functions:
+        rewriter = Rewriter(function, builder, reader, layouts, shared)
+        rewriter.run()
+        afterwards += rewriter.afterwards
+    for finish in afterwards:
+        finish()
+
+
+def _delete(blocks: list[ir.Block]) -> None:
+    """The bindings erase a block only along with an op."""
+    for block in blocks[:1]:
+        holder = ir.Operation.create("scf.execute_region", regions=1, loc=block.owner.location, ip=False)
+        for doomed in blocks:
+            doomed.append_to(holder.regions[0])
+        holder.erase()
+
+
+class Rewriter:
+    def __init__(
+        self, function: Function, builder: Builder, reader: Reader, layouts: Layouts, shared: dict[Any, Any]
+    ) -> None:
+        self.function, self.build, self.reader, self.layouts = function, builder, reader, layouts
+        self.shared = shared  # for buffer forms, across functions
+        self.buffers: dict[Value, ir.Value] = {}
+        self.sizes: dict[Value, Sequence[ir.Value]] = {}  # dynamic sizes, where they are at hand
+        self.tensors: set[Value] = set()  # values that are still there as tensors
+        self.afterwards: list[Callable[[], None]] = []  # called when all functions are done
+        self.recreated: ir.Operation = None  # what `recreate` made last
+        self._wrapped: dict[Value, ir.Value] = {}
+        self._replaced: set[Op] = set()
+
+    def run(self) -> None:
+        self.region(self.function.body)
+        for op in reversed(self.function.ops):
+            if op in self._replaced:
+                op.handle.erase()
+
+    def region(self, region: Region) -> None:
+        for block in region.blocks:
+            self._arguments(block)
+        for block in region.blocks:
+            for op in block.ops:
+                if op.regions and op.control is Control.PLAIN:
+                    self.regions(op)
+                self.move_before(op)
+                op.model.form(self, op)
+
+    def regions(self, op: Op) -> None:
+        for region in op.regions:
+            self.region(region)
+        self.move_before(op)
+
+    def move_before(self, op: Op) -> None:
+        handle = op.handle
+        self.build.move_to(anchor_of(handle) if op.block.region.op else handle, handle.location)
+
+    def _arguments(self, block: Block) -> None:
+        for argument in block.arguments:
+            if self.layouts.is_left_as_tensor(argument):
+                self.keep_as_tensor(argument)
+            elif argument not in self.buffers and argument.storage is not Storage.STATE:
+                self.retype(argument)
+
+    # Operands
+
+    def buffer(self, operand: Operand, layout: Layout | None = None) -> ir.Value:
+        """The buffer that the op works on, with `layout` if one is given. Ask once for each operand."""
+        value = operand.value
+        if operand.in_place and layout is None:
+            return self.buffers[value]
+        own, type_ = self.layouts.of[value], value.type
+        if operand.in_place and layout is not None and fits(own, layout, type_.shape):
+            return self.build.cast(self.buffers[value], type_.memref(layout))
+        plain = Layout(space=(layout or own).space)
+        if (
+            layout is not None
+            and not fits(plain, layout, type_.shape)
+            and None not in (layout.offset, *(layout.strides or ()))
+        ):
+            plain = layout
+        if type_.shape is None:
+            fresh = self.build.alloc_unranked(self.buffers[value], type_.memref(plain))
+        else:
+            fresh = self.build.alloc(type_.memref(plain), self.dynamic_sizes(value))
+        if operand.needs:
+            self.build.copy(self.buffers[value], fresh)
+        return self.build.cast(fresh, type_.memref(layout or plain))
+
+    def operands(self, op: Op) -> list[ir.Value]:
+        """All the op's operands, with buffers for its tensors."""
+        values = operands_of(op.handle)
+        for operand in op.operands:
+            if operand.index >= 0:
+                values[operand.index] = self.buffer(operand)
+        return values
+
+    def dynamic_sizes(self, value: Value) -> Sequence[ir.Value]:
+        if value.type.is_static or value in self.sizes:
+            return self.sizes.get(value, ())
+        return [self.build.dim(self.buffers[value], k) for k, size in enumerate(value.type.dims) if size is None]
+
+    def tensor(self, value: Value) -> ir.Value:
+        """The value as a tensor, for an op that is not bufferized."""
+        if value in self.tensors:
+            return value.handle
+        if value not in self._wrapped:
+            self._move_after(value)
+            self._wrapped[value] = self.build.value("bufferization.to_tensor", [self.buffers[value]], value.type.mlir)
+        return self._wrapped[value]
+
+    def _move_after(self, value: Value) -> None:
+        if value.op is None:
+            self.build.move_to_point(ir.InsertionPoint.at_block_begin(value.block.handle), value.handle.location)
+        else:
+            self.build.move_to_point(ir.InsertionPoint.after(value.op.handle), value.op.handle.location)
+
+    def is_self_copy(self, destination: Operand) -> bool:
+        return is_self_copy(destination, self._equivalents)
+
+    @cached_property
+    def _equivalents(self) -> UnionFind[Value]:
+        return equivalence_sets(self.function)
+
+    # Results
+
+    def type(self, value: Value) -> ir.Type:
+        return value.type.memref(self.layouts.of[value])
+
+    def alloc(self, value: Value, dynamic_sizes: Sequence[ir.Value] = ()) -> ir.Value:
+        buffer = self.buffers[value] = self.build.alloc(self.type(value), dynamic_sizes)
+        return buffer
+
+    def retype(self, value: Value) -> None:
+        """Make a result or block argument that stays where it is a buffer."""
+        value.handle.set_type(self.type(value))
+        self.buffers[value] = value.handle
+
+    def keep_as_tensor(self, value: Value) -> None:
+        self.tensors.add(value)
+        if all(operand.op.model is unknown.MODEL or _is_bare_export(operand) for operand in value.uses):
+            return
+        self._move_after(value)
+        attributes = {"read_only": ir.UnitAttr.get()}
+        self.buffers[value] = self.build.value("bufferization.to_buffer", [value.handle], self.type(value), attributes)
+
+    def replace(self, op: Op, *buffers: ir.Value) -> None:
+        """The op goes. Its tensor results are these buffers, or have been given theirs."""
+        self._replaced.add(op)
+        if buffers:
+            self.buffers.update(zip(op.results, buffers, strict=True))
+
+    def replace_scalar(self, op: Op, name: str, attributes: dict[str, Any] | None = None) -> None:
+        """The op becomes one that takes buffers and gives the same result, which is no tensor."""
+        result = op.handle.result
+        result.replace_all_uses_with(self.build.value(name, self.operands(op), result.type, attributes))
+        self._replaced.add(op)
+
+    def recreate(
+        self,
+        op: Op,
+        operands: list[ir.Value],
+        attributes: dict[str, Any],
+        name: str = "",
+        without: list[Value] | None = None,
+    ) -> ir.Operation:
+        """The op again, with its regions and without some results: by default, the tensors."""
+        handle, without = op.handle, op.results if without is None else without
+        results, regions = handle.results, handle.regions
+        kept = []
+        if len(results) != len(without):
+            dropped = {result.index for result in without}
+            kept = [results[k] for k in range(len(results)) if k not in dropped]
+        new = self.build.create(name or op.name, operands, [result.type for result in kept], attributes, len(regions))
+        for k in range(len(regions)):
+            blocks, target = regions[k].blocks, new.regions[k]
+            for _ in range(len(blocks)):
+                blocks[0].append_to(target)
+        for k, result in enumerate(kept):
+            result.replace_all_uses_with(new.results[k])
+        self._replaced.add(op)
+        self.recreated = new
+        return new
+
+
+def _is_bare_export(operand: Operand) -> bool:
+    return operand.in_place and operand.op.name == "bufferization.to_buffer"
+
+
+# Buffer forms that many ops share
+
+
+def destination_style(rewriter: Rewriter, op: Op) -> None:
+    """The same op on buffers; each tensor result is the buffer of the operand that it is tied to."""
+    if not op.operands:
+        return
+    operands = rewriter.operands(op)
+    if op.results:
+        rewriter.recreate(op, operands, attributes_of(op.handle))
+        rewriter.replace(op, *(operands[result.sources[0].index] for result in op.results))
+    else:
+        for operand in op.operands:
+            op.handle.operands[operand.index] = operands[operand.index]
+
+
+def pass_on(rewriter: Rewriter, op: Op) -> None:
+    """The op stays, and passes buffers where it passed tensors."""
+    for operand in op.operands:
+        op.handle.operands[operand.index] = rewriter.buffer(operand, rewriter.layouts.of[operand.targets[0]])
+    if op.regions:
+        rewriter.regions(op)
+    for result in op.results:
+        rewriter.retype(result)

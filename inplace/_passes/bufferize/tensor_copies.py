@@ -1,0 +1,43 @@
+"""Make the decisions explicit and stay on tensors: each out-of-place operand gets an alloc_tensor."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Link, Operand, Value
+from inplace._errors import InplaceError
+from inplace._mlir.builder import Builder, anchor_of
+from inplace._passes.read.reader import Reader
+
+
+def insert(reader: Reader) -> None:
+    build = Builder(0)
+    operands = [operand for function in reader.program.functions for operand in function.operands]
+    for operand in operands:
+        if operand.index >= 0:
+            operand.op.handle.operands[operand.index] = operand.value.handle  # a parallel loop's init, at times
+    for operand in reversed(operands):
+        if not operand.in_place:
+            _copy(build, operand)
+
+
+def _copy(build: Builder, operand: Operand) -> None:
+    handle = operand.op.handle
+    if operand.index >= 0 and operand.access.link is not Link.WINDOW:
+        build.move_to(anchor_of(handle), handle.location)
+        handle.operands[operand.index] = _alloc_tensor(build, operand.value, operand.needs)
+    else:  # only what the view shows is copied
+        (view,) = operand.targets
+        uses = [(use.owner, use.operand_number) for use in view.handle.uses]
+        build.move_to_point(ir.InsertionPoint.after(handle), handle.location)
+        fresh = _alloc_tensor(build, view, operand.needs)
+        for user, index in uses:
+            user.operands[index] = fresh
+
+
+def _alloc_tensor(build: Builder, like: Value, is_copy: bool) -> ir.Value:
+    if like.shape is None:
+        raise InplaceError.at(build.location, "alloc_tensor cannot copy an unranked tensor; use --emit memref")
+    sizes = [] if is_copy else [build.dim(like.handle, k) for k, size in enumerate(like.type.dims) if size is None]
+    operands = [like.handle] if is_copy else sizes
+    return build.value("bufferization.alloc_tensor", operands, like.type.mlir, build.segments(len(sizes), is_copy, 0))

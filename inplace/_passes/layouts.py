@@ -1,0 +1,156 @@
+"""The layout of every value's buffer under the current decisions, and the operands whose ops cannot take theirs."""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Function, Operand, Storage, Value
+from inplace._analysis.model.reasons import Imposed
+from inplace._errors import InplaceError
+from inplace._mlir.types import Layout, TensorType, join, layout_of
+from inplace._ops import unknown
+from inplace._options import LayoutChoice
+from inplace._passes.read.reader import Reader
+
+_STRIDED = Imposed("layout", "the op cannot work on a buffer of this layout, so it gets a contiguous one")
+_SPACE = Imposed("layout", "the value that it merges into lives in another memory space")
+_IDENTITY = Layout()
+
+
+class Layouts:
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self.options = reader, reader.options
+        self.of: dict[Value, Layout] = {}
+        self._results: dict[tuple[Function, int], Layout] = {}
+        self._vetoes: dict[Operand, Imposed] = {}
+
+    def can_veto(self) -> bool:
+        options = self.options
+        is_identity = options.function_boundary_type_conversion == "identity-layout-map"
+        return self.reader.has_layout_demands or is_identity or options.use_encoding_for_memory_space
+
+    def infer(self, function: Function) -> dict[Operand, Imposed]:
+        """Fill in `of` for the function's values, and give the in-place operands that cannot be."""
+        self._function, self._vetoes = function, {}
+        for value in function.values:
+            self.of.pop(value, None)
+        loop_arguments = []
+        for value in function.values:
+            self.of[value] = self._layout(value)
+            if value.op is None and value.sources:
+                loop_arguments.append(value)
+        self._widen(loop_arguments)
+        for operand in function.operands:
+            if operand.op.model.accepts is not None:
+                self.given(operand)
+            if operand.in_place and operand.targets and len(operand.targets[0].sources) > 1:
+                target = operand.targets[0]
+                if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
+                    self._vetoes[operand] = _SPACE
+        return self._vetoes
+
+    def _widen(self, values: list[Value]) -> None:
+        """Let the layouts that jump back reach all that depends on them."""
+        pending = [(value.time, serial, value) for serial, value in enumerate(values)]
+        serial = len(pending)
+        while pending:
+            value = heappop(pending)[2]
+            layout = self._layout(value)
+            if layout != self.of[value]:
+                self.of[value] = layout
+                for operand in value.uses:
+                    for target in (*operand.targets, *(operand.op.results if not operand.targets else ())):
+                        serial += 1
+                        heappush(pending, (target.time, serial, target))
+                for result in value.block.region.op.results if value.op is None and value.block.region.op else ():
+                    if result.twin is value:
+                        serial += 1
+                        heappush(pending, (result.time, serial, result))
+
+    def given(self, operand: Operand) -> Layout:
+        """The layout of the buffer that the op gets for this operand."""
+        layout = self.of[operand.value]
+        if operand.in_place and operand not in self._vetoes:
+            accepts = operand.op.model.accepts
+            if accepts is None or accepts(self, operand, layout):
+                return layout
+            self._vetoes[operand] = _STRIDED
+        return Layout(space=layout.space)
+
+    def _layout(self, value: Value) -> Layout:
+        if value.twin is not None:
+            return self.of[value.twin]
+        if value.op is not None and value.op.model.layout is not None:
+            layout: Layout = value.op.model.layout(self, value)
+            return layout
+        if value.storage is Storage.DERIVED:
+            if len(value.sources) == 1:
+                return self.given(value.sources[0])
+            found = self.of.get(value)
+            for source in value.sources:
+                if source.value in self.of:
+                    found = join(found or self.given(source), self.given(source), value.type.shape)
+            return found or _IDENTITY
+        if value.storage is Storage.STATE:
+            return _IDENTITY
+        if self.is_left_as_tensor(value):
+            return self._chosen(self.options.unknown_type_conversion, value.type, value.handle.location)
+        if value.op is None:
+            return self.argument(self._function.handle, value.index, value.type)
+        return self.new(value.type, value.handle.location)
+
+    def new(self, type_: TensorType, location: ir.Location) -> Layout:
+        """The layout of a new buffer, where nothing else says in which memory space it is."""
+        if self.options.must_infer_memory_space:
+            raise InplaceError.at(location, "cannot infer the memory space; use alloc_tensor with a memory_space")
+        return self._in_default_space(type_)
+
+    def _in_default_space(self, type_: TensorType) -> Layout:
+        return Layout(space=type_.encoding) if self.options.use_encoding_for_memory_space else _IDENTITY
+
+    def _chosen(self, choice: LayoutChoice, type_: TensorType, location: ir.Location | None = None) -> Layout:
+        layout = self.new(type_, location) if location else self._in_default_space(type_)
+        return layout if choice == "identity-layout-map" else type_.dynamic_layout(layout.space)
+
+    def argument(self, function: ir.Operation, index: int, type_: TensorType) -> Layout:
+        layout = self._chosen(self.options.function_boundary_type_conversion, type_)
+        attributes = function.attributes.get("arg_attrs")
+        if attributes is None or "bufferization.buffer_layout" not in attributes[index] or type_.shape is None:
+            return layout
+        spelling = attributes[index]["bufferization.buffer_layout"]
+        try:
+            return layout_of(type_.memref(Layout(space=layout.space, spelling=spelling)))
+        except InplaceError:
+            cause = f"bufferization.buffer_layout of argument {index} is not a layout for {type_.mlir}"
+            raise InplaceError.at(function.location, cause) from None
+
+    def result(self, function: Function, index: int, type_: TensorType) -> Layout:
+        """Asked before `conclude`, as in a recursion, this fixes the layout at the most general one."""
+        key = (function, index)
+        if key not in self._results:
+            self._results[key] = self._chosen(self.options.function_boundary_type_conversion, type_)
+        return self._results[key]
+
+    def conclude(self, function: Function) -> None:
+        """Settle the layouts of the function's results."""
+        choice = self.options.function_boundary_type_conversion
+        found: dict[int, Layout] = {}
+        for operand in (operand for op in function.returns for operand in op.operands if operand.index >= 0):
+            type_, layout = operand.value.type, self.given(operand)
+            if choice != "infer-layout-map":
+                wanted = Layout(space=layout.space) if choice == "identity-layout-map" else None
+                layout = wanted or type_.dynamic_layout(layout.space)
+            found[operand.index] = join(found.get(operand.index, layout), layout, type_.shape)
+        for index, layout in found.items():
+            self._results.setdefault((function, index), layout)
+
+    def is_left_as_tensor(self, value: Value) -> bool:
+        """Is it a result or a block argument of an op that is not bufferized?"""
+        if value.op is not None:
+            return value.op.model is unknown.MODEL
+        if value.storage is not Storage.READ_ONLY:
+            return False
+        region = value.block.region
+        return region.op is not None or value.block is not region.blocks[0] or value in self.reader.tensor_arguments

@@ -1,0 +1,61 @@
+"""The functions of a module, and of the modules in it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from iree.compiler import ir
+
+from inplace._passes.memory.reading import Body
+from inplace._passes.memory.types import Sorts
+
+
+class Symbols:
+    def __init__(self, module: ir.Module) -> None:
+        self.bodies: list[Body] = []
+        self.sorts = Sorts()
+        self.names: set[str] = set()
+        self.mentioned: set[str] = set()  # named by something other than a call that we can rewrite
+        self._by_name: dict[tuple[ir.Operation, str], Body] = {}
+        self._tables = [module.operation]
+        for table in self._tables:
+            known = len(self.bodies)
+            table.walk(self._declare, ir.WalkOrder.PRE_ORDER)
+            for body in self.bodies[known:]:
+                body.read()
+
+    def find(self, table: ir.Operation, name: str) -> Body | None:
+        """The function of that name, if it has a body."""
+        return self._by_name.get((table, name))
+
+    def add_table(self, table: ir.Operation) -> None:
+        """Take note of a module inside a function."""
+        if table not in self._tables:
+            self._tables.append(table)
+
+    def note_mentions(self, op: ir.Operation) -> None:
+        pending = []
+        for name in op.attributes:
+            with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
+                pending.append(op.attributes[name])
+        for attribute in pending:
+            if isinstance(attribute, ir.FlatSymbolRefAttr):
+                self.mentioned.add(attribute.value)
+            elif isinstance(attribute, ir.SymbolRefAttr):
+                self.mentioned.add(attribute.value[-1])
+            elif isinstance(attribute, ir.ArrayAttr):
+                pending += attribute
+            elif isinstance(attribute, ir.DictAttr):
+                pending += (attribute[index].attr for index in range(len(attribute)))
+
+    def _declare(self, op: ir.Operation) -> ir.WalkResult:
+        if "sym_name" in op.attributes:
+            self.names.add(op.attributes["sym_name"].value)
+        if op.name != "func.func":
+            self.note_mentions(op)
+            return ir.WalkResult.ADVANCE
+        if next(iter(op.regions[0].blocks), None) is not None:
+            body = Body(op, self)
+            self.bodies.append(body)
+            self._by_name[body.table, body.name] = body
+        return ir.WalkResult.SKIP

@@ -1,0 +1,67 @@
+"""Keep concats that extend one another in one tensor, so that no piece is copied again and again.
+
+                                   t1 = insert a, b into empty
+ab = concat(a, b)          =>      ab = extract_slice t1[the front]
+abc = concat(a, b, c)              abc = insert c into t1
+"""
+
+from __future__ import annotations
+
+from inplace._analysis.model.program import Op, Value
+from inplace._passes.optimize.chains import suits_a_view
+from inplace._passes.optimize.editor import Editor
+
+_NOTE = "grow concat: it extends an earlier concat where that lies"
+
+
+def grow_concats(editor: Editor) -> None:
+    families: dict[Op, list[tuple[Op, int]]] = {}  # by the last member; each with how many operands are old
+    latest: dict[Value, Op] = {}  # by the first operand
+    for op in editor.ops():
+        if op.name == "tensor.concat" and all(_is_plain(value) for value in (*op.results, *_pieces(op))):
+            pieces = _pieces(op)
+            inner, sibling = pieces[0].op, latest.get(pieces[0])
+            if inner in families and _can_extend(op, inner):
+                families[op] = families.pop(inner)
+                families[op].append((op, 1))
+            elif (
+                sibling in families and _can_extend(op, sibling) and _pieces(sibling) == pieces[: len(sibling.operands)]
+            ):
+                families[op] = families.pop(sibling)
+                families[op].append((op, len(sibling.operands)))
+            else:
+                families[op] = [(op, 0)]
+            latest[pieces[0]] = op
+    for last, members in families.items():
+        if len(members) > 1:
+            _share(editor, members, last)
+
+
+def _pieces(op: Op) -> list[Value]:
+    return [operand.value for operand in op.operands]
+
+
+def _is_plain(value: Value) -> bool:
+    return value.type.is_static and value.type.encoding is None
+
+
+def _can_extend(op: Op, earlier: Op) -> bool:
+    is_alike = earlier.block is op.block and earlier.handle.attributes["dim"] == op.handle.attributes["dim"]
+    return is_alike and earlier.results[0].size < op.results[0].size and suits_a_view(earlier.results[0])
+
+
+def _share(editor: Editor, members: list[tuple[Op, int]], last: Op) -> None:
+    axis, rank, end = last.handle.attributes["dim"].value, len(last.results[0].type.dims), 0
+    editor.before(members[0][0])
+    whole, ones = editor.empty(last.results[0]), [1] * rank
+    for op, old in members:
+        editor.before(op)
+        for operand in op.operands[old:]:
+            piece = op.handle.operands[operand.index]
+            box = [[end * (dim == axis) for dim in range(rank)], piece.type.shape, ones]
+            insert = editor.insert_slice(piece, whole, box)
+            editor.note(insert, _NOTE)
+            whole, end = insert.result, end + piece.type.shape[axis]
+        (result,) = op.results
+        box = [[0] * rank, result.type.mlir.shape, ones]
+        editor.replace(op, whole if op is last else editor.extract_slice(whole, box, result.type.mlir))

@@ -1,0 +1,192 @@
+"""Which values are whole buffers that an op could take over, and from when."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from inplace._analysis.buffers.packing import Buffer
+from inplace._analysis.decide.conflicts import copied_operand
+from inplace._analysis.liveness.intervals import FOREVER, end_of_need
+from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Pin, Storage, Value
+from inplace._ops import unknown
+from inplace._passes.optimize.editor import Editor
+
+
+def is_view(operand: Operand) -> bool:
+    """Does its one target just show the operand's elements?"""
+    op = operand.op
+    is_plain = op.control is Control.PLAIN and op.model is not unknown.MODEL and not operand.access.writes
+    return is_plain and len(operand.targets) == 1 and len(operand.targets[0].sources) == 1
+
+
+def is_overwritten(operand: Operand) -> bool:
+    """Does the op compute all of it anew, without reading it?"""
+    access = operand.access
+    is_computed = access.overwrites and access.copies is None and access.pin is Pin.FREE
+    return is_computed and operand.window is None and not (access.reads or access.keeps)
+
+
+def is_free_destination(operand: Operand) -> bool:
+    """Could any other tensor of its shape stand in for it?"""
+    return is_empty(operand.value) and len(operand.value.uses) == 1 and is_overwritten(operand)
+
+
+def is_empty(value: Value) -> bool:
+    return value.op is not None and value.op.name == "tensor.empty" and value.storage is Storage.EMPTY
+
+
+def is_reshaped_empty(value: Value) -> bool:
+    is_reshape = value.op is not None and value.op.name in ("tensor.expand_shape", "tensor.collapse_shape")
+    return is_reshape and value.type.is_static and bool(value.sources) and is_empty(value.sources[0].value)
+
+
+class Lifetimes:
+    def __init__(self, editor: Editor) -> None:
+        self._options = editor.options
+        self.origins: dict[Value, Value] = {}  # a view's contents are those of its origin
+        self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
+        self.succeeded: set[Value] = set()  # origins in whose buffers a later value is made
+        self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
+        self._last_users: dict[Value, Op] = {}  # of each origin; an op in a region comes after its parent
+        self._forwards: Counter[Value] = Counter()  # of each origin, by an scf.condition
+        self._calls: dict[Function, list[Op]] = defaultdict(list)
+        for function in editor.functions:
+            self._find_ends(function)
+            self._keep_for_pieces(function)
+            self._find_owned(function, set())
+            for call in function.calls:
+                if call.callee:
+                    self._calls[call.callee].append(call)
+        spare = {function: self._spare_arguments(function) for function in editor.functions}
+        for function, arguments in spare.items():
+            if arguments:
+                self._find_owned(function, arguments)
+
+    def dies_at(self, operand: Operand) -> bool:
+        """Is this the last use of a buffer that is the op's to take?"""
+        op, origin = operand.op, self.origins[operand.value]
+        return operand.value in self.owned and self.ends[origin] <= op.end and self._last_users[origin] is op
+
+    def hosts(self, output: Operand) -> list[Operand]:
+        """The inputs that an elementwise op could write over."""
+        if output.access.lockstep is None:
+            return []
+        origins = [self.origins[operand.value] for operand in output.op.operands]
+        # Every operand in that buffer must be read at just the index that is being written.
+        unfit = {
+            origin
+            for origin, other in zip(origins, output.op.operands, strict=True)
+            if other.access.lockstep != output.access.lockstep
+            or other.value.type is not output.value.type
+            or other.targets
+        }
+        return [
+            o for origin, o in zip(origins, output.op.operands, strict=True) if origin not in unfit and self.dies_at(o)
+        ]
+
+    def spans(self, function: Function) -> Iterator[Buffer]:
+        """When each computed tensor takes up memory, if every op that can takes over a dying buffer."""
+        for value in function.values:
+            op = value.op
+            if op and self.origins[value] is value and value.storage in (Storage.DERIVED, Storage.FRESH):
+                source = value.sources[0] if len(value.sources) == 1 else None
+                is_new = source is not None and is_empty(source.value) and not self.hosts(source)
+                yield Buffer(op.time if is_new else op.end + 1, self.ends[value], value.size)
+
+    def _find_ends(self, function: Function) -> None:
+        for value in function.values:
+            is_shown = len(value.sources) == 1 and is_view(value.sources[0])
+            self.origins[value] = self.origins[value.sources[0].value] if is_shown else value
+        for operand in function.operands:
+            origin = self.origins[operand.value]
+            end = max(end_of_need(operand), operand.op.end)
+            self._last_users[origin] = operand.op
+            if operand.op.name == "scf.condition":
+                self._forwards[origin] += 1
+            is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
+            if operand.targets and not is_view(operand):
+                self.succeeded.add(origin)
+            if (
+                is_merged
+                or operand.op.control is Control.RETURN
+                or operand.access.escapes
+                or operand.op.model is unknown.MODEL
+            ):
+                end = FOREVER
+            self.ends[origin] = max(self.ends[origin], end)
+            if operand.window is None and (copied := operand.access.copies is not None and copied_operand(operand)):
+                self.ends[self.origins[copied.value]] = FOREVER  # the copy may turn out to be onto itself
+
+    def _keep_for_pieces(self, function: Function) -> None:
+        """A value that was computed in a slice and inserted back lives in the insert's result."""
+        in_slices: set[Value] = set()
+        kept: dict[Value, int] = {}
+        for value in function.values:
+            source = next((source for source in (value.twin or value).sources if source.op is value.op), None)
+            if source is None:
+                continue
+            if source.access.link is Link.WINDOW or source.value in in_slices:
+                in_slices.add(value)
+            piece = copied_operand(source) if source.access.copies is not None else None
+            end = self.ends[self.origins[piece.value]] if piece and piece.value in in_slices else 0
+            if end := max(end, kept.get(source.value, 0)):
+                kept[value] = end
+                self.ends[self.origins[value]] = max(self.ends[self.origins[value]], end)
+
+    def _find_owned(self, function: Function, arguments: set[Value]) -> None:
+        owned = self.owned
+        for value in function.values:
+            if value.twin is not None:
+                is_owned = value.twin in owned
+            elif value.op is None:  # an iter_arg is as good as its init, if the loop is the last to use that
+                inits = [source for source in value.sources if source.op.control is Control.LOOP]
+                is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)
+            elif value.op.control is Control.PLAIN and len(value.sources) == 1:
+                source = value.sources[0]
+                is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and self._passes_ownership(source)
+            elif value.op.control is Control.LOOP:
+                is_owned = self._is_forwarded(value)
+            else:
+                is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
+            if is_owned:
+                owned.add(value)
+
+    def _passes_ownership(self, source: Operand) -> bool:
+        if source.access.writes and source.value.storage is Storage.READ_ONLY:
+            return True
+        # An update of a part may be in place though other parts of the old value live on.
+        is_partial = source.access.writes and (source.window is not None or source.access.copies is not None)
+        return self.dies_at(source) if is_partial else source.value in self.owned
+
+    def _is_forwarded(self, value: Value) -> bool:
+        """Does the condition of an scf.while pass it a buffer that the loop owns, and that to nothing else?"""
+        if len(value.sources) != 1 or value.sources[0].op.name != "scf.condition":
+            return False
+        (source,) = value.sources
+        origin = self.origins[source.value]
+        return source.value in self.owned and origin.block is source.op.block and self._forwards[origin] == 1
+
+    def _spare_arguments(self, function: Function) -> set[Value]:
+        """Those that no caller would have to copy if they were written, and whose layouts would cost no copy."""
+        options, attributes = self._options, function.handle.attributes
+        is_public = getattr(attributes.get("sym_visibility"), "value", "public") == "public"
+        if not function.arguments or (options.dealloc and is_public):  # it would have to copy what it returns
+            return set()
+        if options.function_boundary_type_conversion != "identity-layout-map" and any(
+            op.model.accepts and op.control is Control.PLAIN for op in function.ops
+        ):
+            return set()
+        spare = {argument.index: argument for argument in function.arguments if argument.storage is Storage.FRESH}
+        declared = attributes.get("arg_attrs") or ()
+        for index in list(spare):
+            given = declared[index] if declared else ()
+            is_offered = function in self._calls or "bufferization.writable" in given
+            if not is_offered or "bufferization.buffer_layout" in given:
+                del spare[index]
+        for call in self._calls.get(function, ()):
+            counts = Counter(self.origins[operand.value] for operand in call.operands)
+            for operand in call.operands:
+                if not self.dies_at(operand) or counts[self.origins[operand.value]] > 1:
+                    spare.pop(operand.index, None)
+        return set(spare.values())

@@ -1,0 +1,24 @@
+"""Which rewrites made or changed each op, for the reasons of its decisions."""
+
+from __future__ import annotations
+
+from iree.compiler import ir
+
+from inplace._passes.optimize.identity import address
+
+
+class Notes:
+    def __init__(self) -> None:
+        self._texts: dict[int, tuple[ir.Operation, list[str]]] = {}
+
+    def add(self, handle: ir.Operation, text: str) -> None:
+        texts = self._texts.setdefault(address(handle), (handle, []))[1]
+        if text not in texts:
+            texts.append(text)
+
+    def forget(self, handle: ir.Operation) -> None:
+        self._texts.pop(address(handle), None)
+
+    def by_op(self) -> dict[ir.Operation, str]:
+        """Good for as long as the ops do not change."""
+        return {handle: "; ".join(texts) for handle, texts in self._texts.values()}

@@ -1,0 +1,115 @@
+"""Write into buffers whose contents are dead instead of making new ones.
+
+Within a block, a dead buffer stands in for a later tensor.empty of its shape. A loop that still
+yields a new buffer on each trip is double-buffered, and its other temporaries are made before it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from heapq import heappop, heappush
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Block, Op, Storage, Value
+from inplace._mlir.builder import operands_of
+from inplace._passes.optimize.double_buffer import DoubleBuffers, loop_of
+from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.lifetimes import Lifetimes, is_empty, is_free_destination
+from inplace._passes.optimize.shapes import Shapes
+
+_NOTE = "scratch: it writes into a buffer whose contents are dead"
+_HOISTED = "scratch: its buffer is made once, before the loop"
+
+
+def reuse_scratch(editor: Editor) -> None:
+    options = editor.options
+    blocks = dict.fromkeys(op.block for op in editor.ops() if op.name == "tensor.empty")
+    if options.arena:  # it packs short lives better than long ones with gaps
+        blocks = {block: None for block in blocks if (loop := loop_of(block)) and loop.results}
+    if not blocks:
+        return
+    lifetimes, loops = Lifetimes(editor), DoubleBuffers(editor)
+    shapes = {function: Shapes(function) for function in editor.functions}
+    for block in blocks:
+        pool = _Pool(editor, lifetimes, shapes[editor.reader.functions[block.region]], block)
+        if loop := loop_of(block):
+            loops.add(block, pool.roots, pool.leftovers(), pool.shapes)
+            if not (options.dealloc or options.arena):  # they hoist allocations themselves
+                _hoist(editor, loop, pool)
+    loops.finish()
+
+
+class _Pool:
+    def __init__(self, editor: Editor, lifetimes: Lifetimes, shapes: Shapes, block: Block) -> None:
+        self.shapes = shapes
+        self.roots: dict[Value, Value] = {}  # the value that first had each one's buffer
+        self.passed_on: set[Value] = set()  # roots whose buffers may leave the block
+        self._lifetimes = lifetimes
+        self._dying: list[tuple[int, int, Value]] = []
+        self._dead: dict[Hashable, list[Value]] = defaultdict(list)
+        for argument in block.arguments:
+            if block.region.op is not None:
+                self._define(argument, argument)
+        # A dead buffer that could be freed is not kept while another is made: that would raise the peak.
+        is_thrifty = editor.options.dealloc and not loop_of(block)
+        for op in block.ops:
+            self._collect(op.time)
+            for result in op.results:
+                source = next((s for s in (result.twin or result).sources if s.op is op), None)
+                tied = source.value if source and (source.access.writes or result.twin) else result
+                is_free = source is not None and is_free_destination(source) and tied.block is block
+                if source and is_free and (dead := self._dead[shapes.key(tied)]):
+                    tied = dead.pop()
+                    editor.write_over(source, tied, _NOTE)
+                elif is_thrifty and not is_empty(result) and (is_empty(tied) or result.storage is Storage.FRESH):
+                    self._dead.clear()
+                if tied is result or tied in self.roots:
+                    self._define(result, self.roots.get(tied, result))
+        self._collect(block.end)
+
+    def leftovers(self) -> list[Value]:
+        return [value for values in self._dead.values() for value in values]
+
+    def _define(self, value: Value, root: Value) -> None:
+        self.roots[value] = root
+        lifetimes = self._lifetimes
+        if lifetimes.origins[value] is not value or is_empty(value):
+            return
+        end = max(lifetimes.ends[value], value.op.end if value.op else value.time)
+        if end > value.block.end:
+            self.passed_on.add(root)
+        elif value in lifetimes.owned and value not in lifetimes.succeeded and (value.uses or not value.op):
+            heappush(self._dying, (end, len(self.roots), value))
+
+    def _collect(self, now: int) -> None:
+        while self._dying and self._dying[0][0] < now:
+            value = heappop(self._dying)[2]
+            self._dead[self.shapes.key(value)].append(value)
+
+
+def _hoist(editor: Editor, loop: Op, pool: _Pool) -> None:
+    for root in dict.fromkeys(pool.roots.get(value) for value in pool.leftovers()):
+        if root and root.op and is_empty(root) and root not in pool.passed_on:
+            sizes = operands_of(root.op.handle)
+            if (outermost := _outermost(loop, sizes)) is not None:
+                root.op.handle.move_before(outermost.handle)
+                editor.is_stale = True
+                for use in root.uses:
+                    editor.note(use.op.handle, _HOISTED)
+
+
+def _outermost(loop: Op | None, sizes: list[ir.Value]) -> Op | None:
+    """Of the loops that directly enclose one another, the last before which the sizes are known."""
+    found = None
+    while loop is not None and all(_is_outside(size, loop.handle) for size in sizes):
+        found, loop = loop, loop_of(loop.block)
+    return found
+
+
+def _is_outside(value: ir.Value, loop: ir.Operation) -> bool:
+    holder = value.owner.owner.operation if isinstance(value, ir.BlockArgument) else value.owner.operation.parent
+    while holder is not None and holder != loop:
+        holder = holder.parent
+    return holder is None

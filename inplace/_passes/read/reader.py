@@ -1,0 +1,284 @@
+"""Walk a module once and build its program model. Op models describe their ops through this class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from sys import intern
+from typing import Any
+
+from iree.compiler import ir
+
+from inplace._analysis.graph.block_order import reverse_postorder
+from inplace._analysis.model.index import Index, Symbol, variable
+from inplace._analysis.model.program import (
+    Access,
+    Block,
+    Function,
+    Link,
+    Op,
+    Operand,
+    Program,
+    Region,
+    Storage,
+    Value,
+    use,
+)
+from inplace._analysis.model.windows import Shape, Window, covers
+from inplace._errors import InplaceError
+from inplace._mlir.types import DYNAMIC, TENSOR_TYPES, TensorType
+from inplace._ops import unknown
+from inplace._ops.registry import Model, find_model
+from inplace._options import Options
+from inplace._passes.read.indices import Indices
+
+READ = Access(reads=True)
+PASS = Access(keeps=True)
+SHAPE_ONLY = Access()
+OVERWRITE = Access(writes=True, overwrites=True)
+UPDATE = Access(writes=True, keeps=True, overwrites=True)  # replaces its window and keeps the rest
+MODIFY = Access(writes=True, keeps=True)  # may write any part of its window
+VIEW = Access(keeps=True, link=Link.WINDOW)
+RESHAPE = Access(keeps=True, link=Link.RESHAPE)
+
+_ADVANCE, _SKIP = ir.WalkResult.ADVANCE, ir.WalkResult.SKIP
+_ALWAYS_MODELLED = ("bufferization.to_tensor", "bufferization.to_buffer")
+_NEVER_ON_TENSORS = ("linalg.yield", "linalg.index", "tensor.yield", "builtin.module", "scf.forall.in_parallel")
+
+
+class _Plan(Enum):
+    IGNORE = auto()
+    ARITHMETIC = auto()  # it works on tensors only if its result is one
+
+
+class Reader:
+    def __init__(self, options: Options, custom: dict[str, Model], wants_facts: bool) -> None:
+        self.options = options
+        self.wants_facts = wants_facts  # whether anything will ask what is known about the integers
+        self.program = Program()
+        self.values: dict[ir.Value, Value] = {}
+        self.blocks: dict[ir.Block, Block | None] = {}  # None if it cannot be reached
+        self.functions: dict[Region, Function] = {}  # by each of their regions
+        self.unreachable: list[ir.Block] = []
+        self.indices = Indices(self)
+        self.index = self.indices.read
+        self.cache: dict[Any, Any] = {}  # for op models
+        self.afterwards: list[Callable[[], None]] = []
+        self.has_layout_demands = False
+        self.has_boundaries = all(map(options._allows, ("func.func", "func.call", "func.return")))
+        self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
+        self._custom = custom
+        self._plans: dict[str, Model | _Plan | None] = {}
+        self._types: dict[ir.Type, TensorType] = {}
+        self._used_early: set[ir.Value] = set()
+
+    def read(self, root: ir.Operation) -> Program:
+        self.root = root
+        failures: list[BaseException] = []
+
+        def visit(handle: ir.Operation) -> ir.WalkResult:
+            try:
+                return self._visit(handle)
+            except BaseException as failure:  # the bindings would turn it into a RuntimeError
+                failures.append(failure)
+                return ir.WalkResult.INTERRUPT
+
+        root.walk(visit, ir.WalkOrder.PRE_ORDER)
+        if failures:
+            raise failures[0]
+        for finish in self.afterwards:
+            finish()
+        return self.program
+
+    def _visit(self, handle: ir.Operation) -> ir.WalkResult:
+        name = handle.name
+        try:
+            plan = self._plans[name]
+        except KeyError:
+            plan = self._plans[name] = self._plan(name)
+        if plan is _Plan.IGNORE:
+            return _ADVANCE
+        if plan is _Plan.ARITHMETIC:
+            result = handle.results[0]
+            type_ = type(result.type)
+            if type_ not in TENSOR_TYPES:
+                if type_ is ir.IndexType or (type_ is ir.IntegerType and self.wants_facts):
+                    self.indices.definers[result] = handle
+                return _ADVANCE
+            plan = self.model(name)
+        if plan is None and not unknown.touches_tensors(handle):
+            return _ADVANCE
+        block = self.blocks.get(handle.block) or self._open_block(handle)
+        if block is None:
+            return _SKIP
+        if plan is None or (plan.applies and not plan.applies(self, handle)):
+            if plan is not None and not unknown.touches_tensors(handle):
+                return _ADVANCE
+            plan = unknown.MODEL
+        op = Op(intern(name), block, handle, plan)
+        block.ops.append(op)
+        plan.effects(self, op)
+        return _ADVANCE
+
+    def _plan(self, name: str) -> Model | _Plan | None:
+        if name in _NEVER_ON_TENSORS:
+            return _Plan.IGNORE
+        if name.partition(".")[0] in ("arith", "math", "index") or name in ("affine.apply", "affine.min", "affine.max"):
+            return _Plan.ARITHMETIC
+        return self.model(name)
+
+    def model(self, name: str) -> Model | None:
+        """The op's model, unless the filters leave it on tensors."""
+        model = self._custom.get(name) or find_model(name)
+        is_allowed = model and (model.follows_parent or name in _ALWAYS_MODELLED or self.options._allows(name))
+        return model if is_allowed else unknown.stand_in(name)
+
+    def _open_block(self, handle: ir.Operation) -> Block | None:
+        """The block of an op whose parent's regions did not matter until now."""
+        if handle.block in self.blocks:
+            return None
+        parent = handle.parent
+        if parent.name == "builtin.module":
+            self.function("<module>", parent)
+        else:
+            outer = self.blocks.get(parent.block) or self._open_block(parent)
+            if outer is None:
+                return None
+            if parent.name == "scf.forall.in_parallel":  # its ops end each trip of the loop
+                self.blocks[handle.block] = outer
+            else:
+                if not outer.ops or outer.ops[-1].handle != parent:
+                    outer.ops.append(Op(parent.name, outer, parent, unknown.MODEL))
+                self.regions(outer.ops[-1])
+        return self.blocks[handle.block]
+
+    # Structure
+
+    def function(self, name: str, handle: ir.Operation) -> Function:
+        function = Function(name, handle)
+        self.program.functions.append(function)
+        self.functions[function.body] = function
+        self._fill(function.body, handle.regions[0])
+        return function
+
+    def regions(self, op: Op) -> tuple[Region, ...]:
+        regions = op.handle.regions
+        op.regions = tuple(Region(op) for _ in range(len(regions)))
+        for position, region in enumerate(op.regions):
+            self.functions[region] = self.functions[op.block.region]
+            self._fill(region, regions[position])
+        return op.regions
+
+    def _fill(self, region: Region, handle: ir.Region) -> None:
+        handles = handle.blocks
+        if len(handles) == 1:  # iterating ends in an exception, which is slow
+            handles = (handles[0],)
+        blocks = {block: Block(region, block) for block in handles}
+        region.blocks = list(blocks.values())
+        if len(blocks) > 1:
+            for block in region.blocks:
+                successors = block.handle.successors
+                block.successors = tuple(blocks[successors[k]] for k in range(len(successors)))
+            region.blocks = reverse_postorder(region.blocks[0])
+            self.blocks.update(dict.fromkeys(blocks))
+        for block in region.blocks:
+            self.blocks[block.handle] = block
+            arguments = block.handle.arguments
+            for index, type_ in enumerate(arguments.types):
+                if isinstance(type_, TENSOR_TYPES):
+                    block.arguments.append(self._value(arguments[index], block, None, index, Storage.DERIVED, None))
+        if len(region.blocks) < len(blocks):
+            self.unreachable += [block for block in blocks if self.blocks[block] is None]
+
+    # Values
+
+    def tensor(self, handle: ir.Value) -> Value | None:
+        """The model of a value, if it is a tensor."""
+        value = self.values.get(handle)
+        if value is None and isinstance(handle.type, TENSOR_TYPES):  # its block is further down in the text
+            block = self.blocks.get(handle.owner.operation.block)
+            assert block is not None
+            value = self._value(handle, block, None, handle.result_number, Storage.DERIVED, None)
+            self._used_early.add(handle)
+        return value
+
+    def result(self, op: Op, index: int = 0, storage: Storage = Storage.DERIVED, shape: Shape | None = None) -> Value:
+        """Define a tensor result. `shape` says what is known about its dynamic sizes."""
+        handle = op.handle.results[index]
+        if self._used_early and handle in self._used_early:
+            value = self.values[handle]
+            if any(operand.op.block is op.block for operand in value.uses):
+                raise InplaceError.at(handle.location, "this tensor is used before it is defined; order the ops")
+            value.op, value.storage = op, storage
+        else:
+            value = self._value(handle, op.block, op, index, storage, shape)
+        op.results.append(value)
+        return value
+
+    def results(self, op: Op, storage: Storage = Storage.DERIVED) -> list[Value]:
+        """Define all the op's tensor results."""
+        types = op.handle.results.types
+        return [self.result(op, k, storage) for k, type_ in enumerate(types) if isinstance(type_, TENSOR_TYPES)]
+
+    def _value(
+        self, handle: ir.Value, block: Block, op: Op | None, index: int, storage: Storage, shape: Shape | None
+    ) -> Value:
+        type_ = self._types.get(handle.type) or self.type(handle.type, handle)
+        sizes: Any = type_.shape
+        if sizes is not None and not type_.is_static:
+            known = shape if shape is not None and len(shape) == len(sizes) else (None,) * len(sizes)
+            sizes = tuple(
+                size if size is not None else given if given is not None else _extent(block, handle)
+                for size, given in zip(sizes, known, strict=True)
+            )
+        value = self.values[handle] = Value(sizes, type_.size, block, op, index, storage, handle, type_)
+        return value
+
+    def type(self, mlir: ir.Type, owner: ir.Value | ir.Operation) -> TensorType:
+        if mlir not in self._types:
+            type_ = self._types[mlir] = TensorType(mlir, owner.location)
+            if type_.encoding is not None and str(type_.encoding).startswith("#sparse_tensor"):
+                raise InplaceError.at(owner.location, "a sparse tensor has no dense buffer; run --sparsification first")
+        return self._types[mlir]
+
+    # Effects
+
+    def operand(
+        self, op: Op, index: int, access: Access, window: Window | None = None, targets: tuple[Value, ...] = ()
+    ) -> Operand | None:
+        """Record a use of an operand, if it is a tensor."""
+        handle = op.handle.operands[index]
+        value = self.values.get(handle) or self.tensor(handle)
+        return None if value is None else use(op, index, value, access, window, targets)
+
+    def operands(self, op: Op, access: Access) -> None:
+        """Record the same use of every tensor operand."""
+        handles = op.handle.operands
+        for index in range(len(handles)):
+            if value := self.tensor(handles[index]):
+                use(op, index, value, access)
+
+    def tie(self, op: Op, index: int, access: Access, window: Window | None = None, result: int = 0) -> None:
+        """Record an operand that a result of the same shape lives in."""
+        handle = op.handle.operands[index]
+        value = self.values.get(handle) or self.tensor(handle)
+        if value is not None:
+            if window is not None and covers(window, value.shape):
+                window = None
+                access = access._replace(keeps=False) if access.overwrites else access
+            use(op, index, value, access, window, (self.result(op, result, shape=value.shape),))
+
+    def mixed(self, numbers: Iterable[int], dynamic: Iterable[ir.Value]) -> tuple[Index, ...]:
+        """The static numbers, with the next of `dynamic` for each that is missing."""
+        remaining = iter(dynamic)
+        return tuple(self.index(next(remaining)) if number == DYNAMIC else number for number in numbers)
+
+    def numbers(self, attribute: ir.Attribute) -> tuple[int, ...]:
+        found: tuple[int, ...] | None = self.cache.get(attribute)
+        if found is None:
+            found = self.cache[attribute] = tuple([attribute[k] for k in range(len(attribute))])
+        return found
+
+
+def _extent(block: Block, tensor: ir.Value) -> Index:
+    return variable(Symbol(block, is_extent=True, handle=tensor))

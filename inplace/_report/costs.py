@@ -1,0 +1,92 @@
+"""The copies and allocations that the decisions lead to, found without rewriting anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.decide.conflicts import copied_operand
+from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
+
+_GATHERING = ("tensor.concat", "tensor.pad", "bufferization.alloc_tensor")  # they copy operands into a new buffer
+_MATERIALIZE = "bufferization.materialize_in_destination"
+
+
+class Charge(NamedTuple):
+    op: Op
+    value: Value  # it has the size of what is copied or allocated
+    operand: Operand | None  # None for a result that the op allocates
+    copies: bool
+    allocates: bool
+
+    @property
+    def is_decided(self) -> bool:
+        """Is it the price of a decision, rather than what the op is for?"""
+        return self.operand is not None and self.allocates
+
+    @property
+    def bytes(self) -> int:
+        """In one call of the function."""
+        return self.value.size * self.op.block.weight
+
+    @property
+    def is_estimate(self) -> bool:
+        return not (self.value.type.is_static and _has_known_runs(self.op.block))
+
+
+def charges(program: Program) -> list[Charge]:
+    """Copies before mere allocations, and the costliest first."""
+    found: list[Charge] = []
+    for function in program.functions:
+        found += _out_of_place(function)
+        found += _own_copies(function)
+        for value in function.values:
+            if value.op is not None and _is_allocated(value, value.op):
+                found.append(Charge(value.op, value, None, copies=False, allocates=True))
+    return sorted(found, key=lambda charge: (not charge.copies, -charge.bytes))
+
+
+def total(found: Sequence[Charge]) -> tuple[int, int]:
+    """The bytes copied, and the bytes allocated."""
+    return sum(c.bytes for c in found if c.copies), sum(c.bytes for c in found if c.allocates)
+
+
+def copies(program: Program) -> Iterator[Charge]:
+    for function in program.functions:
+        yield from (charge for charge in _out_of_place(function) if charge.copies)
+        yield from _own_copies(function)
+
+
+def _out_of_place(function: Function) -> Iterator[Charge]:
+    for operand in function.operands:
+        if not operand.in_place and operand.op.name != "bufferization.dealloc_tensor":
+            sized = operand.targets[0] if operand.access.link is Link.WINDOW else operand.value
+            yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True)
+
+
+def _own_copies(function: Function) -> Iterator[Charge]:
+    equivalents = cache(partial(equivalence_sets, function))
+    for operand in function.operands:
+        op, source = operand.op, None
+        if operand.access.copies is not None:
+            source = None if is_self_copy(operand, equivalents()) else copied_operand(operand)
+        elif op.name in _GATHERING or (op.name == _MATERIALIZE and not op.results):
+            source = operand
+        if source is not None and source.needs:
+            yield Charge(op, source.value, source, copies=True, allocates=False)
+
+
+def _is_allocated(value: Value, op: Op) -> bool:
+    if value.storage is Storage.EMPTY:
+        return any(operand.in_place for operand in value.uses)
+    return value.storage is Storage.FRESH and op.control is not Control.CALL
+
+
+def _has_known_runs(block: Block) -> bool:
+    cycles, counted = len(block.loops), 0
+    while (op := block.region.op) is not None:
+        counted += op.trips is not None
+        block = op.block
+    return counted == cycles

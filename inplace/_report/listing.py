@@ -1,0 +1,197 @@
+"""The text that the user sees, and where in it each op and value stands, under which name.
+
+MLIR keeps no SSA names, but its parser puts the position of each op and block argument in its location,
+and the names can be read there. Where the locations say something else (they come from a front end, or
+there was no text), a twin module is parsed from text without locations, and is matched op by op.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections import Counter, deque
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Function, Op, Operand, Value
+from inplace._errors import file_position
+from inplace._mlir.printing import text_of
+from inplace._mlir.source import Input
+from inplace._pipeline import Run, working_on
+
+_NAME = rb"%[\w$.-]+"
+_ARGUMENT = re.compile(_NAME)
+_USE = re.compile(_NAME + rb"(?:#\d+)?")
+_OP_NAME = re.compile(rb'"?([\w$.]*)"?')
+_RESULT = re.compile(rb"(%s)(?:\s*:\s*(\d+))?\s*([,=])(?:\s|//[^\n]*+)*+\Z" % _NAME)
+_LONGEST_NAME = 400
+_LONGEST_ORIGIN = 200
+_LISTED_ELEMENTS = 16  # of a constant, in text that is printed for want of the user's
+
+
+class Span(NamedTuple):
+    """Offsets in the bytes of the text."""
+
+    start: int
+    end: int
+
+
+class Listing:
+    def __init__(self, run: Run, source: Input | ir.Module) -> None:
+        self.run = run
+        self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
+        self.plain = self._plain(source)  # parsed, it has positions for locations
+        self.name, self.text = self.plain.name, self.plain.data
+        self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]
+        self._twins = {} if self.plain is source else self._match()
+        self._definitions: dict[Value, tuple[str, Span]] = {}
+        self._offsets: dict[Op | Value | Function, int] = {}
+        self._uses: dict[Op, dict[int, Span]] = {}
+        self._results: dict[int, list[tuple[str, Span]]] = {}
+
+    def _plain(self, source: Input | ir.Module) -> Input:
+        if isinstance(source, Input) and not source.is_bytecode:
+            return source.without_locations()
+        name, limits = source.name if isinstance(source, Input) else "<module>", {}
+        if self.options.optimize:  # the run's module has changed, and elided constants would all look alike
+            module = source.parse(self.options) if isinstance(source, Input) else source
+        else:
+            module, limits = self.run.module, {"large_elements_limit": _LISTED_ELEMENTS, "large_resource_limit": 0}
+        return Input(name, text_of(module, **limits))
+
+    def _match(self) -> dict[Op | Value | Function, ir.Location]:
+        twin = Run(self.plain.parse(self.options), self.options)
+        with working_on(twin.module):
+            twin.analyze() if self.options.optimize else twin.read()
+        return {mine: its.handle.location for mine, its in zip(_parts(self.run), _parts(twin), strict=True)}
+
+    # Positions
+
+    def offset(self, part: Op | Value | Function) -> int:
+        if part not in self._offsets:
+            position = file_position(self._twins[part] if self._twins else part.handle.location)
+            self._offsets[part] = self.offset_at(*position[1:]) if position else 0
+        return self._offsets[part]
+
+    def offset_at(self, line: int, column: int) -> int:
+        return self.line_starts[line - 1] + column - 1 if 0 < line <= len(self.line_starts) else 0
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def line(self, op: Op) -> int:
+        return self.position(self.offset(op))[0]
+
+    def line_span(self, line: int) -> Span:
+        end = self.line_starts[line] - 1 if line < len(self.line_starts) else len(self.text)
+        return Span(self.line_starts[line - 1], end)
+
+    def origin(self, part: Op | Value) -> str | None:
+        """What the op's own location says, if that is not just its position."""
+        if not self._twins or part.handle is None:
+            return None
+        location = part.handle.location
+        position = file_position(location)
+        if position and position[0] in ("-", self.name):
+            return None
+        said = [f'"{location.name_str}"'] if location.is_a_name() else []
+        said += ["{}:{}:{}".format(*position)] if position else []
+        return " at ".join(said)[:_LONGEST_ORIGIN] or None
+
+    def op_span(self, op: Op | Function) -> Span:
+        match = _OP_NAME.match(self.text, self.offset(op))
+        assert match is not None
+        return Span(*match.span())
+
+    def definition(self, value: Value) -> Span:
+        return self._defined(value)[1]
+
+    def use(self, operand: Operand) -> Span:
+        """Where the op names the operand; or the op's own name, if it does not."""
+        if operand.op not in self._uses:
+            self._uses[operand.op] = self._find_uses(operand.op)
+        return self._uses[operand.op].get(operand.index) or self.op_span(operand.op)
+
+    def _find_uses(self, op: Op) -> dict[int, Span]:
+        start = self.offset(op)
+        mentions: dict[str, deque[Span]] = {}
+        for match in _USE.finditer(self.text, start, self._op_offsets[bisect_right(self._op_offsets, start)]):
+            mentions.setdefault(match[0].decode().removesuffix("#0"), deque()).append(Span(*match.span()))
+        found = {}
+        for index in sorted(operand.index for operand in op.operands if operand.index >= 0):
+            spelled = self.run.reader.values[op.handle.operands[index]]  # a model may give the operand another value
+            if spans := mentions.get(self.name_of(spelled).removesuffix("#0")):
+                found[index] = spans.popleft()
+        return found
+
+    @cached_property
+    def _op_offsets(self) -> list[int]:
+        offsets = {self.offset(op) for function in self.run.program.functions for op in function.ops}
+        return [*sorted(offsets), len(self.text) + 1]
+
+    # Names
+
+    def name_of(self, value: Value) -> str:
+        return self._defined(value)[0]
+
+    def function_of(self, value: Value) -> Function:
+        return self.run.reader.functions[value.block.region]
+
+    def _defined(self, value: Value) -> tuple[str, Span]:
+        if value not in self._definitions:
+            self._definitions[value] = self._result(value, value.op) if value.op else self._argument(value)
+        return self._definitions[value]
+
+    def _argument(self, value: Value) -> tuple[str, Span]:
+        if value.handle is None:
+            user = next(operand.op for operand in value.uses if "global" in operand.op.handle.attributes)
+            return str(user.handle.attributes["global"]), self.op_span(user)
+        if match := _ARGUMENT.match(self.text, self.offset(value)):
+            return match[0].decode(), Span(*match.span())
+        return f"%arg{value.index}", self.op_span(value.block.region.op or self.function_of(value))
+
+    def _result(self, value: Value, op: Op) -> tuple[str, Span]:
+        span = self.op_span(op)
+        names, written = self._results_before(span.start), self.text[span.start : span.end].decode().strip('"')
+        if f".{op.name}".endswith(f".{written}") and (count := len(op.handle.results)) <= len(names):
+            return names[value.index - count]  # any before these were in a comment
+        # The result has no name, or an optimization made the op and gave it another's location.
+        suffix = op.name.rpartition(".")[2]
+        return f"{names[0][0].partition('#')[0]}.{suffix}" if names else f"%{suffix}", span
+
+    def _results_before(self, offset: int) -> list[tuple[str, Span]]:
+        """Read `%a, %b:2 =` backward."""
+        if offset not in self._results:
+            names: list[tuple[str, Span]] = []
+            end = offset
+            while (start := self.text.rfind(b"%", max(0, end - _LONGEST_NAME), end)) >= 0:
+                match = _RESULT.match(self.text, start, end)
+                if not match or (match[3] == b"=") == bool(names):
+                    break
+                name, count, end = match[1].decode(), int(match[2] or 1), start
+                names += [(f"{name}#{k}" if count > 1 else name, Span(*match.span(1))) for k in reversed(range(count))]
+            self._results[offset] = names[::-1]
+        return self._results[offset]
+
+    @cached_property
+    def keys(self) -> dict[Value, str]:
+        """A name for each value that no other has."""
+        keys = {v: f"@{f.name}/{self.name_of(v)}" for f in self.run.program.functions for v in f.values}
+        counts, seen = Counter(keys.values()), Counter[str]()
+        for value, key in keys.items():
+            if counts[key] > 1:
+                key = "{}@{}:{}".format(key, *self.position(self.definition(value).start))
+                keys[value] = f"{key}.{seen[key]}" if seen[key] else key
+                seen[key] += 1
+        return keys
+
+
+def _parts(run: Run) -> Iterator[Op | Value | Function]:
+    yield from run.program.functions
+    yield from run.reader.values.values()
+    for block in dict.fromkeys(run.reader.blocks.values()):
+        yield from block.ops if block else ()

@@ -1,0 +1,151 @@
+"""Fill in the report's records from the program model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
+from inplace._analysis.decide.summaries import Summary
+from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.program import Function, Op, Operand, Program, Value
+from inplace._report import costs, words
+from inplace._report.listing import Listing
+from inplace._report.report import (
+    Cost,
+    Decision,
+    FunctionSummary,
+    OperandDecision,
+    Report,
+    Site,
+    Tensor,
+    Totals,
+    Witness,
+)
+from inplace._version import __version__
+
+
+def report(listing: Listing) -> Report:
+    program, keys = listing.run.program, listing.keys
+    charges, types = costs.charges(program), type_names(program)
+
+    def sets(find: Callable[[Function], UnionFind[Value]]) -> list[list[str]]:
+        return [[keys[value] for value in members] for members in partition(program, find) if len(members) > 1]
+
+    return Report(
+        format_version=1,
+        inplace_version=__version__,
+        source=_encodable(listing.name),
+        options=listing.run.options.model_dump(mode="json", exclude_defaults=True, exclude={"test_analysis_only"}),
+        totals=totals(program, charges),
+        functions=[_summary(function) for function in program.functions if function.handle.name == "func.func"],
+        values=[Tensor(**_definition(value, listing), type=types[value.type], bytes=value.size) for value in keys],
+        decisions=decisions(listing),
+        costs=[_cost(charge, listing) for charge in charges],
+        alias_sets=sets(alias_sets),
+        equivalence_sets=sets(equivalence_sets),
+    )
+
+
+def _encodable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+def type_names(program: Program) -> dict[Any, str]:
+    types = {value.type for function in program.functions for value in function.values}
+    return {type_: str(type_.mlir) for type_ in types}
+
+
+def partition(program: Program, find: Callable[[Function], UnionFind[Value]]) -> list[list[Value]]:
+    members: dict[Value, list[Value]] = {}
+    for function in program.functions:
+        sets = find(function)
+        for value in function.values:
+            members.setdefault(sets.find(value), []).append(value)
+    return list(members.values())
+
+
+def totals(program: Program, charges: list[costs.Charge]) -> Totals:
+    flags = [operand.in_place for function in program.functions for operand in function.operands]
+    copy_bytes, allocated_bytes = costs.total(charges)
+    return Totals(
+        in_place=sum(flags),
+        out_of_place=len(flags) - sum(flags),
+        copies=sum(charge.copies for charge in charges),
+        copy_bytes=copy_bytes,
+        allocations=sum(charge.allocates for charge in charges),
+        allocated_bytes=allocated_bytes,
+        is_estimate=any(charge.is_estimate for charge in charges),
+    )
+
+
+def decisions(listing: Listing) -> list[OperandDecision]:
+    return [decision(operand, listing) for function in listing.run.program.functions for operand in function.operands]
+
+
+def decision(operand: Operand, listing: Listing) -> OperandDecision:
+    return OperandDecision(
+        **_use(operand.op, operand.value, listing),
+        operand=operand.index,
+        decision=Decision.InPlace if operand.in_place else Decision.OutOfPlace,
+        is_copied=operand.is_copied,
+        cause=words.cause(operand),
+        reason=words.reason(operand, listing),
+        witness=_witness(operand, listing),
+    )
+
+
+def _witness(operand: Operand, listing: Listing) -> Witness | None:
+    if (subject := words.subject(operand)) is None:
+        return None
+    write, value, read = subject
+    path = [write.value]
+    for link, target in words.path(operand, write.value, value):
+        path.append(link.value if target is path[-1] else target)
+    return Witness(
+        definition=Site(**_definition(value, listing)),
+        write=Site(**_use(write.op, write.value, listing)),
+        read=Site(**_use(read.op, read.value, listing)) if read else None,
+        path=[listing.keys[member] for member in dict.fromkeys((*path, value))],
+    )
+
+
+def _cost(charge: costs.Charge, listing: Listing) -> Cost:
+    return Cost(
+        **_use(charge.op, charge.operand.value if charge.operand else charge.value, listing),
+        copies=charge.copies,
+        allocates=charge.allocates,
+        cause=words.charge_cause(charge),
+        bytes=charge.value.size,
+        runs=charge.op.block.weight,
+        is_estimate=charge.is_estimate,
+    )
+
+
+def _summary(function: Function) -> FunctionSummary:
+    summary = function.summary or Summary()
+    return FunctionSummary(
+        name=function.name,
+        reads=sorted(summary.reads),
+        writes=sorted(summary.writes),
+        aliases=sorted(summary.aliases),
+        equivalents=sorted(summary.equivalents),
+        aliasing_results=sorted(summary.siblings),
+        read_only_results=sorted(summary.read_only),
+    )
+
+
+def _definition(value: Value, listing: Listing) -> dict[str, Any]:
+    if value.op:
+        return _use(value.op, value, listing)
+    holder = (value.block.region.op or listing.function_of(value)).handle.name
+    return _site(value, holder, listing.definition(value).start, listing.origin(value), listing)
+
+
+def _use(op: Op, value: Value, listing: Listing) -> dict[str, Any]:
+    return _site(value, op.name, listing.offset(op), listing.origin(op), listing)
+
+
+def _site(value: Value, op: str, offset: int, origin: str | None, listing: Listing) -> dict[str, Any]:
+    line, column = listing.position(offset)
+    return {"value": listing.keys[value], "op": op, "line": line, "column": column, "origin": origin}

@@ -1,0 +1,117 @@
+"""Ways to get rid of a copy. Each is tried on a module of its own, and is offered only if it worked."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from iree.compiler import ir
+
+from inplace._analysis.model.program import Operand
+from inplace._analysis.model.reasons import Conflict, ReadOnly
+from inplace._errors import InplaceError, file_position
+from inplace._pipeline import Run, working_on
+from inplace._report import costs, edits, words
+from inplace._report.findings import Finding
+from inplace._report.listing import Listing
+
+_Change = tuple[str, dict[str, Any]]  # what to tell the user, and the options that it sets
+_OPTIMIZE: _Change = ("use --optimize", {"optimize": True})
+_BY_CAUSE: dict[str, list[_Change]] = {
+    "conflict": [("use --prove", {"prove": True})],
+    "read-only": [("use --bufferize-function-boundaries", {"bufferize_function_boundaries": True})],
+    "layout": [
+        (f"use --function-boundary-type-conversion={choice}", {"function_boundary_type_conversion": choice})
+        for choice in ("identity-layout-map", "infer-layout-map")
+    ],
+    "option": [
+        ("drop --copy-before-write", {"copy_before_write": False}),
+        ("drop --no-analysis-func-filter", {"no_analysis_func_filter": ()}),
+    ],
+}
+
+
+class _Outcome(NamedTuple):
+    copies: Counter[int]  # by the offset of the op
+    allocations: Counter[int]
+    total: tuple[int, int]
+
+
+class Remedies:
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._now = self._outcome(listing.run, listing.offset)
+        self._by_options: dict[str, _Outcome | None] = {}
+
+    def find(self, finding: Finding) -> list[str]:
+        if self._listing.options.from_annotations:
+            return []
+        own = list(filter(self._is_new, _BY_CAUSE.get(words.charge_cause(finding.charges[0]), ())))
+        optimize = [_OPTIMIZE] if self._is_new(_OPTIMIZE) else []
+        both = [(f"{advice} and --optimize", changes | _OPTIMIZE[1]) for advice, changes in own if optimize]
+        alone = self._working(finding, [*self._edits(finding), *map(self._with_options, own + optimize)])
+        return alone or self._working(finding, map(self._with_options, both))
+
+    def _working(self, finding: Finding, trials: Iterable[tuple[str, _Outcome | None]]) -> list[str]:
+        return [f"{advice} ({gain})" for advice, after in trials if after and (gain := self._gain(finding, after))]
+
+    def _is_new(self, change: _Change) -> bool:
+        return any(getattr(self._listing.options, name) != value for name, value in change[1].items())
+
+    def _with_options(self, change: _Change) -> tuple[str, _Outcome | None]:
+        advice, changes = change
+        if advice not in self._by_options:
+            self._by_options[advice] = self._try(self._parse(), changes)
+        return advice, self._by_options[advice]
+
+    def _edits(self, finding: Finding) -> Iterator[tuple[str, _Outcome | None]]:
+        operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
+        if not operands or not isinstance(operands[0].reason, Conflict | ReadOnly):
+            return
+        module = self._parse()
+        with working_on(module):
+            editor = edits.Editor(module, self._listing)
+            done = list(dict.fromkeys(filter(None, (_edit(editor, operand) for operand in operands))))
+        if done:
+            others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
+            yield done[0] + others, self._try(module, {})
+
+    def _parse(self) -> ir.Module:
+        self._listing.run.clock.listener("try remedies")
+        return self._listing.plain.parse(self._listing.options)
+
+    def _try(self, module: ir.Module, changes: dict[str, Any]) -> _Outcome | None:
+        def offset(op: Any) -> int:
+            position = file_position(op.handle.location)
+            return self._listing.offset_at(*position[1:]) if position else 0
+
+        try:
+            module.operation.verify()
+            return self._outcome(Run(module, self._listing.options.model_copy(update=changes)).analyze(), offset)
+        except (InplaceError, ir.MLIRError):
+            return None
+
+    def _outcome(self, run: Run, offset: Callable[[Any], int]) -> _Outcome:
+        charges = costs.charges(run.program)
+        copies = Counter(offset(charge.op) for charge in charges if charge.copies)
+        allocations = Counter(offset(charge.op) for charge in charges if charge.allocates)
+        return _Outcome(copies, allocations, costs.total(charges))
+
+    def _gain(self, finding: Finding, after: _Outcome) -> str | None:
+        """A copy that only moves elsewhere is no gain, so the total must fall too."""
+        is_copy, count = finding.charges[0].copies, len(finding.charges)
+        fewer = self._now.copies - after.copies if is_copy else self._now.allocations - after.allocations
+        gone = (fewer & Counter(self._listing.offset(charge.op) for charge in finding.charges)).total()
+        old, new = self._now.total[not is_copy], after.total[not is_copy]
+        if not gone or new >= old or after.total >= self._now.total:
+            return None
+        removed = "it" if count == 1 else f"all {count:,}" if gone == count else f"{gone:,} of {count:,}"
+        verb = "copied" if is_copy else "allocated"
+        return f"tried: removes {removed}; saves {words.size(old - new)} of the {words.size(old)} {verb} in all"
+
+
+def _edit(editor: edits.Editor, operand: Operand) -> str | None:
+    if isinstance(operand.reason, Conflict):
+        return editor.move_reads(operand.reason)
+    return editor.make_writable(operand.reason.value) if isinstance(operand.reason, ReadOnly) else None

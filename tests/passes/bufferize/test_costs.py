@@ -1,0 +1,121 @@
+"""Programs whose cost is promised."""
+
+import pytest
+
+from tests.passes.bufferize.helpers import bufferize, cost
+
+
+def test_of_four_inserts_into_two_arguments_only_one_is_in_place():
+    program = """
+    func.func @f(%ro: tensor<?xf32> {bufferization.writable = false}, %rw: tensor<?xf32> {bufferization.writable = true},
+                 %a: tensor<4xf32>, %b: tensor<4xf32>) -> (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) {
+      %0 = tensor.insert_slice %a into %ro[0] [4] [1] : tensor<4xf32> into tensor<?xf32>
+      %1 = tensor.insert_slice %b into %ro[0] [4] [1] : tensor<4xf32> into tensor<?xf32>
+      %2 = tensor.insert_slice %a into %rw[0] [4] [1] : tensor<4xf32> into tensor<?xf32>
+      %3 = tensor.insert_slice %b into %rw[0] [4] [1] : tensor<4xf32> into tensor<?xf32>
+      return %0, %1, %2, %3 : tensor<?xf32>, tensor<?xf32>, tensor<?xf32>, tensor<?xf32>
+    }"""
+    assert cost(bufferize(program)) == (3 + 4, 3)  # each insert also copies its source in
+    assert bufferize(program, test_analysis_only=True).count('["true", "false"]') == 3
+
+
+def test_extract_fill_and_insert_back_costs_nothing():
+    program = """
+    func.func @f(%t: tensor<?xf32>, %i: index, %n: index, %v: f32) -> tensor<?xf32> {
+      %s = tensor.extract_slice %t[%i] [%n] [1] : tensor<?xf32> to tensor<?xf32>
+      %f = linalg.fill ins(%v : f32) outs(%s : tensor<?xf32>) -> tensor<?xf32>
+      %r = tensor.insert_slice %f into %t[%i] [%n] [1] : tensor<?xf32> into tensor<?xf32>
+      return %r : tensor<?xf32>
+    }"""
+    assert cost(bufferize(program)) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        "%e = tensor.empty(%n) : tensor<?xf32>",
+        "%static = tensor.empty() : tensor<8xf32>  %e = tensor.cast %static : tensor<8xf32> to tensor<?xf32>",
+    ],
+    ids=["empty", "cast"],
+)
+def test_an_empty_tensor_that_seeds_two_loops_is_never_copied(seed):
+    loop = """scf.for %i = %from to %n step %step iter_args(%a = %e) -> tensor<?xf32> {
+      %u = tensor.insert %v into %a[%i] : tensor<?xf32>
+      scf.yield %u : tensor<?xf32>
+    }"""
+    program = f"""
+    func.func @f(%from: index, %n: index, %step: index, %v: f32) -> (tensor<?xf32>, tensor<?xf32>) {{
+      {seed}
+      %x = {loop}
+      %y = {loop}
+      return %x, %y : tensor<?xf32>, tensor<?xf32>
+    }}"""
+    assert cost(bufferize(program)) == (0, 2)
+
+
+@pytest.mark.parametrize(("upper", "result"), [("%c4", "%r"), ("%n", "%t")], ids=["surely-runs", "result-unread"])
+def test_an_init_whose_contents_nothing_needs_is_not_copied(upper, result):
+    program = f"""
+    func.func @f(%t: tensor<4xf32> {{bufferization.writable = false}}, %n: index, %v: f32) -> tensor<4xf32> {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c4 = arith.constant 4 : index
+      %r = scf.for %i = %c0 to {upper} step %c1 iter_args(%a = %t) -> tensor<4xf32> {{
+        %u = linalg.fill ins(%v : f32) outs(%a : tensor<4xf32>) -> tensor<4xf32>
+        %x = tensor.extract %u[%i] : tensor<4xf32>
+        vector.print %x : f32
+        scf.yield %u : tensor<4xf32>
+      }}
+      return {result} : tensor<4xf32>
+    }}"""
+    assert cost(bufferize(program)) == (0, 1)
+
+
+def test_softmax_overwrites_its_output_but_not_its_input():
+    program = """
+    func.func @f(%t: tensor<2x4xf32>, %out: tensor<2x4xf32>) -> (tensor<2x4xf32>, tensor<2x4xf32>) {
+      %a = linalg.softmax dimension(1) ins(%t : tensor<2x4xf32>) outs(%out : tensor<2x4xf32>) -> tensor<2x4xf32>
+      %b = linalg.softmax dimension(0) ins(%t : tensor<2x4xf32>) outs(%t : tensor<2x4xf32>) -> tensor<2x4xf32>
+      return %a, %b : tensor<2x4xf32>, tensor<2x4xf32>
+    }"""
+    buffers = bufferize(program)
+    assert cost(buffers) == (0, 1) and "outs(%arg1" in buffers and "outs(%alloc" in buffers
+
+
+@pytest.mark.parametrize(
+    ("access", "expected"),
+    [("none", (0, 0)), ("read", (0, 0)), ("write", (0, 1)), ("read-write", (1, 1)), (None, (1, 1))],
+)
+def test_an_external_function_does_what_it_declares_or_else_the_worst(access, expected):
+    declared = f'{{bufferization.access = "{access}"}}' if access else ""
+    program = f"""
+    func.func private @external(tensor<4xf32> {declared})
+    func.func @f(%t: tensor<4xf32>) -> tensor<4xf32> {{
+      call @external(%t) : (tensor<4xf32>) -> ()
+      return %t : tensor<4xf32>
+    }}"""
+    assert cost(bufferize(program)) == expected
+
+
+def test_the_result_of_an_external_function_may_be_its_argument():
+    program = """
+    func.func private @external(tensor<4xf32> {bufferization.access = "read"}) -> tensor<4xf32>
+    func.func @f(%t: tensor<4xf32>, %v: f32) -> (tensor<4xf32>, tensor<4xf32>) {
+      %r = call @external(%t) : (tensor<4xf32>) -> tensor<4xf32>
+      %u = linalg.fill ins(%v : f32) outs(%r : tensor<4xf32>) -> tensor<4xf32>
+      return %t, %u : tensor<4xf32>, tensor<4xf32>
+    }"""
+    assert cost(bufferize(program)) == (0, 1)
+
+
+def test_shape_assuming_passes_its_buffer_on():
+    program = """
+    func.func @f(%t: tensor<4xf32>, %witness: !shape.witness, %v: f32) -> tensor<4xf32> {
+      %r = shape.assuming %witness -> tensor<4xf32> {
+        %u = linalg.fill ins(%v : f32) outs(%t : tensor<4xf32>) -> tensor<4xf32>
+        shape.assuming_yield %u : tensor<4xf32>
+      }
+      return %r : tensor<4xf32>
+    }"""
+    buffers = bufferize(program)
+    assert cost(buffers) == (0, 0) and "tensor" not in buffers

@@ -1,0 +1,132 @@
+"""Which buffers share an arena, and for how long."""
+
+import pytest
+
+from inplace._passes.memory import ArenaPlan, lifetimes
+from tests.passes.memory.managing import expand, main, managed, parse, rewrite, run_clean
+from tests.support.execution import execute
+
+pytestmark = pytest.mark.llvm
+
+CHAIN = main("""
+    %c = memref.alloc() : T
+    %view = memref.cast %c : T to memref<?xi32>
+    %a = new 1
+    %b = memref.alloc() : T
+    memref.copy %a, %b : T to T
+    memref.copy %b, %view : T to memref<?xi32>
+    show %c""")
+
+
+def test_a_lifetime_starts_at_the_first_access() -> None:
+    out, plans = rewrite(expand(CHAIN), arena=True)
+    assert plans == [ArenaPlan("main", planned_bytes=128, lower_bound=128, buffers=3)]
+    assert "inplace.lower_bound = 128 : i64, inplace.planned_bytes = 128" in out
+    assert run_clean(out, [1]).mallocs == 1
+
+
+def test_an_arena_alone_frees_nothing_and_can_be_freed_later() -> None:
+    out = managed(CHAIN, dealloc=False, arena=True)
+    assert execute(out).mallocs == 1
+    assert "memref.dealloc" not in out
+    run_clean(rewrite(out)[0], [1])
+
+
+def test_a_buffer_from_before_a_loop_is_live_throughout_it() -> None:
+    out = managed(main("%a = new 1\nscf.for %i = %c0 to %c2 step %c1 {\nshow %a\n%b = new 2\nshow %b\n}"), arena=True)
+    assert run_clean(out, [1, 2, 1, 2]).mallocs == 1
+
+
+def test_a_buffer_that_outlives_its_trip_stays_apart() -> None:
+    loop = """
+    %a = new 1
+    %r = scf.for %i = %c0 to %c2 step %c1 iter_args(%x = %a) -> T {
+      %f = new 2
+      show %x
+      scf.yield %f : T
+    }"""
+    out, plans = rewrite(expand(main(loop)), arena=True)
+    run_clean(out, [1, 2])
+    assert [plan.buffers for plan in plans] == [1]
+
+
+def test_dynamic_returned_and_parallel_buffers_stay_apart() -> None:
+    text = """func.func @f(%n: index) -> T {
+      %dynamic = memref.alloc(%n) : memref<?xi32>
+      %returned = new 1
+      scf.forall (%i) in (2) {
+        %private = new 2
+      }
+      return %returned : T
+    }"""
+    assert rewrite(expand(text), arena=True)[1] == []
+
+
+def test_each_memory_space_has_an_arena_with_room_for_its_elements() -> None:
+    buffers = ["memref<3xi1, 1>", "memref<3xvector<3xf32>, 2>", "memref<3xi24, 3>", "memref<3xcomplex<f64>, 4>"]
+    body = "".join(f"%a{n} = memref.alloc() {{alignment = 128}} : {type_}\n" for n, type_ in enumerate(buffers))
+    out, plans = rewrite(main(body), arena=True)
+    assert [plan.planned_bytes for plan in plans] == [3, 48, 12, 48]
+    assert out.count("alignment = 128") == 4
+
+
+def test_an_arena_is_allocated_only_on_the_path_that_needs_it() -> None:
+    out = managed(main("scf.if %false {\n%a = new 1\n%b = new 2\n}"), arena=True)
+    assert run_clean(out, []).mallocs == 0
+
+
+def test_an_arena_outlives_the_branch_that_yields_a_part_of_it() -> None:
+    branch = """
+    %outer = memref.alloca() : T
+    %r = scf.if %true -> T {
+      %a = new 1
+      %b = new 2
+      scf.yield %a : T
+    } else { scf.yield %outer : T }
+    show %r"""
+    run_clean(managed(main(branch), arena=True), [1])
+
+
+def test_without_frees_an_external_function_may_return_its_argument() -> None:
+    text = "func.func private @other(T) -> T\n" + main(
+        "%a = new 1\n%r = call @other(%a) : (T) -> T\n%b = new 2\nshow %r"
+    )
+    assert rewrite(expand(text), dealloc=False, arena=True)[1][0].planned_bytes == 128
+
+
+def test_lifetimes_are_reported_without_a_change() -> None:
+    module = parse(expand(CHAIN.replace("return", "%d = memref.alloc(%c1) : memref<?xi8>\nreturn")))
+    before = str(module)
+    (function,) = lifetimes(module)
+    c, a, b, d = function.allocations
+    assert (function.function, a.bytes, d.bytes) == ("main", 64, None)
+    assert a.first < a.last == b.first < b.last == c.first < c.last <= function.positions
+    assert str(module) == before
+
+
+def late_result(size: int) -> str:
+    """A large temporary, then a small one, and from that the result."""
+    function = f"""func.func @f() -> memref<{size}xi32> {{
+      %large = memref.alloc() : memref<1024xi32>
+      %seven = arith.constant 7 : i32
+      linalg.fill ins(%seven : i32) outs(%large : memref<1024xi32>)
+      %small = memref.alloc() : T
+      %front = memref.subview %large[0] [16] [1] : memref<1024xi32> to memref<16xi32, strided<[1]>>
+      memref.copy %front, %small : memref<16xi32, strided<[1]>> to T
+      %result = memref.alloc() : memref<{size}xi32>
+      memref.store %seven, %result[%c0] : memref<{size}xi32>
+      show %small
+      return %result : memref<{size}xi32>
+    }}
+    """
+    return expand(function + main(f"%r = call @f() : () -> memref<{size}xi32>"))
+
+
+def test_most_of_an_arena_is_freed_before_a_large_result_is_made() -> None:
+    out, plans = rewrite(late_result(1024), arena=True)
+    assert [plan.planned_bytes for plan in plans] == [4096, 64]
+    assert run_clean(out, [7]).peak_bytes < 4096 + 512
+
+
+def test_a_small_result_is_not_worth_a_second_arena() -> None:
+    assert len(rewrite(late_result(16), arena=True)[1]) == 1
