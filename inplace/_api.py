@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from iree.compiler import ir
-
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.source import Input, Source, load, process
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from iree.compiler import ir
+    from inplace._mlir import ir
 
 
 def file_position(location: ir.Location) -> tuple[str, int, int] | None:

@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from iree.compiler import ir
-
 from inplace._analysis.decide import engine
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
 from inplace._analysis.model.program import Function, Program
 from inplace._errors import InplaceError
+from inplace._mlir import bindings_of, ir
 from inplace._ops.specs import custom_models
 from inplace._options import Options
 from inplace._passes import annotate
@@ -53,7 +52,7 @@ def working_on(module: ir.Module) -> Iterator[None]:
     gc.disable()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        with module.context, module.operation.location:
+        with bindings_of(module), module.context, module.operation.location:
             yield
     finally:
         sys.setrecursionlimit(limit)

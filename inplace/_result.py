@@ -6,11 +6,10 @@ import difflib
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from iree.compiler import ir
-
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Function, Op, Value
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.printing import text_of
 from inplace._mlir.source import Input
 from inplace._passes import annotate

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from iree.compiler import ir
-
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.source import Input, Source, load, process
+from inplace._mlir.walk import nested_ops
 from inplace._options import Options, parse_options
 from inplace._passes.annotate import DECISIONS
 from inplace._pipeline import Run, working_on
@@ -74,16 +74,12 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | No
 def _implied_options(module: ir.Module) -> dict[str, bool]:
     """What annotations say of how they are to be read."""
     names: set[str] = set()
-
-    def visit(op: ir.Operation) -> ir.WalkResult:
+    for op in nested_ops(module.operation):
         attributes = op.attributes
         names.update(name for name in (DECISIONS, "__equivalent_func_args__") if name in attributes)
         is_defined = op.name == "func.func" and len(op.regions[0].blocks)
         if is_defined and any("bufferization.access" in given for given in attributes.get("arg_attrs") or ()):
             names.add("bufferization.access")
-        return ir.WalkResult.ADVANCE
-
-    module.operation.walk(visit)
     if DECISIONS not in names:
         return {}
     boundaries = {"bufferize_function_boundaries": True} if len(names) > 1 else {}

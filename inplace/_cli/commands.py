@@ -8,13 +8,12 @@ from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 
-from iree.compiler import ir
-
 from inplace import _api
 from inplace._cli.output import write, writing
 from inplace._cli.progress import progress
 from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.printing import needs_generic_form
 from inplace._mlir.source import Input, process
 from inplace._options import Options

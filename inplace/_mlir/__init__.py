@@ -1,1 +1,49 @@
-"""MLIR's Python bindings: parsing, printing, types and building."""
+"""The only package that imports MLIR's Python bindings: parsing, printing, walking, types and building.
+
+Other code uses `ir`, which stands for the bindings that made the module in hand. Nothing may keep a name of `ir`
+from import time, since the next module can come from another host's bindings.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+
+class _Bindings(threading.local):
+    package = "iree.compiler"  # parses text
+
+    def __getattr__(self, name: str) -> Any:
+        found = self.__dict__[name] = getattr(import_module(f"{self.package}.ir"), name)
+        return found
+
+    def switch_to(self, package: str) -> None:
+        if package != self.package:
+            self.__dict__.clear()
+            self.package = package
+
+
+_bindings = _Bindings()
+if TYPE_CHECKING:
+    from iree.compiler import ir as ir
+else:
+    ir = _bindings
+
+
+@contextmanager
+def bindings_of(module: ir.Module) -> Iterator[None]:
+    """Make `ir` stand for the bindings that made this module."""
+    before = _bindings.package
+    _bindings.switch_to(type(module).__module__.partition("._mlir_libs")[0])
+    try:
+        yield
+    finally:
+        _bindings.switch_to(before)
+
+
+def indexing_maps(op: ir.Operation) -> ir.ArrayAttr | None:
+    """Of a structured linalg op. The extension is used directly, since `dialects.linalg` is slow to import."""
+    return import_module(f"{_bindings.package}._mlir_libs._mlirDialectsLinalg").get_indexing_maps(op)

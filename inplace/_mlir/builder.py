@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from iree.compiler import ir
-
+from inplace._mlir import ir
 from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, memref_type, sliced, statics
 
 Size: TypeAlias = "int | ir.Value"

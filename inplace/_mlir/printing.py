@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from iree.compiler import ir
+from inplace._mlir import ir
+from inplace._mlir.walk import nested_ops
 
 
 def text_of(module: ir.Module, **flags: Any) -> bytes:
@@ -16,16 +17,9 @@ def text_of(module: ir.Module, **flags: Any) -> bytes:
 
 def needs_generic_form(module: ir.Module) -> bool:
     """The custom form of cf.switch prints `default: ^bb(%0#1 : ...)`, and its parser refuses the `#1`."""
-    found: list[ir.Value] = []
-
-    def visit(op: ir.Operation) -> ir.WalkResult:
-        if op.name == "cf.switch":
-            count = op.attributes["operandSegmentSizes"][1]
-            found.extend(filter(_is_one_of_several, op.operands[1 : 1 + count]))
-        return ir.WalkResult.ADVANCE
-
-    module.operation.walk(visit)
-    return bool(found)
+    switches = (op for op in nested_ops(module.operation) if op.name == "cf.switch")
+    passed = (value for op in switches for value in op.operands[1 : 1 + op.attributes["operandSegmentSizes"][1]])
+    return any(map(_is_one_of_several, passed))
 
 
 def _is_one_of_several(value: ir.Value) -> bool:

@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from iree.compiler import ir
-
 from inplace._errors import InplaceError, describe
-from inplace._mlir import lexing
+from inplace._mlir import ir, lexing
 from inplace._options import Options
 
 Source: TypeAlias = "str | bytes | Path | ir.Module"

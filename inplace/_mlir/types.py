@@ -6,14 +6,25 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple, TypeAlias
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import UNKNOWN_EXTENT
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 
 Static: TypeAlias = int | None
-DYNAMIC = ir.ShapedType.get_dynamic_size()
-TENSOR_TYPES = (ir.RankedTensorType, ir.UnrankedTensorType)
+DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
+
+
+def is_tensor(type_: ir.Type) -> bool:
+    return isinstance(type_, (ir.RankedTensorType, ir.UnrankedTensorType))
+
+
+def is_memref(type_: ir.Type) -> bool:
+    return isinstance(type_, (ir.MemRefType, ir.UnrankedMemRefType))
+
+
+def is_scalar(type_: ir.Type) -> bool:
+    """A number or a vector. Any other type may refer to a buffer, as a token or a handle does."""
+    return isinstance(type_, (ir.IndexType, ir.FloatType, ir.IntegerType, ir.VectorType, ir.ComplexType))
 
 
 class Layout(NamedTuple):

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Access, Link, Op, Storage, Value
-from inplace._mlir.types import TENSOR_TYPES, Layout
-from inplace._ops.registry import op
+from inplace._mlir import ir
+from inplace._mlir.types import Layout, is_tensor
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.globals import Contents, contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter, pass_on
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, Reader
+
+_DIVISIONS = ("divs", "divu", "ceildivs", "ceildivu", "floordivs", "rems", "remu")
+
+describe(Traits(Role.MENTION, Purity.PURE), "arith.*", "complex.*", "index.*", "math.*")
+describe(Traits(Role.CHOOSE, Purity.PURE), "arith.select")
+describe(
+    Traits(Role.MENTION, Purity.MAY_TRAP),
+    *(f"arith.{name}i" for name in _DIVISIONS),
+    *(f"index.{name}" for name in _DIVISIONS),
+    "math.ipowi",
+)
 
 
 @op("arith.constant")
@@ -73,7 +83,7 @@ def select(reader: Reader, op: Op) -> None:
 
 @select.only_if
 def _has_scalar_condition(reader: Reader, handle: ir.Operation) -> bool:
-    return not isinstance(handle.operands[0].type, TENSOR_TYPES)
+    return not is_tensor(handle.operands[0].type)
 
 
 @op("arith.index_cast")

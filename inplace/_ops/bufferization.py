@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, Value
 from inplace._analysis.model.reasons import Conflict
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops import unknown
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._ops.tensor import allocate_if_used
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import OVERWRITE, READ, Reader
+
+describe(Traits(Role.CLONE, Purity.MAY_TRAP), "bufferization.clone")
+describe(Traits(Role.RELEASE), "bufferization.dealloc")
+describe(Traits(Role.MENTION, Purity.MAY_TRAP), "bufferization.alloc_tensor")
+describe(Traits(Role.FREE, is_bridge=True), "bufferization.dealloc_tensor")
+describe(Traits(Role.ACCESS, writes=(1,), is_bridge=True), "bufferization.materialize_in_destination")
+describe(Traits(Role.ACCESS, Purity.MAY_TRAP, is_bridge=True), "bufferization.to_tensor", "bufferization.to_buffer")
 
 
 @op("bufferization.alloc_tensor")

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from iree.compiler import ir
-
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Op
-from inplace._ops.registry import op
+from inplace._mlir import ir
+from inplace._ops.registry import Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
 
 _JUMPS = ("cf.br", "cf.cond_br", "cf.switch")
+
+describe(Traits(Role.JUMP), *_JUMPS)  # a cycle of them may never end
+describe(Traits(Role.MENTION), "cf.assert")
 
 
 @op(*_JUMPS, form=pass_on, follows_parent=True)

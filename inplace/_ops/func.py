@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
-from iree.compiler import ir
-
 from inplace._analysis.decide.summaries import Summary
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Storage, Value
 from inplace._errors import InplaceError
-from inplace._mlir.types import TENSOR_TYPES, Layout, fits
-from inplace._ops.registry import op
+from inplace._mlir import ir
+from inplace._mlir.types import Layout, fits, is_tensor
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._ops.unknown import RETIRED
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
@@ -18,6 +17,11 @@ from inplace._passes.read.reader import READ, Reader
 
 _ACCESSES = {"none": (False, False), "read": (True, False), "write": (False, True), "read-write": (True, True)}
 _CONSUMED = ("bufferization.writable", "bufferization.buffer_layout")
+
+describe(Traits(Role.FUNCTION, Purity.PURE), "func.func")
+describe(Traits(Role.CALL), "func.call", "func.call_indirect")
+describe(Traits(Role.RETURN), "func.return")
+describe(Traits(Role.MENTION, Purity.PURE), "func.constant")
 
 
 def _argument_attributes(handle: ir.Operation, index: int) -> ir.DictAttr | dict[str, ir.Attribute]:
@@ -63,8 +67,8 @@ def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
 def _declared_summary(handle: ir.Operation) -> Summary:
     """An external function does what `bufferization.access` says, or else the worst."""
     signature = handle.attributes["function_type"].value
-    arguments = [k for k, type_ in enumerate(signature.inputs) if isinstance(type_, TENSOR_TYPES)]
-    results = [k for k, type_ in enumerate(signature.results) if isinstance(type_, TENSOR_TYPES)]
+    arguments = [k for k, type_ in enumerate(signature.inputs) if is_tensor(type_)]
+    results = [k for k, type_ in enumerate(signature.results) if is_tensor(type_)]
     accesses = {}
     for index in arguments:
         attributes = _argument_attributes(handle, index)
@@ -87,7 +91,7 @@ def _signature(rewriter: Rewriter, op: Op) -> None:
     inputs, results = signature.inputs, signature.results
     for types, layout in ((inputs, partial(layouts.argument, handle)), (results, partial(layouts.result, function))):
         for index, mlir in enumerate(types):
-            if isinstance(mlir, TENSOR_TYPES):
+            if is_tensor(mlir):
                 type_ = rewriter.reader.type(mlir, handle)
                 types[index] = type_.memref(layout(index, type_))
     handle.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, results))

@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps  # `dialects.linalg` is slow to import
-
 from inplace._analysis.model.program import Access, Op, Value, use
+from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
 
 _PURE = ("arith.", "math.", "linalg.yield", "linalg.index")
 _MEMO = "linalg.memoized_indexing_maps"
+
+
+def _outputs(handle: ir.Operation) -> range:
+    """The positions of the operands that are written."""
+    total, segments = len(handle.operands), handle.attributes.get("operandSegmentSizes")
+    if handle.name in ("linalg.pack", "linalg.unpack"):
+        return range(1, 2)
+    count = total // 2 if handle.name == "linalg.reduce" else 1 if segments is None else segments[1]
+    return range(total - count, total)
+
+
+describe(Traits(Role.ACCESS, Purity.MAY_TRAP, writes=_outputs), "linalg.*")
+describe(Traits(Role.MENTION, Purity.PURE), "linalg.index", "linalg.yield")
 
 
 @op("linalg.*")
@@ -59,7 +70,7 @@ def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
     maps = attributes.get("indexing_maps")
     if maps is None:
         was_memoized = _MEMO in attributes
-        maps = get_indexing_maps(handle)
+        maps = indexing_maps(handle)
         if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
             del attributes[_MEMO]
     if maps not in reader.cache:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Op
+from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, mixed_sizes
 from inplace._mlir.types import DYNAMIC
 from inplace._ops.registry import op

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import partial
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Access, Function, Op, Pin, Storage, Value, use
 from inplace._errors import InplaceError
-from inplace._mlir.types import TENSOR_TYPES, Layout
+from inplace._mlir import ir
+from inplace._mlir.types import Layout, is_tensor
 from inplace._ops import unknown
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.globals import contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, READ, Reader
 
 _STORE = Access(writes=True, pin=Pin.ALWAYS)
+
+describe(Traits(Role.MENTION, Purity.PURE), "ml_program.global", "ml_program.global_load_const")
+describe(Traits(Role.ACCESS, is_bridge=True), "ml_program.global_load", "ml_program.global_store")
 
 
 def _symbol(op: Op) -> ir.Attribute:
@@ -93,7 +95,7 @@ def global_(reader: Reader, op: Op) -> None:
 
 @global_.only_if
 def _holds_tensor(reader: Reader, handle: ir.Operation) -> bool:
-    return isinstance(handle.attributes["type"].value, TENSOR_TYPES)
+    return is_tensor(handle.attributes["type"].value)
 
 
 @global_.buffer_form

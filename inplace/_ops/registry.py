@@ -1,22 +1,28 @@
-"""The table of op models. Built-in ops and users' own enter it the same way."""
+"""The table of ops. Built-in ops and users' own enter it the same way.
+
+Any op can have `Traits`, which hold on tensors and on memrefs alike. One that can be bufferized has a `Model` too.
+"""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from enum import Enum, IntEnum, auto
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from inplace._analysis.model.program import Op, Operand, Value
+from inplace._mlir.walk import nested_ops
 
 if TYPE_CHECKING:
-    from iree.compiler import ir
-
+    from inplace._mlir import ir
     from inplace._mlir.types import Layout
     from inplace._passes.bufferize.rewriter import Rewriter
     from inplace._passes.layouts import Layouts
     from inplace._passes.read.reader import Reader
 
+T = TypeVar("T")
 Effects: TypeAlias = Callable[["Reader", Op], None]
 Form: TypeAlias = Callable[["Rewriter", Op], None]
 LayoutRule: TypeAlias = Callable[["Layouts", Value], "Layout"]
@@ -24,11 +30,19 @@ Demand: TypeAlias = Callable[["Layouts", Operand, "Layout"], bool]
 Guard: TypeAlias = Callable[["Reader", "ir.Operation"], bool]
 
 _DIALECTS = {
+    "affine": ["affine"],
     "arith": ["arith"],
+    "async": ["async_"],
+    "builtin": ["builtin"],
     "bufferization": ["bufferization"],
     "cf": ["cf"],
+    "complex": ["arith"],
     "func": ["func"],
+    "gpu": ["gpu"],
+    "index": ["arith"],
     "linalg": ["linalg", "linalg_pack"],
+    "math": ["arith"],
+    "memref": ["memref"],
     "ml_program": ["ml_program"],
     "scf": ["scf", "scf_parallel"],
     "shape": ["shape"],
@@ -36,6 +50,56 @@ _DIALECTS = {
     "vector": ["vector"],
 }
 _MODELS: dict[str, Model] = {}
+_TRAITS: dict[str, Traits] = {}
+
+
+class Role(Enum):
+    """What an op does with the memrefs that it is given, and where those that it gives come from."""
+
+    OPAQUE = auto()  # anything to what it is given, and it may call the symbols that it names
+    ACCESS = auto()  # it reads them, and writes those that `Traits.writes` lists
+    MENTION = auto()  # it asks for their sizes, or does not look at them
+    ADDRESS = auto()  # it gives the address of operand 0 as an integer
+    ALLOCATE = auto()  # on the heap, for memref.dealloc to free
+    RESERVE = auto()  # on the stack, or on a device
+    GLOBAL = auto()  # its result is the global that it names
+    VIEW = auto()  # each memref result shows the memref operand of the same position, through the same base pointer
+    CARVE = auto()  # a view with a base pointer of its own
+    CHOOSE = auto()  # its result is one of its last two operands
+    FREE = auto()
+    RELEASE = auto()  # it may free any of them
+    CLONE = auto()  # a new buffer with the contents of operand 0
+    REALLOCATE = auto()  # it frees operand 0 or gives it back
+    WAIT = auto()  # for the tokens that it is given, or for the other threads
+    FUNCTION = auto()
+    MODULE = auto()
+    CALL = auto()
+    RETURN = auto()
+    BRANCH = auto()  # it runs at most one of its regions, once, and gives what that yields
+    LOOP = auto()  # it passes its last operands to the last arguments of its first region
+    PARALLEL = auto()  # it runs its region any number of times at once
+    YIELD = auto()  # it passes its last operands to its parent
+    JUMP = auto()  # to other blocks of its region
+
+
+class Purity(IntEnum):
+    """What an op may do besides computing its results and accessing its memrefs. Its regions are not counted."""
+
+    PURE = 0
+    MAY_TRAP = 1  # on some operands, so it must not run where it did not
+    MAY_NOT_RETURN = 2  # or it has an effect that others can see, as printing has
+
+
+class Traits(NamedTuple):
+    role: Role = Role.OPAQUE
+    purity: Purity = Purity.MAY_NOT_RETURN
+    writes: tuple[int, ...] | Callable[[ir.Operation], Sequence[int]] = ()  # positions of operands
+    stores: int | None = None  # the operand that is stored as an element, which may itself be a memref
+    is_async: bool = False  # its accesses may go on after it: until a wait for its token, if it gives one
+    is_bridge: bool = False  # it makes a tensor and a memref or a global share memory
+
+    def written(self, handle: ir.Operation) -> Sequence[int]:
+        return self.writes if isinstance(self.writes, tuple) else self.writes(handle)
 
 
 @dataclass(slots=True, eq=False)
@@ -66,8 +130,17 @@ class Model:
         return guard
 
 
-def op(*names: str, form: Form | None = None, follows_parent: bool = False) -> Callable[[Effects], Model]:
-    """Make the decorated function the effects of these ops. `dialect.*` stands for the dialect's other ops."""
+def describe(traits: Traits, *names: str) -> None:
+    """`dialect.*` stands for the dialect's other ops."""
+    _TRAITS.update(dict.fromkeys(names, traits))
+
+
+def op(
+    *names: str, form: Form | None = None, follows_parent: bool = False, traits: Traits | None = None
+) -> Callable[[Effects], Model]:
+    """Make the decorated function the effects of these ops on tensors."""
+    if traits is not None:
+        describe(traits, *names)
 
     def register(effects: Effects) -> Model:
         model = Model(effects, form, follows_parent=follows_parent)
@@ -78,7 +151,21 @@ def op(*names: str, form: Form | None = None, follows_parent: bool = False) -> C
 
 
 def find_model(name: str) -> Model | None:
+    return _find(_MODELS, name)
+
+
+@cache
+def traits_of(name: str) -> Traits:
+    return _find(_TRAITS, name) or Traits()
+
+
+def purity_of(handle: ir.Operation) -> Purity:
+    """Of the op and all that it holds."""
+    return max(traits_of(inner.name).purity for inner in nested_ops(handle))
+
+
+def _find(table: dict[str, T], name: str) -> T | None:
     dialect = name.partition(".")[0]
     for module in _DIALECTS.get(dialect, ()):
         importlib.import_module(f"inplace._ops.{module}")
-    return _MODELS.get(name) or _MODELS.get(f"{dialect}.*")
+    return table.get(name) or table.get(f"{dialect}.*")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Induction, Op, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._ops import unknown
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
+
+describe(Traits(Role.BRANCH, Purity.PURE), "scf.if", "scf.index_switch", "scf.execute_region")
+describe(Traits(Role.LOOP, Purity.PURE), "scf.for")
+describe(Traits(Role.LOOP), "scf.while")  # it may never end
+describe(Traits(Role.YIELD, Purity.PURE), "scf.yield", "scf.condition")
 
 
 def trip_count(lower: Index, upper: Index, step: Index) -> int | None:

@@ -11,10 +11,13 @@ from inplace._analysis.model.program import Control, Link, Op, Operand, Region, 
 from inplace._analysis.model.windows import contains
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._ops import unknown
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._ops.scf import induction, trip_count
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, Reader
+
+describe(Traits(Role.PARALLEL, Purity.PURE), "scf.forall", "scf.parallel")
+describe(Traits(Role.YIELD, Purity.PURE), "scf.forall.in_parallel", "scf.reduce", "scf.reduce.return")
 
 
 def _iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Control, Op
 from inplace._ops import scf
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import Reader
+
+describe(Traits(Role.BRANCH), "shape.assuming")  # its region relies on a check
+describe(Traits(Role.YIELD, Purity.PURE), "shape.assuming_yield")
 
 
 @op("shape.assuming", form=pass_on)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from inplace._analysis.model.program import Op, Storage
 from inplace._analysis.model.windows import element
 from inplace._mlir.builder import operands_of
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import READ, SHAPE_ONLY, UPDATE, Reader
+
+describe(Traits(Role.MENTION, Purity.MAY_TRAP), "tensor.*")  # an index or a size may be out of range
+describe(Traits(Role.MENTION, Purity.PURE), "tensor.rank", "tensor.yield")
 
 
 @op("tensor.empty")

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
 from inplace._analysis.model.windows import Window, covers
+from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._mlir.types import Layout, Static, TensorType, fits, sliced, statics, strides_of, times
 from inplace._ops.registry import op

@@ -8,11 +8,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Access, Control, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
-from inplace._mlir.types import TENSOR_TYPES
+from inplace._mlir import ir
+from inplace._mlir.types import is_tensor
 from inplace._ops.registry import Model
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def touches_tensors(handle: ir.Operation) -> bool:
     for k in range(len(regions)):
         for block in regions[k].blocks:
             types += block.arguments.types
-    return any(isinstance(type_, TENSOR_TYPES) for type_ in types)
+    return any(is_tensor(type_) for type_ in types)
 
 
 def _effects(reader: Reader, op: Op) -> None:

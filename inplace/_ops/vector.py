@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Op, Operand, Pin
 from inplace._analysis.model.windows import Window
+from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._mlir.types import Layout, strides_of
-from inplace._ops.registry import op
+from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import MODIFY, PASS, READ, UPDATE, Reader
+
+_LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
+
+describe(_LOAD, "vector.*")
+describe(_LOAD._replace(writes=(1,)), "vector.transfer_write", "vector.store")
+describe(_LOAD._replace(writes=(0,)), "vector.maskedstore", "vector.scatter", "vector.compressstore")
+describe(Traits(Role.CARVE, Purity.PURE), "vector.type_cast")
+describe(Traits(Role.MENTION, Purity.PURE), "vector.broadcast", "vector.constant_mask", "vector.create_mask")
+describe(Traits(Role.MENTION), "vector.print")
 
 
 def _window(reader: Reader, op: Op, base: int, vector: ir.Type) -> tuple[Window | None, bool]:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from iree.compiler import ir
-
 from inplace._analysis.aliasing.equivalence import alias_sets
 from inplace._analysis.model.program import Function, Op, Operand, Value
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._passes.read.reader import Reader
 
 DECISIONS = "__inplace_operands_attr__"
@@ -19,7 +18,7 @@ _COPIED_RESULT = "__inplace_copies_result__"  # for a use that is no operand, su
 _EQUIVALENTS = "__equivalent_func_args__"
 _ACCESS = {(False, False): "none", (True, False): "read", (False, True): "write", (True, True): "read-write"}
 
-_Undo = list[tuple[ir.OpAttributeMap, str, Any]]
+_Undo = list[tuple["ir.OpAttributeMap", str, Any]]
 
 
 class _Annotator:

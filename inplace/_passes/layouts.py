@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from heapq import heappop, heappush
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Function, Operand, Storage, Value
 from inplace._analysis.model.reasons import Imposed
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.types import Layout, TensorType, join, layout_of
 from inplace._ops import unknown
 from inplace._options import LayoutChoice

@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from iree.compiler import ir
-
 from inplace._analysis.checker.findings import Event, Finding, Harm, Note
 from inplace._analysis.model.index import Symbol
 from inplace._analysis.model.program import Block, Op, Operand
 from inplace._errors import file_position
+from inplace._mlir import ir
 from inplace._report import words
 from inplace._report.listing import Listing
 from inplace._report.snippets import Label, Palette, printable, snippet

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Function, Op, Value
 from inplace._analysis.model.reasons import Conflict
 from inplace._errors import file_position
+from inplace._mlir import ir
+from inplace._mlir.walk import nested_ops
 from inplace._report.listing import Listing
 
 _PURE = ("arith.", "math.", "index.", "complex.", "tensor.", "linalg.", "vector.", "affine.apply", "affine.m", "scf.")
@@ -20,7 +20,7 @@ class Editor:
     def __init__(self, module: ir.Module, listing: Listing) -> None:
         self._listing = listing
         self._ops: dict[int, ir.Operation] = {}
-        for op in _nested(module.operation)[1:]:
+        for op in nested_ops(module.operation)[1:]:
             if position := file_position(op.location):
                 self._ops.setdefault(listing.offset_at(*position[1:]), op)
 
@@ -77,7 +77,7 @@ def _with_needs(readers: list[ir.Operation], anchor: ir.Operation) -> list[ir.Op
         op = pending.pop()
         if op in moved or op.is_before_in_block(anchor):
             continue
-        inside = _nested(op)
+        inside = nested_ops(op)
         if op == anchor or len(moved) == _MAX_MOVED or not len(op.results) or not all(map(_is_pure, inside)):
             return None
         moved.append(op)
@@ -101,17 +101,6 @@ def _ancestors(op: ir.Operation) -> Iterator[ir.Operation]:
 def _within(block: ir.Block, op: ir.Operation) -> ir.Operation | None:
     """The op of `block` that is or holds `op`."""
     return next((ancestor for ancestor in _ancestors(op) if ancestor.block == block), None)
-
-
-def _nested(root: ir.Operation) -> list[ir.Operation]:
-    found = []
-
-    def visit(op: ir.Operation) -> ir.WalkResult:
-        found.append(op)
-        return ir.WalkResult.ADVANCE
-
-    root.walk(visit, ir.WalkOrder.PRE_ORDER)
-    return found
 
 
 def _line(op: ir.Operation) -> int:

@@ -14,10 +14,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Function, Op, Operand, Value
 from inplace._errors import file_position
+from inplace._mlir import ir
 from inplace._mlir.printing import text_of
 from inplace._mlir.source import Input
 from inplace._pipeline import Run, working_on

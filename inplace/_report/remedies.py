@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Operand
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
+from inplace._mlir import ir
 from inplace._pipeline import Run, working_on
 from inplace._report import costs, edits, words
 from inplace._report.findings import Finding

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.builder import Builder
-from inplace._mlir.types import TENSOR_TYPES, Layout, fits, layout_of, memref_type, statics
+from inplace._mlir.types import Layout, fits, is_tensor, layout_of, memref_type, statics
+from inplace._mlir.walk import nested_ops
 from inplace._ops.unknown import touches_tensors
 
 
 def finalize(module: ir.Module, alignment: int) -> None:
-    ops: list[ir.Operation] = []
-
-    def collect(op: ir.Operation) -> ir.WalkResult:
-        ops.append(op)
-        return ir.WalkResult.ADVANCE
-
-    module.operation.walk(collect, ir.WalkOrder.PRE_ORDER)
+    ops = nested_ops(module.operation)
     entries = {op.result: op for op in ops if op.name == "bufferization.to_tensor"}
     exits = [op for op in ops if op.name == "bufferization.to_buffer"]
     for op in ops:
@@ -36,7 +30,7 @@ def finalize(module: ir.Module, alignment: int) -> None:
 def _is_on_tensors(op: ir.Operation) -> bool:
     if op.name == "func.func":
         signature = op.attributes["function_type"].value
-        if any(isinstance(type_, TENSOR_TYPES) for type_ in (*signature.inputs, *signature.results)):
+        if any(is_tensor(type_) for type_ in (*signature.inputs, *signature.results)):
             return True
     return touches_tensors(op)
 

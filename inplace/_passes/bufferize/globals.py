@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-from iree.compiler import ir
+from inplace._mlir import ir
 
 Contents: TypeAlias = "ir.Attribute | str"  # the bindings cannot hold a dense complex attribute, only its text
 

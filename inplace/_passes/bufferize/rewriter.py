@@ -6,11 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from iree.compiler import ir
-
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Storage, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import Builder, anchor_of, attributes_of, operands_of
 from inplace._mlir.types import Layout, fits
 from inplace._ops import unknown

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Link, Operand, Value
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._mlir.builder import Builder, anchor_of
 from inplace._passes.read.reader import Reader
 

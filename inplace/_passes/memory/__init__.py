@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.calls import CallGraph
 from inplace._analysis.buffers.flow import Policy
+from inplace._mlir import ir
 from inplace._passes.memory.allocations import ArenaPlan, place_allocations
 from inplace._passes.memory.boundaries import Boundaries
 from inplace._passes.memory.frees import insert_frees

@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.flow import Flow
 from inplace._analysis.buffers.lifetimes import Lifetime, find_lifetimes
 from inplace._analysis.buffers.packing import Buffer, pack
 from inplace._analysis.buffers.phases import split
 from inplace._analysis.buffers.placement import Placement
 from inplace._analysis.buffers.program import Step
+from inplace._mlir import ir
 from inplace._passes.memory.building import Builder, integer
 from inplace._passes.memory.reading import Body
 from inplace._passes.memory.types import element_bytes, has_identity_layout, static_bytes

@@ -9,10 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.calls import CallGraph
 from inplace._analysis.buffers.program import FLAGGED, LACKS, OWNS, Function
+from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of
 from inplace._passes.memory.building import Builder, Flag, add_results, flag_type, move_blocks
 from inplace._passes.memory.copies import copy_buffer

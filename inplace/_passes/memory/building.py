@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from iree.compiler import ir
-
+from inplace._mlir import ir
 from inplace._passes.memory.types import has_identity_layout
 
-Flag: TypeAlias = ir.Value | bool
+Flag: TypeAlias = "ir.Value | bool"
 """A condition, as an i1 unless it is known."""
 
 EQUAL, UNEQUAL = 0, 1  # predicates of arith.cmpi

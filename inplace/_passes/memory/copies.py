@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._errors import InplaceError
+from inplace._mlir import ir
+from inplace._mlir.types import DYNAMIC
 from inplace._passes.memory.building import Builder
 from inplace._passes.memory.types import has_identity_layout
 
-is_dynamic = ir.ShapedType.is_dynamic_size
+
+def is_dynamic(number: int) -> bool:
+    return number == DYNAMIC
 
 
 def copy_buffer(builder: Builder, buffer: ir.Value, alignment: int) -> ir.Value:

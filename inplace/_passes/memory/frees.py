@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.ownership import Plan
 from inplace._analysis.buffers.program import FLAGGED, OWNS, Edge, Kind, Step
+from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of
 from inplace._passes.memory.boundaries import Boundaries
 from inplace._passes.memory.building import (

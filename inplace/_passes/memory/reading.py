@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.graphs import order_blocks
 from inplace._analysis.buffers.numbering import Layout
 from inplace._analysis.buffers.program import FOREIGN, Block, Edge, Function, Kind, Step, named_in
+from inplace._mlir import ir
 from inplace._passes.memory.rules import passed_operands, read_op
 from inplace._passes.memory.types import Sort
 

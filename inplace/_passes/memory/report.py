@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.calls import CallGraph
 from inplace._analysis.buffers.flow import Policy
 from inplace._analysis.buffers.lifetimes import find_lifetimes
 from inplace._errors import describe
+from inplace._mlir import ir
 from inplace._passes.memory.symbols import Symbols
 from inplace._passes.memory.types import static_bytes
 

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.program import Kind, Step, named_in
+from inplace._mlir import ir
 from inplace._passes.memory.types import Sort
 
 if TYPE_CHECKING:
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 _DIALECTS_WITHOUT_CALLS = ("arith.", "linalg.", "memref.", "scf.", "cf.", "vector.", "affine.", "tensor.")
 
-Rule = Callable[["Reader", ir.Operation], None]
+Rule = Callable[["Reader", "ir.Operation"], None]
 _RULES: dict[str, Rule] = {}
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from iree.compiler import ir
-
+from inplace._mlir import ir
 from inplace._passes.memory.reading import Body
 from inplace._passes.memory.types import Sorts
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from enum import Enum, auto
 
-from iree.compiler import ir
+from inplace._mlir import ir
 
 
 class Sort(Enum):
@@ -14,7 +14,7 @@ class Sort(Enum):
     OTHER = auto()  # may refer to a buffer, as a tensor or a token does, but cannot own one
 
 
-class Sorts(dict[ir.Type, Sort]):
+class Sorts(dict["ir.Type", Sort]):
     def __missing__(self, type_: ir.Type) -> Sort:
         sort = Sort.OTHER
         if isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType):

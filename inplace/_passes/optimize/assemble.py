@@ -11,11 +11,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from iree.compiler import ir
-
 from inplace._analysis.buffers.allocation_points import Piece, Pressure
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.model.program import Function, Op, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import Size
 from inplace._ops.tensor_builders import constant_payload, is_fillable, padding
 from inplace._passes.optimize.chains import NOTE, Chain, Start

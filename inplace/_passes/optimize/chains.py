@@ -9,9 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Control, Link, Op, Operand, Value
+from inplace._mlir import ir
 from inplace._ops import unknown
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes, is_empty, is_free_destination, is_view

@@ -10,9 +10,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Block, Control, Op, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import is_empty, is_free_destination

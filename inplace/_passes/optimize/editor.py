@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Op, Operand, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, operands_of
 from inplace._ops import unknown
 from inplace._passes.optimize.notes import Notes

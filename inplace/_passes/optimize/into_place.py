@@ -8,10 +8,9 @@ Ops are visited last first, so a destination is in its own place before anything
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Op, Operand, Value
 from inplace._analysis.model.windows import are_disjoint
+from inplace._mlir import ir
 from inplace._mlir.builder import mixed_sizes, operands_of
 from inplace._passes.optimize.assemble import Assembler
 from inplace._passes.optimize.chains import ASSEMBLIES, NOTE, Chain, Start

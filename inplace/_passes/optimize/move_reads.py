@@ -8,10 +8,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Control, Op
 from inplace._analysis.model.reasons import Conflict
+from inplace._mlir import ir
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import is_view
 from inplace._passes.optimize.positions import MAX_MOVED, Positions, next_op, values_if_pure

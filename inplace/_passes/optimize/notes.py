@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
-from inplace._passes.optimize.identity import address
+from inplace._mlir import ir
+from inplace._mlir.identity import address
 
 
 class Notes:

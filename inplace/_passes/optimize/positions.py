@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from iree.compiler import ir
-
+from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
-from inplace._passes.optimize.identity import address
+from inplace._mlir.identity import address
+from inplace._mlir.walk import nested_ops
 
 Position: TypeAlias = tuple[float, ...]
 MAX_MOVED = 32  # ops, for one rewrite
@@ -73,18 +73,6 @@ class Positions:
 def next_op(handle: ir.Operation) -> ir.Operation | None:
     successor = ir.InsertionPoint.after(handle).ref_operation
     return None if successor is None else successor.operation
-
-
-def nested_ops(root: ir.Operation) -> list[ir.Operation]:
-    found: list[ir.Operation] = []
-    advance = ir.WalkResult.ADVANCE
-
-    def collect(handle: ir.Operation) -> ir.WalkResult:
-        found.append(handle)
-        return advance
-
-    root.walk(collect, ir.WalkOrder.PRE_ORDER)
-    return found
 
 
 def values_if_pure(handle: ir.Operation) -> list[ir.Value] | None:

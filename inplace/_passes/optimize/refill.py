@@ -7,11 +7,10 @@ b = matmul(..., outs zero)
 
 from __future__ import annotations
 
-from iree.compiler import ir
-
 from inplace._analysis.graph.flow import outermost_loop
 from inplace._analysis.liveness.contents import reaching_writes
 from inplace._analysis.model.program import Control, Op, Operand, Pin, Value
+from inplace._mlir import ir
 from inplace._ops import unknown
 from inplace._passes.bufferize.globals import contents_of
 from inplace._passes.optimize.editor import Editor

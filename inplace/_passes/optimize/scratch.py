@@ -10,9 +10,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from heapq import heappop, heappush
 
-from iree.compiler import ir
-
 from inplace._analysis.model.program import Block, Op, Storage, Value
+from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._passes.optimize.double_buffer import DoubleBuffers, loop_of
 from inplace._passes.optimize.editor import Editor

@@ -5,7 +5,7 @@ These look at the IR alone, since the end of a loop's body has not been read whe
 
 from __future__ import annotations
 
-from iree.compiler import ir
+from inplace._mlir import ir
 
 _MAX_STEPS = 8
 _SIGNS = {"arith.addi": 1, "index.add": 1, "arith.subi": -1, "index.sub": -1}

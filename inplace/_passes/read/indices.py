@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
-from iree.compiler import ir
-
 from inplace._analysis.model.index import Index, Operator, Symbol, add, multiply, scale, variable
 from inplace._analysis.model.program import Block, Induction
+from inplace._mlir import ir
 from inplace._mlir.types import DYNAMIC
 from inplace._passes.read.counters import counter, forwarded
 from inplace._passes.read.merge_sizes import identify
@@ -17,7 +16,7 @@ from inplace._passes.read.merge_sizes import identify
 if TYPE_CHECKING:
     from inplace._passes.read.reader import Reader
 
-_Read: TypeAlias = Callable[[ir.Value], Index]
+_Read: TypeAlias = Callable[["ir.Value"], Index]
 
 _MAX_DEPTH = 40  # of an expression; what lies deeper is an unknown
 _MAX_TERMS = 8
@@ -33,12 +32,12 @@ _OPERATORS: dict[str, Operator] = {
     "index_castui": "zext", "castu": "zext", "extui": "zext",
 }  # fmt: skip
 _PREDICATES: Sequence[Operator] = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-_AFFINE: dict[type, Operator] = {
-    ir.AffineAddExpr: "add",
-    ir.AffineMulExpr: "mul",
-    ir.AffineModExpr: "mod",
-    ir.AffineFloorDivExpr: "floordiv",
-    ir.AffineCeilDivExpr: "ceildiv",
+_AFFINE: dict[str, Operator] = {
+    "AffineAddExpr": "add",
+    "AffineMulExpr": "mul",
+    "AffineModExpr": "mod",
+    "AffineFloorDivExpr": "floordiv",
+    "AffineCeilDivExpr": "ceildiv",
 }
 
 
@@ -164,7 +163,7 @@ class Indices:
         if isinstance(expr, ir.AffineDimExpr | ir.AffineSymbolExpr):
             return inputs[int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)]
         left, right = self._affine(expr.lhs, inputs, dims), self._affine(expr.rhs, inputs, dims)
-        return self.apply(_AFFINE[type(expr)], left, right)
+        return self.apply(_AFFINE[type(expr).__name__], left, right)
 
 
 def _width(value: ir.Value) -> int:

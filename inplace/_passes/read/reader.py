@@ -7,8 +7,6 @@ from enum import Enum, auto
 from sys import intern
 from typing import Any
 
-from iree.compiler import ir
-
 from inplace._analysis.graph.block_order import reverse_postorder
 from inplace._analysis.model.index import Index, Symbol, variable
 from inplace._analysis.model.program import (
@@ -26,7 +24,9 @@ from inplace._analysis.model.program import (
 )
 from inplace._analysis.model.windows import Shape, Window, covers
 from inplace._errors import InplaceError
-from inplace._mlir.types import DYNAMIC, TENSOR_TYPES, TensorType
+from inplace._mlir import ir
+from inplace._mlir.types import DYNAMIC, TensorType, is_tensor
+from inplace._mlir.walk import nested_ops
 from inplace._ops import unknown
 from inplace._ops.registry import Model, find_model
 from inplace._options import Options
@@ -41,7 +41,6 @@ MODIFY = Access(writes=True, keeps=True)  # may write any part of its window
 VIEW = Access(keeps=True, link=Link.WINDOW)
 RESHAPE = Access(keeps=True, link=Link.RESHAPE)
 
-_ADVANCE, _SKIP = ir.WalkResult.ADVANCE, ir.WalkResult.SKIP
 _ALWAYS_MODELLED = ("bufferization.to_tensor", "bufferization.to_buffer")
 _NEVER_ON_TENSORS = ("linalg.yield", "linalg.index", "tensor.yield", "builtin.module", "scf.forall.in_parallel")
 
@@ -74,51 +73,40 @@ class Reader:
 
     def read(self, root: ir.Operation) -> Program:
         self.root = root
-        failures: list[BaseException] = []
-
-        def visit(handle: ir.Operation) -> ir.WalkResult:
-            try:
-                return self._visit(handle)
-            except BaseException as failure:  # the bindings would turn it into a RuntimeError
-                failures.append(failure)
-                return ir.WalkResult.INTERRUPT
-
-        root.walk(visit, ir.WalkOrder.PRE_ORDER)
-        if failures:
-            raise failures[0]
+        for handle in nested_ops(root):
+            self._visit(handle)
         for finish in self.afterwards:
             finish()
         return self.program
 
-    def _visit(self, handle: ir.Operation) -> ir.WalkResult:
+    def _visit(self, handle: ir.Operation) -> None:
         name = handle.name
         try:
             plan = self._plans[name]
         except KeyError:
             plan = self._plans[name] = self._plan(name)
         if plan is _Plan.IGNORE:
-            return _ADVANCE
+            return
         if plan is _Plan.ARITHMETIC:
             result = handle.results[0]
             type_ = type(result.type)
-            if type_ not in TENSOR_TYPES:
+            if type_ is not ir.RankedTensorType and type_ is not ir.UnrankedTensorType:
                 if type_ is ir.IndexType or (type_ is ir.IntegerType and self.wants_facts):
                     self.indices.definers[result] = handle
-                return _ADVANCE
+                return
             plan = self.model(name)
         if plan is None and not unknown.touches_tensors(handle):
-            return _ADVANCE
+            return
         block = self.blocks.get(handle.block) or self._open_block(handle)
         if block is None:
-            return _SKIP
+            return
         if plan is None or (plan.applies and not plan.applies(self, handle)):
             if plan is not None and not unknown.touches_tensors(handle):
-                return _ADVANCE
+                return
             plan = unknown.MODEL
         op = Op(intern(name), block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
-        return _ADVANCE
 
     def _plan(self, name: str) -> Model | _Plan | None:
         if name in _NEVER_ON_TENSORS:
@@ -185,7 +173,7 @@ class Reader:
             self.blocks[block.handle] = block
             arguments = block.handle.arguments
             for index, type_ in enumerate(arguments.types):
-                if isinstance(type_, TENSOR_TYPES):
+                if is_tensor(type_):
                     block.arguments.append(self._value(arguments[index], block, None, index, Storage.DERIVED, None))
         if len(region.blocks) < len(blocks):
             self.unreachable += [block for block in blocks if self.blocks[block] is None]
@@ -195,7 +183,7 @@ class Reader:
     def tensor(self, handle: ir.Value) -> Value | None:
         """The model of a value, if it is a tensor."""
         value = self.values.get(handle)
-        if value is None and isinstance(handle.type, TENSOR_TYPES):  # its block is further down in the text
+        if value is None and is_tensor(handle.type):  # its block is further down in the text
             block = self.blocks.get(handle.owner.operation.block)
             assert block is not None
             value = self._value(handle, block, None, handle.result_number, Storage.DERIVED, None)
@@ -218,7 +206,7 @@ class Reader:
     def results(self, op: Op, storage: Storage = Storage.DERIVED) -> list[Value]:
         """Define all the op's tensor results."""
         types = op.handle.results.types
-        return [self.result(op, k, storage) for k, type_ in enumerate(types) if isinstance(type_, TENSOR_TYPES)]
+        return [self.result(op, k, storage) for k, type_ in enumerate(types) if is_tensor(type_)]
 
     def _value(
         self, handle: ir.Value, block: Block, op: Op | None, index: int, storage: Storage, shape: Shape | None

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import ctypes
 
-from iree.compiler import ir
+from inplace._mlir import ir
 
-_CAPSULE_NAME = f"{ir.__name__}.Operation._CAPIPtr".encode()
 _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -14,5 +13,5 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char
 
 def address(handle: ir.Operation) -> int:
     """Once the op is erased, another may get the same."""
-    found: int = _pointer_in(handle._CAPIPtr, _CAPSULE_NAME)
+    found: int = _pointer_in(handle._CAPIPtr, f"{ir.__name__}.Operation._CAPIPtr".encode())
     return found

@@ -1,0 +1,19 @@
+"""Device ops. One that gives a token uses its buffers until that is waited for."""
+
+from __future__ import annotations
+
+from inplace._ops.registry import Purity, Role, Traits, describe
+
+describe(Traits(is_async=True), "gpu.*")
+describe(
+    Traits(Role.ACCESS, writes=lambda handle: [len(handle.operands) - 2], is_async=True), "gpu.memcpy", "gpu.memset"
+)
+describe(Traits(Role.RESERVE), "gpu.alloc")
+describe(Traits(Role.RELEASE), "gpu.dealloc")
+describe(Traits(Role.WAIT), "gpu.wait", "gpu.barrier")
+describe(Traits(Role.MODULE, Purity.PURE), "gpu.module")
+describe(
+    Traits(Role.MENTION, Purity.PURE),
+    *(f"gpu.{name}_id" for name in ("block", "cluster", "global", "lane", "subgroup", "thread")),
+    *(f"gpu.{name}_dim" for name in ("block", "cluster", "grid")),
+)
