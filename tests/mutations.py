@@ -53,7 +53,7 @@ MUTATIONS = [
     ("a call's results alias each other", "decide/summaries", "siblings=_siblings(function)", "siblings=frozenset()"),
     ("a returned constant is read-only", "decide/summaries", "if bits & _FOREIGN)", "if False)"),
     ("an argument escapes through a call", "decide/summaries", "escapes=frozenset(_arguments(escaped))", "escapes=frozenset()"),
-    ("recursion is decided to a fixed point", "decide/engine", "pending = again", "pending = []"),
+    ("recursion is decided to a fixed point", "graph/graphs", "            queue += again\n", ""),
 ]  # fmt: skip
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
-from inplace._analysis.model.program import Block
+from inplace._analysis.graph.graphs import Graph, components, reverse_postorder
+from inplace._analysis.model.program import Block, Region
 
 MAX_CYCLE_DEPTH = 1000
 
@@ -20,24 +21,13 @@ class Mark(Enum):
     CLOSE = auto()
 
 
-def reverse_postorder(entry: Block) -> list[Block]:
-    """The blocks that can be reached, a block's first successor before its second where there is a choice."""
-    order, seen = [], {entry}
-    stack = [(entry, reversed(entry.successors))]
-    while stack:
-        for successor in stack[-1][1]:
-            if successor not in seen:
-                seen.add(successor)
-                stack.append((successor, reversed(successor.successors)))
-                break
-        else:
-            order.append(stack.pop()[0])
-    return order[::-1]
+def graph_of(blocks: Iterable[Block]) -> Graph[Block]:
+    return {block: block.successors for block in blocks}
 
 
-def lay_out(entry: Block) -> Iterator[Block | Mark]:
+def lay_out(region: Region) -> Iterator[Block | Mark]:
     """Bourdoncle's weak topological order, which needs no cycle to be reducible."""
-    blocks = reverse_postorder(entry)
+    blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
     ranks = {block: rank for rank, block in enumerate(blocks)}
     successors = [[ranks[successor] for successor in block.successors] for block in blocks]
     if all(rank < target for rank, targets in enumerate(successors) for target in targets):
@@ -80,10 +70,6 @@ def _components(ranks: list[int], successors: list[list[int]]) -> Iterator[list[
 
 
 def _cycles(ranks: list[int], successors: list[list[int]]) -> list[list[int]]:
-    import networkx as nx
-
     inside = set(ranks)
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(ranks)
-    graph.add_edges_from((rank, target) for rank in ranks for target in successors[rank] if target in inside)
-    return sorted(map(sorted, nx.strongly_connected_components(graph)))
+    graph = {rank: [target for target in successors[rank] if target in inside] for rank in ranks}
+    return sorted(map(sorted, components(graph)))

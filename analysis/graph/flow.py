@@ -4,8 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
+from inplace._analysis.graph.block_order import graph_of
+from inplace._analysis.graph.graphs import Dominators, descendants, digraph
 from inplace._analysis.model.program import Block, Control, Loop, Op, Region
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 _MAX_SEARCH = 4096  # blocks; a search that goes further answers "yes"
 _SHORT_SEARCH = 8  # blocks; beyond, a search stops at any block that dominates the goal
@@ -37,7 +43,8 @@ def start_of_other_arm(op: Op, time: int, after: int) -> int | None:
 
 class Flow:
     def __init__(self) -> None:
-        self._subtrees: dict[Block, range] = {}
+        self._graphs: dict[Region, nx.DiGraph[Block]] = {}
+        self._dominators: dict[Region, Dominators[Block]] = {}
 
     def reaches(self, first: Op, then: Op, start: int, end: int) -> bool:
         """Is there a path from `first` to the later op `then` that stays within the times (start, end]?"""
@@ -53,33 +60,17 @@ class Flow:
         return True
 
     def _search(self, origin: Block, goal: Block, start: int, end: int) -> bool:
-        seen, pending = {origin}, [origin]
-        while pending and len(seen) < _MAX_SEARCH:
-            for block in pending.pop().successors:
-                if start < block.start <= end and block not in seen:
-                    if block is goal or (len(seen) > _SHORT_SEARCH and self._dominates(block, goal)):
-                        return True
-                    seen.add(block)
-                    pending.append(block)
-        return bool(pending)
+        region = origin.region
+        if region not in self._graphs:
+            self._graphs[region] = digraph(graph_of(region.blocks))
+        blocks = descendants(self._graphs[region], origin, lambda block: start < block.start <= end)
+        return any(
+            block is goal or count > _MAX_SEARCH or (count >= _SHORT_SEARCH and self._dominates(block, goal))
+            for count, block in enumerate(blocks)
+        )
 
     def _dominates(self, block: Block, other: Block) -> bool:
-        if block not in self._subtrees:
-            self._number_dominator_tree(block.region)
-        return self._subtrees[other].start in self._subtrees[block]
-
-    def _number_dominator_tree(self, region: Region) -> None:
-        import networkx as nx
-
-        entry, *others = region.blocks
-        graph = nx.DiGraph((block, successor) for block in region.blocks for successor in block.successors)
-        parents = nx.immediate_dominators(graph, entry)
-        sizes = dict.fromkeys(region.blocks, 1)
-        for block in reversed(others):
-            sizes[parents[block]] += sizes[block]
-        self._subtrees[entry] = range(sizes[entry])
-        free = {entry: 1}
-        for block in others:
-            first = free[parents[block]]
-            self._subtrees[block] = range(first, first + sizes[block])
-            free[parents[block]], free[block] = first + sizes[block], first + 1
+        region = block.region
+        if region not in self._dominators:
+            self._dominators[region] = Dominators(region.blocks[0], graph_of(region.blocks))
+        return self._dominators[region].dominates(block, other)

@@ -26,7 +26,7 @@ class _Clock:
         if not region.blocks:
             return
         entry, outside = region.blocks[0], len(loops)
-        layout = list(lay_out(entry)) if entry.successors else [entry]
+        layout = list(lay_out(region)) if entry.successors else [entry]
         region.blocks = [item for item in layout if isinstance(item, Block)]
         for item in layout:
             if item is Mark.OPEN:

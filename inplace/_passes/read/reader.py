@@ -7,7 +7,8 @@ from enum import Enum, auto
 from sys import intern
 from typing import Any
 
-from inplace._analysis.graph.block_order import reverse_postorder
+from inplace._analysis.graph.block_order import graph_of
+from inplace._analysis.graph.graphs import reverse_postorder
 from inplace._analysis.model.index import Index, Symbol, variable
 from inplace._analysis.model.program import (
     Access,
@@ -167,7 +168,7 @@ class Reader:
             for block in region.blocks:
                 successors = block.handle.successors
                 block.successors = tuple(blocks[successors[k]] for k in range(len(successors)))
-            region.blocks = reverse_postorder(region.blocks[0])
+            region.blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
             self.blocks.update(dict.fromkeys(blocks))
         for block in region.blocks:
             self.blocks[block.handle] = block
