@@ -1,4 +1,4 @@
-"""Bufferizes random programs under several analysis orders, runs them and checks what they print."""
+"""Bufferizes random programs under several options and analysis orders, runs them and checks what they print."""
 
 import argparse
 import functools
@@ -9,15 +9,19 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.fuzz.bufferizers import ours, parse_options, upstream
-from tests.fuzz.campaign import BATCH, Finding, check_seeds, report
-from tests.fuzz.checking import KINDS
+from tests.fuzz.campaign import BATCH, Campaign, Finding, Results, check_seeds, report
+from tests.fuzz.kinds import KINDS, parse_kinds
+from tests.fuzz.tally import tally
+from tests.support.levels import LEVELS
 
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
     parser.add_argument("--count", type=int, default=100, help="how many programs (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="the first program's seed (default: %(default)s)")
-    parser.add_argument("--options", type=parse_options, default={}, help="such as 'prove optimize dealloc arena'")
+    parser.add_argument("--kinds", type=parse_kinds, default=(), help=f"to mix in: all, or some of {','.join(KINDS)}")
+    parser.add_argument("--options", type=parse_options, action="append", help="such as 'prove arena'; may be repeated")
+    parser.add_argument("--levels", action="store_true", help="no option, each alone and all four, in one order each")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes (default: %(default)s)")
     parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), help="their folder (default: %(default)s)")
     parser.add_argument("--shrink", type=int, default=5, metavar="N", help="shrink N failures (default: %(default)s)")
@@ -38,30 +42,31 @@ def _varied_first(findings: list[Finding]) -> list[Finding]:
 
 def main() -> int:
     arguments = _parse_arguments()
-    bufferize = upstream if arguments.upstream else ours
+    option_sets = [*(arguments.options or []), *(LEVELS.values() if arguments.levels else [])] or [{}]
+    campaign = Campaign(option_sets, arguments.kinds, not arguments.levels, upstream if arguments.upstream else ours)
     seeds = range(arguments.seed, arguments.seed + arguments.count)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
-    findings: list[Finding] = []
+    results = Results()
     # Unlike a forked worker, a spawned one runs its exit handlers, which remove its temporary files.
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
-        for found in pool.map(functools.partial(check_seeds, options=arguments.options, bufferize=bufferize), batches):
-            findings += found
-            for finding in found:
+        for found in pool.map(functools.partial(check_seeds, campaign=campaign), batches):
+            results.kinds |= found.kinds
+            results.findings += found.findings
+            for finding in found.findings:
                 print(f"seed {finding.seed}: {': '.join(finding.failure.symptom)}", flush=True)
         reports = {
             f"{finding.failure.kind}-{finding.seed}.mlir": pool.submit(
-                report, finding, bufferize, shrunk=rank < arguments.shrink
+                report, finding, campaign, shrunk=rank < arguments.shrink
             )
-            for rank, finding in enumerate(_varied_first(findings))
+            for rank, finding in enumerate(_varied_first(results.findings))
         }
         for rank, (name, text) in enumerate(reports.items()):
             arguments.failures.mkdir(parents=True, exist_ok=True)
             (arguments.failures / name).write_text(text.result())
             if rank < arguments.shrink:
                 print(f"shrunk: {arguments.failures / name}", flush=True)
-    counts = Counter(finding.failure.kind for finding in findings)
-    print(f"{len(seeds)} programs: {', '.join(f'{counts[kind]} {kind}' for kind in KINDS)}")
-    return 1 if findings else 0
+    print(*tally(results), sep="\n")
+    return 1 if results.findings else 0
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Checks a range of seeds, and reports each failure as a small program."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.fuzz.bufferizers import Bufferizer, Options, ours, variants
 from tests.fuzz.checking import Failure, check
@@ -12,40 +12,60 @@ BATCH = 10  # programs in one start of the tools; a larger batch costs more to b
 
 
 @dataclass(frozen=True)
+class Campaign:
+    option_sets: Sequence[Options]
+    kinds: Sequence[str] = ()
+    every_order: bool = True  # otherwise each program gets one analysis order, in turn
+    bufferize: Bufferizer = ours
+
+    def options_for(self, seed: int) -> list[Options]:
+        orders = [variants(seed, options) for options in self.option_sets]
+        return [options for each in orders for options in (each if self.every_order else [each[seed % len(each)]])]
+
+
+@dataclass(frozen=True)
 class Finding:
     seed: int
     options: Options
     failure: Failure
 
 
-def check_seeds(seeds: Sequence[int], options: Options, bufferize: Bufferizer = ours) -> list[Finding]:
-    """The first failure of each seed that has one, over all analysis orders."""
-    findings: dict[int, Finding] = {}
+@dataclass
+class Results:
+    kinds: dict[int, frozenset[str]] = field(default_factory=dict)  # that the program of each seed holds
+    findings: list[Finding] = field(default_factory=list)
+
+
+def check_seeds(seeds: Sequence[int], campaign: Campaign) -> Results:
+    """For each seed, the first failure of each sort."""
+    results, findings = Results(), {}
     for start in range(0, len(seeds), BATCH):
-        programs = {seed: generate(seed) for seed in seeds[start : start + BATCH]}
-        cases = [(seed, variant) for seed in programs for variant in variants(seed, options)]
-        failures = check([(programs[seed], variant) for seed, variant in cases], bufferize)
-        for (seed, variant), failure in zip(cases, failures, strict=True):
+        programs = {seed: generate(seed, campaign.kinds) for seed in seeds[start : start + BATCH]}
+        results.kinds |= {seed: program.kinds for seed, program in programs.items()}
+        cases = [(seed, options) for seed in programs for options in campaign.options_for(seed)]
+        failures = check([(programs[seed], options) for seed, options in cases], campaign.bufferize)
+        for (seed, options), failure in zip(cases, failures, strict=True):
             if failure:
-                findings.setdefault(seed, Finding(seed, variant, failure))
-    return list(findings.values())
+                findings.setdefault((seed, failure.kind), Finding(seed, options, failure))
+    results.findings = list(findings.values())
+    return results
 
 
-def report(finding: Finding, bufferize: Bufferizer = ours, *, shrunk: bool = True) -> str:
+def report(finding: Finding, campaign: Campaign, *, shrunk: bool = True) -> str:
     """The failing program as MLIR, under comments that say how it fails."""
 
     def failures(programs: Sequence[Program]) -> list[Failure | None]:
-        return check([(program, finding.options) for program in programs], bufferize)
+        return check([(program, finding.options) for program in programs], campaign.bufferize)
 
     def which_fail(programs: Sequence[Program]) -> list[bool]:
         return [failure is not None and failure.symptom == finding.failure.symptom for failure in failures(programs)]
 
-    program, failure = generate(finding.seed), finding.failure
+    program, failure = generate(finding.seed, campaign.kinds), finding.failure
     if shrunk:
         program = shrink(program, which_fail)
         failure = failures([program])[0] or failure
     comments = [
-        f"seed {finding.seed}, options {finding.options}",
+        f"seed {finding.seed}, options {finding.options | program.options}",
         *f"{failure.kind}: {failure.detail}".splitlines()[:10],
         f"EXPECT: {' '.join(program.expected)}",
     ]

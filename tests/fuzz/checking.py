@@ -8,13 +8,15 @@ from tests.fuzz.bufferizers import Bufferizer, Options, RefusedError
 from tests.fuzz.generator import Program
 from tests.support.batch import Outcome, execute_batch
 from tests.support.execution import ExecutionError, ToolError
+from tests.support.levels import frees_everything
+from tests.support.linking import SEPARATOR, link
 
-KINDS = ("wrong", "leaked", "invalid", "refused", "crashed")
+FAILURES = ("wrong", "leaked", "invalid", "refused", "crashed")
 
 
 @dataclass(frozen=True)
 class Failure:
-    kind: str  # one of KINDS; "invalid" output could not be lowered or run
+    kind: str  # one of FAILURES; "invalid" output could not be lowered or run
     detail: str
 
     @property
@@ -30,7 +32,7 @@ def check(cases: Sequence[tuple[Program, Options]], bufferize: Bufferizer) -> li
     distinct = list(dict.fromkeys(output for output in outputs if isinstance(output, str)))
     outcomes = dict(zip(distinct, execute_batch(distinct), strict=True))
     return [
-        output if isinstance(output, Failure) else judge(program, outcomes[output], frees=bool(options.get("dealloc")))
+        judge(program, outcomes[output], frees=frees_everything(options)) if isinstance(output, str) else output
         for (program, options), output in zip(cases, outputs, strict=True)
     ]
 
@@ -49,10 +51,20 @@ def judge(program: Program, outcomes: Sequence[Outcome], *, frees: bool = False)
     return None
 
 
-def _bufferized(program: Program, options: Options, bufferize: Bufferizer) -> str | Failure:
-    try:
-        return bufferize(program.text, options)
-    except RefusedError as error:
-        return Failure("refused", str(error))
-    except Exception as error:
-        return Failure("crashed", f"{type(error).__name__}: {error}")
+def _bufferized(program: Program, options: Options, bufferize: Bufferizer) -> str | Failure | None:
+    """None if the program was refused with good reason."""
+    parts = []
+    for part in program.text.split(SEPARATOR):
+        try:
+            parts.append(bufferize(part, {**options, **program.options}))
+        except RefusedError as error:
+            excused = program.may_be_refused and _blames_a_materialization(str(error), part)
+            return None if excused else Failure("refused", str(error))
+        except Exception as error:
+            return Failure("crashed", f"{type(error).__name__}: {error}")
+    return link(parts)
+
+
+def _blames_a_materialization(diagnostic: str, text: str) -> bool:
+    error = re.search(r":(\d+):\d+: error: .*materializ", diagnostic)
+    return error is not None and "materialize_in_destination" in text.splitlines()[int(error[1]) - 1]

@@ -22,7 +22,7 @@ class Edit:
 def edits(module: Module) -> list[Edit]:
     """Outer ops come before inner ones and late before early, since those edits take the most with them."""
     used = _used(module)
-    return [edit for function in reversed(module.values()) for edit in _region_edits(function.regions[0], [], used)]
+    return [edit for op in reversed(module.values()) for body in op.regions for edit in _region_edits(body, [], used)]
 
 
 def apply(module: Module, edit: Edit, *, keep_unused: bool) -> Module:
@@ -46,11 +46,11 @@ def _defined(block: Block, position: int) -> list[Value]:
 
 
 def _op_edits(op: Op, scope: list[Value], used: set[Value]) -> Iterator[Edit]:
-    if (op.results or op.prints or op.regions or op.callee) and not used.intersection(op.results):
+    if (op.results or op.prints or op.regions or op.callee or op.effects) and not used.intersection(op.results):
         yield Edit(op)
     if len(op.edges) > 1:
         yield from (Edit(op, [Op("cf.br $", lambda: 0, edges=(edge,))]) for edge in op.edges)
-    if op.text.startswith(("scf.if", "scf.index_switch", "scf.execute_region")):
+    if op.text.startswith(("scf.if", "scf.index_switch", "scf.execute_region", "affine.if")):
         for *body, terminator in (region[0].ops for region in op.regions if len(region) == 1):
             yield Edit(op, body, dict(zip(op.results, terminator.operands, strict=True)))
     if op.results and (op.operands or op.regions) and not any(result.pinned for result in op.results):
@@ -84,11 +84,11 @@ def _pruned(module: Module, keep_unused: bool) -> Module:
     """Without unreachable code and unused ops. Changes the blocks of `module`, which `_rewrite` has just copied."""
     while True:
         ops = list(walk(module.values()))
-        called = _reachable("main", {name: [op.callee for op in walk([f])] for name, f in module.items()})
+        called = _reachable("main", {name: [op.callee or op.symbol for op in walk([f])] for name, f in module.items()})
         used = _used(module)
         module = {name: function for name, function in module.items() if name in called}
         for region in (region for op in ops for region in op.regions):
-            targets = {block.label: [edge.label for edge in block.ops[-1].edges] for block in region}
+            targets = {block.label: [edge.label for op in block.ops[-1:] for edge in op.edges] for block in region}
             reached = _reachable(region[0].label, targets)
             region[:] = [block for block in region if block.label in reached]
             for block in region:
@@ -104,7 +104,7 @@ def _used(module: Module) -> set[Value]:
 def _is_dead(op: Op, used: set[Value]) -> bool:
     if not op.results or used.intersection(op.results):
         return False
-    return not any(inner.prints or inner.callee for inner in walk([op]))
+    return not any(inner.prints or inner.callee or inner.effects for inner in walk([op]))
 
 
 def _reachable(start: str | None, successors: Mapping[Any, list[Any]]) -> set[str | None]:

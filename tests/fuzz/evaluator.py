@@ -1,6 +1,7 @@
 """Runs a program by value semantics: no array is ever changed once an op has returned it.
 
 An i32 is a float, so that NaN can stand for undefined contents and spread to all that is computed from them.
+Only memory changes, and `memory.py` says how.
 """
 
 import functools
@@ -8,31 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from tests.fuzz.memory import Buffer, Heap, homes_of, lend, with_homes
 from tests.fuzz.syntax import Module, Op, Region, Tensor, Value
+from tests.fuzz.validity import MAX_MAGNITUDE, TooBigError, require
 
-UNDEFINED = float("nan")
 _MAX_STEPS = 5000
 _MAX_CALL_DEPTH = 20
-_MAX_MAGNITUDE = 2**31 - 1
-
-
-class InvalidProgramError(Exception):
-    """The program has undefined behaviour, such as an access out of bounds."""
-
-
-class TooBigError(InvalidProgramError):
-    """The program overflows an i32 or runs for too long."""
-
-
-def require(condition: object, what: str) -> None:
-    if not condition:
-        raise InvalidProgramError(what)
 
 
 def evaluate(module: Module) -> list[tuple[Op, np.ndarray]]:
     """Each execution of a printing op, in order, with what it prints."""
     machine = _Machine(module)
-    machine.call("main", ())
+    machine.call("main")
+    machine.heap.check_frees()
     return machine.printed
 
 
@@ -42,8 +31,10 @@ class _Machine:
         self.printed: list[tuple[Op, np.ndarray]] = []
         self.steps = 0
         self.depth = 0
+        self.globals = {name: op.meaning() for name, op in module.items() if not op.regions}
+        self.heap = Heap()
 
-    def call(self, name: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    def call(self, name: str, *arguments: Any) -> tuple[Any, ...]:
         self.depth += 1
         if self.depth > _MAX_CALL_DEPTH:
             raise TooBigError("recursion")
@@ -68,15 +59,31 @@ class _Machine:
         if self.steps > _MAX_STEPS:
             raise TooBigError("steps")
         operands = _look_up(op.operands, frame)
-        if op.callee:
-            outcome = self.call(op.callee, operands)
+        homes = homes_of(operands)
+        if homes and _may_write_operands(op):
+            with lend(homes):
+                outcome = self.apply(op, operands, frame)
         else:
-            outcome = op.meaning(*operands, *(functools.partial(self.run_region, r, frame) for r in op.regions))
+            outcome = self.apply(op, operands, frame)
+        if isinstance(outcome, Buffer):
+            self.heap.add(outcome.memory)
         if op.prints:
             self.printed.append((op, np.asarray(outcome)))
         elif op.results:
-            _assign(frame, op.results, outcome if isinstance(outcome, tuple) else (outcome,))
+            _assign(frame, op.results, outcome if isinstance(outcome, tuple) else (outcome,), homes)
         return outcome
+
+    def apply(self, op: Op, operands: tuple[Any, ...], frame: dict[Value, Any]) -> Any:
+        if op.callee:
+            return self.call(op.callee, *operands)
+        if op.symbol:
+            return op.meaning(self.globals.get(op.symbol) or functools.partial(self.call, op.symbol), *operands)
+        return op.meaning(*operands, *(functools.partial(self.run_region, r, frame) for r in op.regions))
+
+
+def _may_write_operands(op: Op) -> bool:
+    """Even an input counts, since a rewrite may put the result in its buffer."""
+    return not op.is_view and (bool(op.callee) or any(isinstance(result.type, Tensor) for result in op.results))
 
 
 def _look_up(operands: Any, frame: dict[Value, Any]) -> Any:
@@ -85,13 +92,21 @@ def _look_up(operands: Any, frame: dict[Value, Any]) -> Any:
     return frame[operands] if isinstance(operands, Value) else operands
 
 
-def _assign(frame: dict[Value, Any], values: tuple[Value, ...], contents: tuple[Any, ...]) -> None:
+def _assign(
+    frame: dict[Value, Any], values: tuple[Value, ...], contents: tuple[Any, ...], homes: frozenset = frozenset()
+) -> None:
     for value, content in zip(values, contents, strict=True):
         if isinstance(value.type, Tensor):
-            content = np.asarray(content, dtype=float)
+            content = with_homes(np.asarray(content, dtype=float), homes | homes_of(content))
             content.flags.writeable = False
             extents = zip(value.type.shape, value.type.dynamic, content.shape, strict=True)
             require(all(hidden or stated == actual for stated, hidden, actual in extents), "shape differs from type")
-        if (np.abs(content) > _MAX_MAGNITUDE).any():
+        if _overflows(content):
             raise TooBigError("overflow")
         frame[value] = content
+
+
+def _overflows(content: Any) -> bool:
+    if isinstance(content, np.ndarray):
+        return bool((np.abs(content) > MAX_MAGNITUDE).any())
+    return isinstance(content, int | float) and abs(content) > MAX_MAGNITUDE

@@ -1,16 +1,19 @@
 """Makes a valid, closed program from a seed."""
 
 import random
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tests.fuzz.builder import STATEMENTS, Builder, Draft
-from tests.fuzz.evaluator import TooBigError, evaluate, require
+from tests.fuzz.builder import Builder, Draft
+from tests.fuzz.evaluator import evaluate
+from tests.fuzz.kinds import choose_kinds, random_menu
 from tests.fuzz.printing import hide_undefined, show, show_unused
 from tests.fuzz.sources import fresh
 from tests.fuzz.statements.calls import call_kernel
-from tests.fuzz.syntax import Module, Op, to_mlir
+from tests.fuzz.syntax import Module, Op, to_mlir, walk
+from tests.fuzz.validity import MisuseError, TooBigError, require
 
 _SHAPES = [(4,), (4,), (6,), (8,), (8,), (2, 2), (2, 4), (4, 2), (4, 4), (3, 4)]
 _MAX_PRINTED = 2000
@@ -19,35 +22,44 @@ _MAX_PRINTED = 2000
 @dataclass(frozen=True)
 class Program:
     module: Module
-    text: str  # MLIR on tensors, with a `@main` that takes and returns nothing
+    text: str  # MLIR with a `@main` that takes and returns nothing, in parts that are bufferized apart
     expected: list[str]  # the i32s it prints
+    kinds: frozenset[str] = frozenset()
+    options: Mapping[str, str] = field(default_factory=dict)  # on which its parts must agree
 
-    @classmethod
-    def of(cls, module: Module) -> "Program":
+    @property
+    def may_be_refused(self) -> bool:
+        return any(op.may_be_refused for op in walk(self.module.values()))
+
+    def with_module(self, module: Module) -> "Program":
         """Raises InvalidProgramError unless the module's output is defined."""
-        numbers = [number for _, array in evaluate(module) for number in array.ravel()]
-        require(not np.isnan(numbers).any(), "prints undefined contents")
-        return cls(module, to_mlir(module), [str(int(number)) for number in numbers])
+        return replace(self, module=module, text=to_mlir(module), expected=_output(module))
 
 
-def generate(seed: int) -> Program:
+def generate(seed: int, kinds: Sequence[str] = ()) -> Program:
+    """A program on i32 tensors, mixed with statements of some of `kinds`."""
     rng = random.Random(seed)
+    chosen = choose_kinds(rng, kinds)
     while True:
-        module = _random_module(rng)
+        draft = _random_draft(rng, chosen)
         try:
-            hide_undefined(module)
-            program = Program.of(module)
-        except TooBigError:
+            hide_undefined(draft.module)
+            expected = _output(draft.module)
+        except (TooBigError, MisuseError):
             continue
-        if 0 < len(program.expected) <= _MAX_PRINTED:
-            return program
+        if 0 < len(expected) <= _MAX_PRINTED and (not chosen or chosen[0] in draft.held):
+            return Program(draft.module, to_mlir(draft.module), expected, frozenset(draft.held), draft.options)
 
 
-def _random_module(rng: random.Random) -> Module:
-    statements = sorted(STATEMENTS, key=lambda entry: entry.emit.__name__)  # whatever the order of imports
-    # Each program favours a few statements: bugs that need the same one three times are rare under an even mix.
-    menu = [replace(entry, weight=entry.weight * rng.choice([0.1, 0.1, 1, 1, 4])) for entry in statements]
-    draft = Draft(rng, menu, rng.sample(_SHAPES, 2), budget=rng.randint(15, 45))
+def _output(module: Module) -> list[str]:
+    numbers = [number for _, array in evaluate(module) for number in array.ravel()]
+    require(not np.isnan(numbers).any(), "prints undefined contents")
+    return [str(int(number)) for number in numbers]
+
+
+def _random_draft(rng: random.Random, kinds: Sequence[str]) -> Draft:
+    menu = random_menu(rng, kinds)
+    draft = Draft(rng, menu, rng.sample(_SHAPES, 2), budget=rng.randint(15, 45), allowed=frozenset(kinds))
     b = Builder.for_function(draft, (), depth=0, quiet=False)
     b.leave = lambda b: b.terminate("return")
     for _ in range(rng.randint(1, 2)):
@@ -59,4 +71,5 @@ def _random_module(rng: random.Random) -> Module:
         show(b, rng.choice(b.tensors()))
     show_unused(b)
     b.leave(b)
-    return {**draft.module, "main": Op("func.func @main() $", None, regions=(b.region,))}
+    draft.module["main"] = Op("func.func @main() $", None, regions=(b.region,))
+    return draft

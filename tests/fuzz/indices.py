@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tests.fuzz.builder import Builder
-from tests.fuzz.evaluator import require
 from tests.fuzz.syntax import Index, Number, Value
+from tests.fuzz.validity import require
 
 
 class _Form(NamedTuple):

@@ -36,7 +36,7 @@ def view_with_shape(b: Builder, tensor: Value, shape: Sequence[Number]) -> Value
     result = Tensor.of(size for _, size, _ in window[dropped:])
     if dropped and 1 in result.shape:
         # LLVM 22 crashes on lowering a strided subview that drops one unit dimension and keeps another.
-        window = [(offset, size, 1) for offset, size, _ in window]
+        window = [(offset, size, 1 if least(stride) > 0 else -1) for offset, size, stride in window]
     return extract_slice(b, tensor, window, result)
 
 
@@ -48,7 +48,7 @@ def cast(b: Builder, value: Value, dynamic: Sequence[bool]) -> Value:
     result = Tensor(value.type.shape, tuple(dynamic))
     if result == value.type:
         return value
-    return b.op(f"tensor.cast {value} : {value.type} to {result}", result, lambda array: array, value)
+    return b.op(f"tensor.cast {value} : {value.type} to {result}", result, lambda array: array, value, is_view=True)
 
 
 def carried_types(b: Builder, at_most: int = 3) -> list[Tensor]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from tests.fuzz.edits import Edit, apply, edits
-from tests.fuzz.evaluator import InvalidProgramError
 from tests.fuzz.generator import Program
+from tests.fuzz.validity import InvalidProgramError
 
 WhichFail = Callable[[Sequence[Program]], Sequence[bool]]
 
@@ -35,6 +35,6 @@ def _sweep(program: Program, which_fail: WhichFail, keep_unused: bool) -> Progra
 
 def _edited(program: Program, edit: Edit, keep_unused: bool) -> Program | None:
     try:
-        return Program.of(apply(program.module, edit, keep_unused=keep_unused))
+        return program.with_module(apply(program.module, edit, keep_unused=keep_unused))
     except InvalidProgramError:
         return None

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tests.fuzz.builder import Builder
-from tests.fuzz.evaluator import UNDEFINED
 from tests.fuzz.indices import symbols
 from tests.fuzz.syntax import Number, Tensor, Value, commas
+from tests.fuzz.validity import UNDEFINED
 
 
 def scalar(b: Builder) -> Value:

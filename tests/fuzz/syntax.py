@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+
+from tests.support.linking import SEPARATOR
 
 
 @dataclass(eq=False)
 class Value:
     name: str
-    type: Any  # a Tensor, an Index, or the text of another type
+    type: Any  # a Tensor, a MemRef, an Index, or the text of another type
     pinned: bool = False  # the program is valid only while its uses stay as they are
 
     def __str__(self) -> str:
@@ -35,16 +37,17 @@ class Index:
 
 
 @dataclass(frozen=True)
-class Tensor:
-    """A tensor of i32. The generator knows each extent, even those that the type hides."""
+class _Shaped:
+    """The generator knows each extent, even those that the type hides."""
 
     shape: tuple[Number, ...]
     dynamic: tuple[bool, ...]
+    element: str = "i32"
 
     @classmethod
-    def of(cls, shape: Iterable[Number]) -> Tensor:
+    def of(cls, shape: Iterable[Number], element: str = "i32") -> Self:
         shape = tuple(shape)
-        return cls(shape, tuple(isinstance(extent, Value) for extent in shape))
+        return cls(shape, tuple(isinstance(extent, Value) for extent in shape), element)
 
     @property
     def rank(self) -> int:
@@ -55,9 +58,37 @@ class Tensor:
         """Is the shape the same on every execution?"""
         return all(isinstance(extent, int) for extent in self.shape)
 
-    def __str__(self) -> str:
+    @property
+    def dimensions(self) -> str:
+        """`?x4xi32`"""
         extents = ("?" if hidden else extent for extent, hidden in zip(self.shape, self.dynamic, strict=True))
-        return f"tensor<{''.join(f'{extent}x' for extent in extents)}i32>"
+        return "".join(f"{extent}x" for extent in extents) + self.element
+
+
+@dataclass(frozen=True)
+class Tensor(_Shaped):
+    def __str__(self) -> str:
+        return f"tensor<{self.dimensions}>"
+
+
+@dataclass(frozen=True)
+class MemRef(_Shaped):
+    """A memref of a fixed shape, with what a valid program may do to it."""
+
+    layout: tuple[int | None, ...] | None = None  # the strides, then the offset; None stands for `?`
+    roots: frozenset[str] = frozenset()  # memrefs that share none do not alias
+    writable: bool = True
+    claimed: bool = False  # by a `restrict`, so no other to_tensor may see it
+
+    @property
+    def tensor(self) -> Tensor:
+        return Tensor(self.shape, self.dynamic)
+
+    def __str__(self) -> str:
+        if self.layout is None:
+            return f"memref<{self.dimensions}>"
+        *strides, offset = ("?" if number is None else number for number in self.layout)
+        return f"memref<{self.dimensions}, strided<[{commas(strides)}], offset: {offset}>>"
 
 
 @dataclass(eq=False)
@@ -81,6 +112,12 @@ class Op:
     edges: tuple[Edge, ...] = ()
     callee: str | None = None
     prints: bool = False
+    symbol: str | None = None  # a global's buffer, or a function, which `meaning` gets first
+    effects: bool = False  # it may write or free memory
+    is_view: bool = False  # it does not write its tensor operands
+    may_be_refused: bool = False  # a materialization that may have no way to its destination
+    part: int = 0  # of a function or a global: which of the separately bufferized modules defines it
+    declaration: str = ""  # of a function or a global: how the other modules name it
 
 
 @dataclass(eq=False)
@@ -91,7 +128,7 @@ class Block:
 
 
 Region = list[Block]
-Module = dict[str, Op]  # func.func ops by name
+Module = dict[str, Op]  # functions and globals by name
 
 
 def values_in(operands: Any) -> Iterator[Value]:
@@ -125,7 +162,14 @@ def typed(values: Iterable[Value]) -> str:
 
 
 def to_mlir(module: Module) -> str:
-    return "".join(_op_text(function) + "\n" for function in module.values())
+    return SEPARATOR.join(_part_text(module, part) for part in sorted({op.part for op in module.values()}))
+
+
+def _part_text(module: Module, part: int) -> str:
+    own = [op for op in module.values() if op.part == part]
+    named = {op.callee or op.symbol for op in walk(own)}
+    declarations = [op.declaration for name, op in module.items() if name in named and op.part != part]
+    return "".join(text + "\n" for text in [*declarations, *map(_op_text, own)])
 
 
 def _op_text(op: Op) -> str:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fuzz.bufferizers import parse_options
-from tests.fuzz.campaign import check_seeds, report
+from tests.fuzz.campaign import Campaign, check_seeds, report
 
 pytestmark = pytest.mark.llvm
 
@@ -14,5 +14,8 @@ pytestmark = pytest.mark.llvm
     ids=["plain", "prove", "every-option"],
 )
 def test_bufferized_programs_print_what_value_semantics_promises(options, seeds):
-    findings = check_seeds(seeds, parse_options(options))
-    assert not findings, f"seeds {[finding.seed for finding in findings]} fail:\n{report(findings[0], shrunk=False)}"
+    campaign = Campaign([parse_options(options)])
+    findings = check_seeds(seeds, campaign).findings
+    assert not findings, (
+        f"seeds {[finding.seed for finding in findings]} fail:\n{report(findings[0], campaign, shrunk=False)}"
+    )

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tests.fuzz.builder import Builder
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import compute, index, least, most
 from tests.fuzz.syntax import Number, Tensor, Value, commas
+from tests.fuzz.validity import require
 
 Span = tuple[Number, Number, Number]  # offset, size, stride
 Window = Sequence[Span]
@@ -17,10 +17,12 @@ def window_text(window: Window) -> str:
     return " ".join(f"[{commas(span[part] for span in window)}]" for part in range(3))
 
 
-def slices(array: np.ndarray, window: Window) -> tuple[slice, ...]:
+def slices(array: np.ndarray, window: Window) -> tuple[np.ndarray, ...]:
+    """The index of a window's elements in `array`."""
     for extent, (offset, size, stride) in zip(array.shape, window, strict=True):
-        require(offset >= 0 and size > 0 and stride > 0 and offset + (size - 1) * stride < extent, "out of bounds")
-    return tuple(slice(offset, offset + (size - 1) * stride + 1, stride) for offset, size, stride in window)
+        last = offset + max(size - 1, 0) * stride
+        require(size >= 0 and 0 <= offset < extent and 0 <= last < extent, "out of bounds")
+    return np.ix_(*(offset + stride * np.arange(size) for offset, size, stride in window))
 
 
 def element(array: np.ndarray, position: Sequence[int]) -> float:
@@ -31,6 +33,7 @@ def element(array: np.ndarray, position: Sequence[int]) -> float:
 def replaced(array: np.ndarray, window: Window, source: np.ndarray | float) -> np.ndarray:
     sizes = [size for _, size, _ in window]
     require([n for n in np.shape(source) if n != 1] == [n for n in sizes if n != 1], "source and window differ")
+    require(all(stride != 0 for _, _, stride in window), "an element is written twice")
     result = array.copy()
     result[slices(array, window)] = np.reshape(source, sizes)
     return result
@@ -46,7 +49,10 @@ def span_of_size(b: Builder, extent: Number, size: Number) -> Span:
         return 0, size, 1
     strides = [stride for stride in (1, 1, 1, 2, 2, 3) if (most(size) - 1) * stride < least(extent)]
     stride = b.rng.choice(strides)
-    offset = index(b, 0, least(extent) - 1 - (most(size) - 1) * stride)
+    reach = (most(size) - 1) * stride
+    if b.tries("strides", 0.3):
+        return index(b, reach, least(extent) - 1), size, b.constant(-stride) if b.chance(0.25) else -stride
+    offset = index(b, 0, least(extent) - 1 - reach)
     return offset, size, index(b, 1, stride) if b.chance(0.15) else stride
 
 
@@ -89,7 +95,7 @@ def extract_slice(b: Builder, tensor: Value, window: Window, result: Tensor | No
         return view.reshape([1 if extent == 1 else next(sizes) for extent in result.shape])
 
     text = f"tensor.extract_slice {tensor}{window_text(window)} : {tensor.type} to {result}"
-    return b.op(text, result, meaning, tensor, window)
+    return b.op(text, result, meaning, tensor, window, is_view=True)
 
 
 def insert_slice(b: Builder, source: Value, dest: Value, window: Window) -> Value:

@@ -6,6 +6,7 @@ from tests.support.tools import mlir_opt
 
 _PASSES = (
     "--convert-bufferization-to-memref",
+    "--expand-realloc",
     "--convert-linalg-to-loops",
     "--lower-vector-mask",
     "--lower-vector-multi-reduction",

@@ -1,29 +1,11 @@
 """The statements that programs are made of. Each states its MLIR text and its NumPy meaning side by side."""
 
-from tests.fuzz.statements import (
-    calls,
-    cf,
-    copies,
-    generic,
-    linalg,
-    near_misses,
-    parallel,
-    reshapes,
-    scf,
-    tensor,
-    vector,
-)
+import importlib
+import pkgutil
 
-__all__ = [
-    "calls",
-    "cf",
-    "copies",
-    "generic",
-    "linalg",
-    "near_misses",
-    "parallel",
-    "reshapes",
-    "scf",
-    "tensor",
-    "vector",
-]
+from tests.fuzz.builder import STATEMENTS
+
+__all__ = ["STATEMENTS"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -3,13 +3,13 @@
 import numpy as np
 
 from tests.fuzz.builder import MAX_EXTENT, Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import compute, index, most
 from tests.fuzz.operands import any_tensor, with_type
 from tests.fuzz.sources import empty, generate, scalar
 from tests.fuzz.statements.generic import elementwise
 from tests.fuzz.statements.tensor import update
 from tests.fuzz.syntax import Tensor, Value, commas, types
+from tests.fuzz.validity import require
 from tests.fuzz.windows import (
     element,
     random_position,

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tests.fuzz.builder import Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import least, most
 from tests.fuzz.operands import any_tensor, with_shape
 from tests.fuzz.sources import empty
 from tests.fuzz.syntax import Number, Tensor, Value, commas, typed, types
+from tests.fuzz.validity import require
 from tests.fuzz.windows import element, random_position
 
 

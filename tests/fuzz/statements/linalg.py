@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from tests.fuzz.builder import Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.operands import any_tensor, cast, with_shape
 from tests.fuzz.sources import fill
 from tests.fuzz.statements.generic import destination
 from tests.fuzz.syntax import Value, typed
+from tests.fuzz.validity import require
 
 
 def _named(b: Builder, name: str, inputs: list[Value], dest: Value, meaning: Callable, suffix: str = "") -> None:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from tests.fuzz.builder import Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import compute
 from tests.fuzz.operands import any_tensor, with_shape, with_type
 from tests.fuzz.sources import scalar
 from tests.fuzz.statements.generic import elementwise
 from tests.fuzz.statements.tensor import update
 from tests.fuzz.syntax import Index, Value, commas, types
+from tests.fuzz.validity import require
 from tests.fuzz.windows import (
     Span,
     Window,

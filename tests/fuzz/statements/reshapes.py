@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from tests.fuzz.builder import MAX_EXTENT, Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.operands import any_tensor, cast
 from tests.fuzz.syntax import Tensor, Value, commas, types
+from tests.fuzz.validity import require
 
 
 def _reshaped(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tests.fuzz.builder import RAGGED, Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import compare, compute, condition, index, most
 from tests.fuzz.operands import carried_types, with_type, with_types
 from tests.fuzz.printing import show_unused
 from tests.fuzz.statements.tensor import update
 from tests.fuzz.syntax import Index, Number, Region, Tensor, Value, commas, typed, types
+from tests.fuzz.validity import require
 
 Body = Callable[..., Sequence[Value]]  # fills a region, given its builder and arguments, and says what it yields
 
@@ -59,11 +59,11 @@ def for_loop(
     inner.terminate("scf.yield", body(inner, counter, *arguments))
     operands = [b.constant(bound) for bound in bounds]
     text = "scf.for {} = {} to {} step {}".format(counter, *operands)
-    text += f" iter_args({_assignments(arguments, inits)}) -> ({commas(carried)}) $"
+    text += f" iter_args({assignments(arguments, inits)}) -> ({commas(carried)}) $" if carried else " $"
     return b.emit(text, carried, meaning, operands, inits, regions=(inner.region,))
 
 
-def _assignments(arguments: Sequence[Value], inits: Sequence[Value]) -> str:
+def assignments(arguments: Sequence[Value], inits: Sequence[Value]) -> str:
     return commas(f"{argument} = {init}" for argument, init in zip(arguments, inits, strict=True))
 
 
@@ -117,5 +117,5 @@ def while_loop(b: Builder) -> None:
     yielded = random_body(after, carried, state if same else ())
     after.terminate("scf.yield", [compute(after, counter, "+", 1), *yielded])
 
-    text = f"scf.while ({_assignments(arguments, inits)}) : ({types(inits)}) -> ({types(passed)}) $ do $"
+    text = f"scf.while ({assignments(arguments, inits)}) : ({types(inits)}) -> ({types(passed)}) $ do $"
     b.emit(text, [counter_type, *forwarded], meaning, inits, regions=(before.region, after.region))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.fuzz.builder import Builder, statement
-from tests.fuzz.evaluator import require
 from tests.fuzz.indices import index, least
 from tests.fuzz.operands import any_tensor
 from tests.fuzz.sources import scalar
 from tests.fuzz.syntax import Number, Value, commas
+from tests.fuzz.validity import require
 
 
 @dataclass
