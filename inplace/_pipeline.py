@@ -84,8 +84,7 @@ class Run:
 
     def read(self) -> None:
         with self.clock.phase("read"):
-            wants_facts = self.options.prove or self.options.verify
-            self.reader = Reader(self.options, custom_models(self.options.ops), wants_facts)
+            self.reader = Reader(self.options, custom_models(self.options.ops))
             self.program = self.reader.read(self.module.operation)
 
     def decide(self, for_rewriting: bool) -> None:

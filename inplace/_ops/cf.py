@@ -28,7 +28,7 @@ def jump(reader: Reader, op: Op) -> None:
             assert operand is not None
             operand.edge = edge
         first += len(successor.handle.arguments)
-    if reader.wants_facts and op.name != "cf.br":
+    if op.name != "cf.br":
         for successor, guards in zip(op.block.successors, _guards(reader, op), strict=False):
             if len(successor.handle.predecessors) == 1:
                 successor.guards = guards

@@ -38,7 +38,7 @@ def branch(reader: Reader, op: Op) -> None:
     op.control = Control.BRANCH
     regions = reader.regions(op)
     reader.results(op)
-    if reader.wants_facts and op.name != "scf.execute_region":
+    if op.name != "scf.execute_region":
         for region, guards in zip(regions, _guards(reader, op), strict=True):
             for block in region.blocks[:1]:
                 block.guards = guards
@@ -62,8 +62,7 @@ def for_loop(reader: Reader, op: Op) -> None:
     if "unsignedCmp" not in op.handle.attributes:
         bounds = list(map(reader.index, operands_of(op.handle, 0, 3)))
         op.trips = trip_count(*bounds)
-        if reader.wants_facts:
-            op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
+        op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
     for argument in body.arguments:
         result = reader.result(op, argument.index - 1)
         result.twin = argument
@@ -78,8 +77,7 @@ def while_loop(reader: Reader, op: Op) -> None:
     reader.results(op)
     for argument in _entry(op).arguments:
         reader.operand(op, argument.index, PASS, targets=(argument,))
-    if reader.wants_facts:
-        op.inductions = (reader.indices.trips(_entry(op)),)
+    op.inductions = (reader.indices.trips(_entry(op)),)
 
 
 @op("scf.condition", form=pass_on, follows_parent=True)
@@ -88,8 +86,7 @@ def condition(reader: Reader, op: Op) -> None:
     loop = _parent(op)
     for argument, result in zip(_entry(loop, 1).arguments, loop.results, strict=True):
         reader.operand(op, argument.index + 1, PASS, targets=(argument, result))
-    if reader.wants_facts:
-        _entry(loop, 1).guards = (reader.index(op.handle.operands[0]),)
+    _entry(loop, 1).guards = (reader.index(op.handle.operands[0]),)
 
 
 @op("scf.yield", form=pass_on, follows_parent=True)

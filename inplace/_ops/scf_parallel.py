@@ -27,9 +27,8 @@ def _iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Regio
     ranges = list(zip(*bounds, strict=True))
     counts = [trip_count(*limits) for limits in ranges]
     op.trips = None if None in counts else prod(count or 0 for count in counts)
-    if reader.wants_facts:
-        variables = region.blocks[0].handle.arguments
-        op.inductions = tuple(induction(reader, variables[k], *limits) for k, limits in enumerate(ranges))
+    variables = region.blocks[0].handle.arguments
+    op.inductions = tuple(induction(reader, variables[k], *limits) for k, limits in enumerate(ranges))
     return region
 
 

@@ -56,7 +56,7 @@ class Indices:
             definer = None if isinstance(value, ir.BlockArgument) else self.definers.get(value) or value.owner.operation
             if definer is not None and depth < _MAX_DEPTH:
                 index = self._evaluate(definer, value, lambda operand: self.read(operand, depth + 1))
-            elif depth < _MAX_DEPTH and self._reader.wants_facts:
+            elif depth < _MAX_DEPTH:
                 index = self._carried(value, lambda operand: self.read(operand, depth + 1))
             if index is None or self._depth(index) > _MAX_DEPTH:
                 block = self._reader.blocks.get(value.owner if definer is None else definer.block)
@@ -110,8 +110,7 @@ class Indices:
         if op.name == "tensor.dim":
             source, dim = self._reader.tensor(op.operands[0]), read(op.operands[1])
             if source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape):
-                if self._reader.wants_facts:
-                    self._reader.afterwards.append(partial(identify, self._reader, source.shape[dim], dim))
+                self._reader.afterwards.append(partial(identify, self._reader, source.shape[dim], dim))
                 return source.shape[dim]
         return None
 

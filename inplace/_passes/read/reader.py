@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
+from functools import cached_property
 from sys import intern
 from typing import Any
 
@@ -32,6 +33,7 @@ from inplace._ops import unknown
 from inplace._ops.registry import Model, find_model
 from inplace._options import Options
 from inplace._passes.read.indices import Indices
+from inplace._passes.read.memory import Memory
 
 READ = Access(reads=True)
 PASS = Access(keeps=True)
@@ -52,9 +54,8 @@ class _Plan(Enum):
 
 
 class Reader:
-    def __init__(self, options: Options, custom: dict[str, Model], wants_facts: bool) -> None:
+    def __init__(self, options: Options, custom: dict[str, Model]) -> None:
         self.options = options
-        self.wants_facts = wants_facts  # whether anything will ask what is known about the integers
         self.program = Program()
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block | None] = {}  # None if it cannot be reached
@@ -74,11 +75,17 @@ class Reader:
 
     def read(self, root: ir.Operation) -> Program:
         self.root = root
-        for handle in nested_ops(root):
+        self._handles = nested_ops(root)
+        for handle in self._handles:
             self._visit(handle)
         for finish in self.afterwards:
             finish()
         return self.program
+
+    @cached_property
+    def memory(self) -> Memory:
+        """What the ops did to memrefs and globals when the module was read. Ask before the module is changed."""
+        return Memory(self._handles)
 
     def _visit(self, handle: ir.Operation) -> None:
         name = handle.name
@@ -92,7 +99,7 @@ class Reader:
             result = handle.results[0]
             type_ = type(result.type)
             if type_ is not ir.RankedTensorType and type_ is not ir.UnrankedTensorType:
-                if type_ is ir.IndexType or (type_ is ir.IntegerType and self.wants_facts):
+                if type_ is ir.IndexType or type_ is ir.IntegerType:
                     self.indices.definers[result] = handle
                 return
             plan = self.model(name)

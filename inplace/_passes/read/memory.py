@@ -1,0 +1,174 @@
+"""Which memory each op may read, write or free, through calls too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from inplace._analysis.graph.graphs import components, fixed_point
+from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
+from inplace._mlir.identity import address
+from inplace._mlir.types import is_memref, is_tensor
+from inplace._ops.registry import Role, traits_of
+from inplace._passes.read.memory_classes import Argument, Origin, Result, Tag, reach
+from inplace._passes.read.memory_flow import Effect, EffectKind, MemoryFlow, Scope, is_private
+
+_PASSED_BACK = {Origin.EXPOSED, Origin.VIEWED}  # what a callee can do to the class of an argument
+
+
+class _Footprint(NamedTuple):
+    """What a function does, in the tags that mean something to its callers."""
+
+    effects: frozenset[tuple[EffectKind, Tag]] = frozenset()
+    tags: frozenset[tuple[Argument | Result, Tag]] = frozenset()  # of the class of each argument and result
+
+
+class Memory:
+    def __init__(self, ops: Sequence[ir.Operation]) -> None:
+        """`ops` are all those of a module, in the order of the text."""
+        self._flow = flow = MemoryFlow(ops)
+        self._footprints = {scope: _Footprint() for scope in flow.scopes.values()}
+        self._call_effects: dict[int, list[Effect]] = {}
+        calls = {scope: [c for _, name in scope.calls for c in self._bodies(name)] for scope in self._footprints}
+        for component in components(calls):
+            fixed_point(component, calls, self._summarize)
+
+    # Questions
+
+    def tags(self, values: Iterable[ir.Value]) -> set[Tag]:
+        """Of the memory that these values may refer to."""
+        return self._flow.classes.tags(self._flow.referring(values))
+
+    def may_alias(self, a: ir.Value, b: ir.Value) -> bool:
+        return not reach(self.tags([a])).isdisjoint(self.tags([b]))
+
+    def touches(self, op: ir.Operation, memref: ir.Value) -> bool:
+        """May the op itself, apart from its regions, read, write or free memory that `memref` shares?"""
+        return not self.reached(op, EffectKind.READ).isdisjoint(self.tags([memref]))
+
+    def changes(self, op: ir.Operation, memref: ir.Value) -> bool:
+        return not self.reached(op, EffectKind.WRITE).isdisjoint(self.tags([memref]))
+
+    def reached(self, op: ir.Operation, least: EffectKind) -> set[Tag]:
+        """Memory with any of these tags may suffer an effect of the op that is at least `least`."""
+        effects = self._call_effects.get(address(op)) or self._flow.effects.get(address(op), [])
+        tags = {tag for effect in effects if effect.kind >= least for tag in self._tags_of(effect)}
+        return reach(tags | self._outside[least] if Origin.OUTSIDE in tags else tags)
+
+    def changed_in(self, op: ir.Operation) -> set[Tag]:
+        """The same, for all the writes and frees of the function that holds the op."""
+        effects = self._flow.scopes[address(op.parent)].effects
+        return reach(tag for effect in effects if effect.kind >= EffectKind.WRITE for tag in self._tags_of(effect))
+
+    @cached_property
+    def changed_later(self) -> set[Tag]:
+        """Memory that anybody may change once a function has returned. Its arguments are its caller's concern."""
+        written = {
+            tag for found in self._footprints.values() for kind, tag in found.effects if kind >= EffectKind.WRITE
+        }
+        names = {tag for tag in written | self._outside[EffectKind.WRITE] if isinstance(tag, str)}
+        return {Origin.EXPOSED, *names}
+
+    def is_visible(self, symbol: ir.Operation) -> bool:
+        """Can code that we do not see call this function, or use this global?"""
+        name = str(symbol.attributes["sym_name"].value_bytes, errors="replace")
+        return not is_private(symbol) or name in self._flow.mentioned
+
+    # Calls
+
+    def _tags_of(self, effect: Effect) -> set[Tag]:
+        return self._flow.classes.tags(effect.values) | effect.tags
+
+    def _bodies(self, name: str | None) -> list[Scope]:
+        symbols = self._flow.symbols.get(name or "", ())
+        return [self._flow.scopes[address(symbol)] for symbol in symbols if _has_body(symbol)]
+
+    @cached_property
+    def _outside(self) -> dict[EffectKind, set[Tag]]:
+        """What an external function may get at: the visible globals, and whatever a visible function does."""
+        effects: set[tuple[EffectKind, Tag]] = set()
+        for name, symbols in self._flow.symbols.items():
+            for symbol in filter(self.is_visible, symbols):
+                if _has_body(symbol):
+                    effects |= self._footprints[self._flow.scopes[address(symbol)]].effects
+                elif "type" in symbol.attributes and _is_mutable(symbol):
+                    effects.add((EffectKind.WRITE, name))
+                    if is_memref(symbol.attributes["type"].value):
+                        effects.add((EffectKind.WRITE, Origin.GLOBAL))
+        return {least: {tag for kind, tag in effects if kind >= least} for least in EffectKind}
+
+    def _summarize(self, scope: Scope) -> bool:
+        """Returns whether the function's footprint has grown."""
+        for call, name in scope.calls:
+            self._call_effects[address(call)] = list(self._call(call, name))
+        effects = [*scope.effects, *(effect for call, _ in scope.calls for effect in self._call_effects[address(call)])]
+        if scope.frees_tensors:
+            effects.append(Effect(EffectKind.FREE, scope.viewed))
+        ends: list[tuple[Argument | Result, ir.Value]] = []
+        if _has_body(scope.handle):
+            ends += [(Argument(k), value) for k, value in enumerate(scope.handle.regions[0].blocks[0].arguments)]
+            ends += [(Result(k), value) for returned in scope.returns for k, value in enumerate(returned)]
+        before = self._footprints[scope]
+        self._footprints[scope] = _Footprint(
+            frozenset((effect.kind, tag) for effect in effects for tag in _for_callers(self._tags_of(effect))),
+            frozenset((end, tag) for end, value in ends for tag in _for_callers(self.tags([value]))),
+        )
+        return self._footprints[scope] != before
+
+    def _call(self, call: ir.Operation, name: str | None) -> Iterator[Effect]:
+        classes, operands, results = self._flow.classes, operands_of(call), list(call.results)
+        bodies = self._bodies(name)
+        if not bodies or len(self._flow.symbols[name or ""]) > 1:
+            yield from self._external_call(operands, results, name)
+
+        def values(tag: Tag) -> list[ir.Value]:
+            if not isinstance(tag, Argument | Result):
+                return []
+            return (operands if isinstance(tag, Argument) else results)[tag.position : tag.position + 1]
+
+        for footprint in map(self._footprints.__getitem__, bodies):
+            for end, tag in footprint.tags:
+                if isinstance(tag, Argument | Result):
+                    classes.unite(values(end) + values(tag) if isinstance(end, Result) else ())
+                elif isinstance(end, Result) or tag in _PASSED_BACK:
+                    for value in values(end):
+                        classes.add(value, {tag})
+            for kind, tag in footprint.effects:
+                if not isinstance(tag, Result):
+                    yield Effect(kind, values(tag)) if isinstance(tag, Argument) else Effect(kind, (), frozenset([tag]))
+
+    def _external_call(self, operands: list[ir.Value], results: list[ir.Value], name: str | None) -> Iterator[Effect]:
+        classes, referring = self._flow.classes, self._flow.referring
+        given, made = referring(operands), referring(results)
+        classes.unite(given + made if made else ())
+        for result in made:
+            classes.add(result, {Origin.UNKNOWN})
+        for operand in given if any(is_tensor(result.type) for result in results) else ():
+            classes.add(operand, {Origin.VIEWED})
+        declarations = self._flow.symbols.get(name or "", ())
+        attributes = declarations[0].attributes.get("arg_attrs") if len(declarations) == 1 else None
+        written = [value for k, value in enumerate(operands) if attributes is None or not _only_reads(attributes[k])]
+        yield Effect(EffectKind.READ, given)
+        yield Effect(EffectKind.WRITE, referring(written), frozenset([Origin.OUTSIDE]))
+
+
+def _for_callers(tags: set[Tag]) -> Iterator[Tag]:
+    """A caller knows better what the arguments alias, and has classes of its own."""
+    return (tag for tag in tags if not isinstance(tag, int) and tag is not Origin.ARGUMENT)
+
+
+def _has_body(op: ir.Operation) -> bool:
+    return traits_of(op.name).role is Role.FUNCTION and len(op.regions[0].blocks) > 0
+
+
+def _is_mutable(symbol: ir.Operation) -> bool:
+    attributes = symbol.attributes
+    is_buffer = isinstance(attributes["type"], ir.TypeAttr) and is_memref(attributes["type"].value)
+    return "constant" not in attributes if is_buffer else "is_mutable" in attributes
+
+
+def _only_reads(attributes: ir.DictAttr) -> bool:
+    is_declared = "bufferization.access" in attributes and "write" not in attributes["bufferization.access"].value
+    return is_declared or "llvm.readonly" in attributes
