@@ -10,9 +10,9 @@ from argparse import Namespace
 from inplace._analysis.model.program import Function
 from inplace._errors import InplaceError
 from inplace._mlir.source import Input
+from inplace._passes.costs import Charge
 from inplace._pipeline import Run
 from inplace._report import diagnostics, findings, graphs, page
-from inplace._report.costs import Charge
 from inplace._report.listing import Listing
 
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Program
-from inplace._report import costs
+from inplace._passes import costs
 
 if TYPE_CHECKING:
     from inplace._passes.memory import ArenaPlan

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Operand
 from inplace._analysis.model.reasons import Race
-from inplace._report import costs, words
-from inplace._report.costs import Charge
+from inplace._passes import costs
+from inplace._passes.costs import Charge
+from inplace._report import words
 from inplace._report.findings import Finding
 from inplace._report.listing import Listing
 from inplace._report.remedies import Remedies

@@ -6,8 +6,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from inplace._analysis.model.program import Op, Value
-from inplace._report import costs, words
-from inplace._report.costs import Charge
+from inplace._passes import costs
+from inplace._passes.costs import Charge
+from inplace._report import words
 from inplace._report.listing import Listing
 
 _MIN_REPEATS = 4  # causes of one shape are one finding from this many on, as in the layers of a network

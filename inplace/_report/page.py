@@ -9,10 +9,10 @@ from typing import Any
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Operand, Value
 from inplace._errors import InplaceError
+from inplace._passes.costs import Charge
 from inplace._passes.memory import lifetimes
 from inplace._pipeline import Run, working_on
 from inplace._report import diagnostics, records, words
-from inplace._report.costs import Charge
 from inplace._report.findings import Finding
 from inplace._report.listing import Listing, Span
 

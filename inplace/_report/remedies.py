@@ -10,8 +10,9 @@ from inplace._analysis.model.program import Operand
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
 from inplace._mlir import ir
+from inplace._passes import costs
 from inplace._pipeline import Run, working_on
-from inplace._report import costs, edits, words
+from inplace._report import edits, words
 from inplace._report.findings import Finding
 from inplace._report.listing import Listing
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
+from inplace._passes import costs
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.grow_concats import grow_concats
 from inplace._passes.optimize.into_place import compute_into_place
@@ -21,7 +22,6 @@ from inplace._passes.optimize.own_empties import give_own_empties
 from inplace._passes.optimize.refill import refill, refill_copied
 from inplace._passes.optimize.reuse_inputs import reuse_inputs
 from inplace._passes.optimize.scratch import reuse_scratch
-from inplace._report import costs
 
 if TYPE_CHECKING:
     from inplace._pipeline import Run
