@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from inplace._mlir import ir
-from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, memref_type, sliced, statics
+from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, layout_of, memref_type, sliced, statics
 
 Size: TypeAlias = "int | ir.Value"
+Flag: TypeAlias = "bool | ir.Value"  # a condition: an i1, unless it is known
+
+_EQUAL, _UNEQUAL = 0, 1  # predicates of arith.cmpi
 
 
 class Builder:
@@ -20,6 +25,7 @@ class Builder:
         for dialect in ("arith", "bufferization", "linalg", "memref", "scf", "tensor"):
             context.get_dialect_descriptor(dialect)  # loads it
         self.index_type = ir.IndexType.get()
+        self.flag_type = ir.IntegerType.get_signless(1)
         self.alignment = {"alignment": self.integer(alignment)} if alignment else {}
         self.location: ir.Location = None
         self._anchor: ir.Operation | ir.Block = None
@@ -32,6 +38,21 @@ class Builder:
 
     def move_to_point(self, point: ir.InsertionPoint, location: ir.Location) -> None:
         self._point, self.location = point, location
+
+    def at(self, point: ir.InsertionPoint, location: ir.Location) -> Builder:
+        """Another builder. This one stays where it is."""
+        other = copy(self)
+        other.move_to_point(point, location)
+        return other
+
+    def before(self, op: ir.Operation) -> Builder:
+        return self.at(ir.InsertionPoint(op), op.location)
+
+    def inside(self, op: ir.Operation, types: Sequence[ir.Type] = (), region: int = 0) -> Builder:
+        """Another builder, in the new block of an op's region."""
+        other = copy(self)
+        other.block(op, types, region)
+        return other
 
     @property
     def point(self) -> ir.InsertionPoint:
@@ -46,9 +67,10 @@ class Builder:
         results: Sequence[ir.Type] = (),
         attributes: dict[str, Any] | None = None,
         regions: int = 0,
+        successors: Sequence[ir.Block] | None = None,
     ) -> ir.Operation:
-        point = self._point or self.point
-        return ir.Operation.create(name, results, operands, attributes, None, regions, self.location, point).operation
+        point, location = self._point or self.point, self.location
+        return ir.Operation.create(name, results, operands, attributes, successors, regions, location, point).operation
 
     def value(
         self, name: str, operands: Sequence[ir.Value], result: ir.Type, attributes: dict[str, Any] | None = None
@@ -153,6 +175,105 @@ class Builder:
         self.move_to_point(after, self.location)
         return fill
 
+    def dealloc(self, buffer: ir.Value) -> None:
+        self.create("memref.dealloc", [buffer])
+
+    def view(self, bytes_: ir.Value, offset: int, type_: ir.Type) -> ir.Value:
+        return self.value("memref.view", [bytes_, self.index(offset)], type_)
+
+    def reinterpret(
+        self, buffer: ir.Value, type_: ir.Type, offset: int, sizes: Sequence[Size], strides: Sequence[Size]
+    ) -> ir.Value:
+        operands, attributes, counts = self.slice_arguments([offset], sizes, strides)
+        return self.value("memref.reinterpret_cast", [buffer, *operands], type_, attributes | self.segments(1, *counts))
+
+    def base(self, view: ir.Value) -> ir.Value:
+        """The allocation behind a view: only that may be freed."""
+        type_ = view.type
+        base = memref_type([], type_.element_type, Layout(space=type_.memory_space))
+        if isinstance(type_, ir.UnrankedMemRefType):
+            return self.reinterpret(view, base, 0, [], [])
+        if layout_of(type_).spelling is not None:
+            return view
+        results = [base, *[self.index_type] * (1 + 2 * type_.rank)]
+        return self.create("memref.extract_strided_metadata", [view], results).results[0]
+
+    def address(self, buffer: ir.Value) -> ir.Value:
+        """The same for all strided views of one allocation."""
+        return self.value("memref.extract_aligned_pointer_as_index", [buffer], self.index_type)
+
+    # Conditions
+
+    def flag(self, flag: Flag) -> ir.Value:
+        if not isinstance(flag, bool):
+            return flag
+        return self.value("arith.constant", [], self.flag_type, {"value": ir.BoolAttr.get(flag)})
+
+    def both(self, a: Flag, b: Flag) -> Flag:
+        if isinstance(a, bool) or isinstance(b, bool):
+            return False if a is False or b is False else b if a is True else a
+        return self.value("arith.andi", [a, b], self.flag_type)
+
+    def either(self, a: Flag, b: Flag) -> Flag:
+        if isinstance(a, bool) or isinstance(b, bool):
+            return True if a is True or b is True else b if a is False else a
+        return self.value("arith.ori", [a, b], self.flag_type)
+
+    def negated(self, flag: Flag) -> Flag:
+        return not flag if isinstance(flag, bool) else self.value("arith.xori", [flag, self.flag(True)], self.flag_type)
+
+    def equal(self, a: ir.Value, b: ir.Value) -> ir.Value:
+        return self.value("arith.cmpi", [a, b], self.flag_type, {"predicate": self.integer(_EQUAL)})
+
+    def unequal(self, a: ir.Value, b: ir.Value) -> ir.Value:
+        return self.value("arith.cmpi", [a, b], self.flag_type, {"predicate": self.integer(_UNEQUAL)})
+
+    # Control flow
+
+    @contextmanager
+    def only_if(self, condition: Flag) -> Iterator[Builder]:
+        if condition is True:
+            yield self
+        else:
+            arm = self.inside(self.create("scf.if", [self.flag(condition)], regions=2))
+            yield arm
+            arm.create("scf.yield")
+
+    def choose(self, condition: ir.Value, value: ir.Value, otherwise: Callable[[Builder], ir.Value]) -> ir.Value:
+        """`value` if the condition holds. Only if it does not is the other computed."""
+        choice = self.create("scf.if", [condition], [value.type], regions=2)
+        self.inside(choice).create("scf.yield", [value])
+        arm = self.inside(choice, region=1)
+        arm.create("scf.yield", [otherwise(arm)])
+        return choice.result
+
+    def jump(self, target: ir.Block, operands: Sequence[ir.Value]) -> None:
+        self.create("cf.br", operands, successors=[target])
+
+    def private_function(self, name: str, signature: ir.Type) -> ir.Operation:
+        """Its region has no block yet."""
+        attributes = {
+            "sym_name": ir.StringAttr.get(name),
+            "sym_visibility": ir.StringAttr.get("private"),
+            "function_type": ir.TypeAttr.get(signature),
+        }
+        return self.create("func.func", attributes=attributes, regions=1)
+
+    def call(
+        self, callee: str, arguments: Sequence[ir.Value], results: Sequence[ir.Type], attributes: dict[str, Any]
+    ) -> ir.Operation:
+        return self.create("func.call", arguments, results, attributes | {"callee": ir.FlatSymbolRefAttr.get(callee)})
+
+    def return_(self, results: Sequence[ir.Value]) -> None:
+        self.create("func.return", results)
+
+    def erase_blocks(self, blocks: Sequence[ir.Block]) -> None:
+        """The bindings can erase only an op."""
+        holder = self.create("scf.execute_region", regions=1)
+        for block in blocks:
+            block.append_to(holder.regions[0])
+        holder.erase()
+
 
 def static_sizes(sizes: Sequence[Size]) -> list[Static]:
     return [size if isinstance(size, int) else None for size in sizes]
@@ -171,6 +292,20 @@ def operands_of(op: ir.Operation, start: int = 0, stop: int | None = None) -> li
     """Quicker than iterating, which ends in an exception."""
     operands = op.operands
     return [operands[k] for k in range(start, len(operands) if stop is None else stop)]
+
+
+def move_blocks(source: ir.Operation, target: ir.Operation) -> None:
+    for old, new in zip(source.regions, target.regions, strict=True):
+        for block in list(old.blocks):
+            block.append_to(new)
+
+
+def constant_of(value: ir.Value) -> int | None:
+    """The number that an integer is sure to be."""
+    if isinstance(value, ir.BlockArgument) or value.owner.operation.name not in ("arith.constant", "index.constant"):
+        return None
+    number = value.owner.operation.attributes["value"]
+    return int(number.value) if isinstance(number, ir.IntegerAttr) else None
 
 
 def anchor_of(op: ir.Operation) -> ir.Operation:

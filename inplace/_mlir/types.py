@@ -12,6 +12,7 @@ from inplace._mlir import ir
 
 Static: TypeAlias = int | None
 DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
+_UNKNOWN_BYTES = 8  # stands in for the size of an element that we cannot tell
 
 
 def is_tensor(type_: ir.Type) -> bool:
@@ -24,7 +25,7 @@ def is_memref(type_: ir.Type) -> bool:
 
 def is_scalar(type_: ir.Type) -> bool:
     """A number or a vector. Any other type may refer to a buffer, as a token or a handle does."""
-    return isinstance(type_, (ir.IndexType, ir.FloatType, ir.IntegerType, ir.VectorType, ir.ComplexType))
+    return isinstance(type_, (ir.IndexType, ir.VectorType, ir.ComplexType)) or _bit_width(type_) is not None
 
 
 class Layout(NamedTuple):
@@ -65,7 +66,9 @@ class TensorType:
         self.encoding = mlir.encoding if is_ranked else None
         self.is_static = self.shape is not None and None not in self.shape
         extents = (None,) if self.shape is None else self.shape
-        self.size = byte_width(self.element) * prod(UNKNOWN_EXTENT if n is None else n for n in extents)
+        self.size = (element_bytes(self.element) or _UNKNOWN_BYTES) * prod(
+            UNKNOWN_EXTENT if n is None else n for n in extents
+        )
         self._memrefs: dict[Layout, ir.Type] = {}
 
     @property
@@ -87,12 +90,36 @@ class TensorType:
         return Layout(space=space) if self.shape is None else Layout((None,) * len(self.shape), None, space)
 
 
-def byte_width(element: ir.Type) -> int:
-    if isinstance(element, ir.ComplexType):
-        return 2 * byte_width(element.element_type)
-    if isinstance(element, ir.VectorType):
-        return int(prod(element.shape)) * byte_width(element.element_type)
-    return int(-(-getattr(element, "width", 64) // 8))
+def element_bytes(element: ir.Type) -> int | None:
+    """The distance between elements in memory, which LLVM rounds up to a power of two: 4 for i24, 16 for f80."""
+    if (bits := _bit_width(element)) is not None:
+        return _power_of_two(-(-bits // 8))
+    if isinstance(element, ir.IndexType):
+        return 8
+    if isinstance(element, ir.ComplexType) and (part := element_bytes(element.element_type)):
+        return 2 * part
+    if isinstance(element, ir.VectorType) and not element.scalable and (each := element_bytes(element.element_type)):
+        *rows, columns = element.shape or [1]
+        return int(prod(rows) * _power_of_two(columns * each))
+    return None
+
+
+def static_bytes(shaped: ir.Type) -> int | None:
+    element = element_bytes(shaped.element_type)
+    return int(element * prod(shaped.shape)) if element and shaped.has_static_shape else None
+
+
+def _bit_width(type_: ir.Type) -> int | None:
+    if isinstance(type_, (ir.IntegerType, ir.FloatType)):
+        return int(type_.width)
+    try:
+        return int(ir.FloatType(type_).width)  # the bindings have no class for f80 and f128
+    except ValueError:
+        return None
+
+
+def _power_of_two(number: int) -> int:
+    return 1 << max(number - 1, 0).bit_length()
 
 
 def statics(numbers: Sequence[int]) -> tuple[Static, ...]:

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+from inplace._mlir import ir
 from inplace._ops.registry import Purity, Role, Traits, describe, traits_of
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
+
+def _always_runs(loop: ir.Operation) -> bool:
+    lower, upper = (list(loop.attributes[name].value.results) for name in ("lowerBoundMap", "upperBoundMap"))
+    if not all(isinstance(bound, ir.AffineConstantExpr) for bound in (*lower, *upper)):
+        return False
+    return bool(max(bound.value for bound in lower) < min(bound.value for bound in upper))
+
+
 describe(Traits(Role.MENTION, Purity.PURE), "affine.apply", "affine.min", "affine.max", "affine.linearize_index")
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "affine.delinearize_index", "affine.prefetch")
-describe(_LOAD, "affine.load", "affine.vector_load")
+describe(_LOAD._replace(loads=True), "affine.load", "affine.vector_load")
 describe(_LOAD._replace(writes=(1,), stores=0), "affine.store", "affine.vector_store")
 describe(traits_of("memref.dma_start"), "affine.dma_start")
-describe(Traits(Role.WAIT), "affine.dma_wait")
-describe(Traits(Role.LOOP, Purity.PURE), "affine.for")
+describe(traits_of("memref.dma_wait"), "affine.dma_wait")
+describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "affine.for")
 describe(Traits(Role.BRANCH, Purity.PURE), "affine.if")
 describe(Traits(Role.PARALLEL, Purity.PURE), "affine.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "affine.yield")

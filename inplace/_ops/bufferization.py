@@ -6,7 +6,7 @@ from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, V
 from inplace._analysis.model.reasons import Conflict
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.builder import operands_of
+from inplace._mlir.builder import Builder, Flag, operands_of
 from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops import unknown
 from inplace._ops.registry import Purity, Role, Traits, describe, op
@@ -15,8 +15,31 @@ from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import OVERWRITE, READ, Reader
 
+MANUAL_DEALLOCATION = "bufferization.manual_deallocation"
+
+
+def _free_unless_retained(build: Builder, handle: ir.Operation) -> list[ir.Value]:
+    """Each buffer is freed once if a condition asks for it and it is not retained. Addresses tell which are one."""
+    operands = operands_of(handle)
+    count = handle.attributes["operandSegmentSizes"][0]
+    conditions, retained = operands[count : 2 * count], [build.address(value) for value in operands[2 * count :]]
+    addresses = [build.address(value) for value in operands[:count]]
+    owned: list[Flag] = [False] * len(retained)
+    for position, (condition, address) in enumerate(zip(conditions, addresses, strict=True)):
+        spared: Flag = False
+        for result, other in enumerate(retained):
+            is_same = build.equal(address, other)
+            owned[result] = build.either(owned[result], build.both(condition, is_same))
+            spared = build.either(spared, is_same)
+        for earlier in range(position):
+            spared = build.either(spared, build.both(conditions[earlier], build.equal(address, addresses[earlier])))
+        with build.only_if(build.both(condition, build.negated(spared))) as inner:
+            inner.dealloc(operands[position])
+    return [build.flag(flag) for flag in owned]
+
+
 describe(Traits(Role.CLONE, Purity.MAY_TRAP), "bufferization.clone")
-describe(Traits(Role.RELEASE), "bufferization.dealloc")
+describe(Traits(Role.RELEASE, expand=_free_unless_retained), "bufferization.dealloc")
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "bufferization.alloc_tensor")
 describe(Traits(Role.FREE, is_bridge=True), "bufferization.dealloc_tensor")
 describe(Traits(Role.ACCESS, writes=(1,), is_bridge=True), "bufferization.materialize_in_destination")

@@ -6,7 +6,7 @@ Any op can have `Traits`, which hold on tensors and on memrefs alike. One that c
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cache
@@ -17,6 +17,7 @@ from inplace._mlir.walk import nested_ops
 
 if TYPE_CHECKING:
     from inplace._mlir import ir
+    from inplace._mlir.builder import Builder
     from inplace._mlir.types import Layout
     from inplace._passes.bufferize.rewriter import Rewriter
     from inplace._passes.layouts import Layouts
@@ -41,6 +42,7 @@ _DIALECTS = {
     "gpu": ["gpu"],
     "index": ["arith"],
     "linalg": ["linalg", "linalg_pack"],
+    "llvm": ["llvm"],
     "math": ["arith"],
     "memref": ["memref"],
     "ml_program": ["ml_program"],
@@ -51,6 +53,7 @@ _DIALECTS = {
 }
 _MODELS: dict[str, Model] = {}
 _TRAITS: dict[str, Traits] = {}
+_TOKENS: dict[str, Token] = {}
 
 
 class Role(Enum):
@@ -97,9 +100,21 @@ class Traits(NamedTuple):
     stores: int | None = None  # the operand that is stored as an element, which may itself be a memref
     is_async: bool = False  # its accesses may go on after it: until a wait for its token, if it gives one
     is_bridge: bool = False  # it makes a tensor and a memref or a global share memory
+    loads: bool = False  # a number or a memref that it gives was stored before, and is no alias of an operand
+    joins_group: bool = False  # it adds a token to a group, its last operand
+    tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
+    always_runs: Callable[[ir.Operation], bool] | None = None  # whether a loop is sure to make a trip
+    expand: Callable[[Builder, ir.Operation], Sequence[ir.Value]] | None = None  # its results, with plain frees
 
     def written(self, handle: ir.Operation) -> Sequence[int]:
         return self.writes if isinstance(self.writes, tuple) else self.writes(handle)
+
+
+class Token(NamedTuple):
+    """A type whose values can be waited for."""
+
+    holds_value: bool = False
+    wait: str | None = None  # an op that waits for one, and that may be added anywhere
 
 
 @dataclass(slots=True, eq=False)
@@ -135,6 +150,10 @@ def describe(traits: Traits, *names: str) -> None:
     _TRAITS.update(dict.fromkeys(names, traits))
 
 
+def describe_token(token: Token, name: str) -> None:
+    _TOKENS[name] = token
+
+
 def op(
     *names: str, form: Form | None = None, follows_parent: bool = False, traits: Traits | None = None
 ) -> Callable[[Effects], Model]:
@@ -157,6 +176,10 @@ def find_model(name: str) -> Model | None:
 @cache
 def traits_of(name: str) -> Traits:
     return _find(_TRAITS, name) or Traits()
+
+
+def token_of(type_: ir.Type) -> Token | None:
+    return _find(_TOKENS, str(type_).removeprefix("!").partition("<")[0])
 
 
 def purity_of(handle: ir.Operation) -> Purity:

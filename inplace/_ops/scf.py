@@ -5,14 +5,25 @@ from __future__ import annotations
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Induction, Op, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import operands_of
+from inplace._mlir.builder import constant_of, operands_of
 from inplace._ops import unknown
 from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
 
+
+def _always_runs(loop: ir.Operation) -> bool:
+    lower, upper = map(constant_of, operands_of(loop, 0, 2))
+    return (
+        lower is not None
+        and upper is not None
+        and lower < upper
+        and (lower >= 0 or "unsignedCmp" not in loop.attributes)
+    )
+
+
 describe(Traits(Role.BRANCH, Purity.PURE), "scf.if", "scf.index_switch", "scf.execute_region")
-describe(Traits(Role.LOOP, Purity.PURE), "scf.for")
+describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "scf.for")
 describe(Traits(Role.LOOP), "scf.while")  # it may never end
 describe(Traits(Role.YIELD, Purity.PURE), "scf.yield", "scf.condition")
 
