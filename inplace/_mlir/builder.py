@@ -12,9 +12,13 @@ from inplace._mlir import ir
 from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, layout_of, memref_type, sliced, statics
 
 Size: TypeAlias = "int | ir.Value"
+Box: TypeAlias = "Sequence[Sequence[Size]]"  # the offsets, sizes and strides of a window
 Flag: TypeAlias = "bool | ir.Value"  # a condition: an i1, unless it is known
 
 _EQUAL, _UNEQUAL = 0, 1  # predicates of arith.cmpi
+
+
+TENSOR_OPS = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill")  # that it builds
 
 
 class Builder:
@@ -201,6 +205,28 @@ class Builder:
     def address(self, buffer: ir.Value) -> ir.Value:
         """The same for all strided views of one allocation."""
         return self.value("memref.extract_aligned_pointer_as_index", [buffer], self.index_type)
+
+    # Tensors
+
+    def constant(self, number: ir.Attribute) -> ir.Value:
+        return self.value("arith.constant", [], number.type, {"value": number})
+
+    def empty(self, type_: ir.Type, dynamic_sizes: Sequence[Size]) -> ir.Value:
+        return self.value("tensor.empty", list(map(self.index, dynamic_sizes)), type_)
+
+    def extract_slice(self, whole: ir.Value, box: Box, type_: ir.Type) -> ir.Value:
+        operands, attributes, counts = self.slice_arguments(*box)
+        return self.value("tensor.extract_slice", [whole, *operands], type_, attributes | self.segments(1, *counts))
+
+    def insert_slice(self, part: ir.Value, whole: ir.Value, box: Box) -> ir.Operation:
+        operands, attributes, counts = self.slice_arguments(*box)
+        attributes |= self.segments(1, 1, *counts)
+        return self.create("tensor.insert_slice", [part, whole, *operands], [whole.type], attributes)
+
+    def writable_tensor(self, buffer: ir.Value, type_: ir.Type) -> ir.Value:
+        """The only tensor in this buffer."""
+        flags = dict.fromkeys(("restrict", "writable"), ir.UnitAttr.get())
+        return self.value("bufferization.to_tensor", [buffer], type_, flags)
 
     # Conditions
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from inplace._mlir import ir
-from inplace._ops.registry import Purity, Role, Traits, describe, traits_of
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, traits_of
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
@@ -25,3 +27,10 @@ describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "affine.for")
 describe(Traits(Role.BRANCH, Purity.PURE), "affine.if")
 describe(Traits(Role.PARALLEL, Purity.PURE), "affine.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "affine.yield")
+
+
+def _divides_by_operand(handle: ir.Operation) -> bool:
+    return re.search(r"(floordiv|ceildiv|mod) (?![1-9])", str(handle.attributes["map"])) is not None
+
+
+hint(Hints(_divides_by_operand), "affine.apply", "affine.min", "affine.max")

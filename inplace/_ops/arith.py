@@ -5,7 +5,7 @@ from __future__ import annotations
 from inplace._analysis.model.program import Access, Link, Op, Storage, Value
 from inplace._mlir import ir
 from inplace._mlir.types import Layout, is_tensor
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.globals import Contents, contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter, pass_on
 from inplace._passes.layouts import Layouts
@@ -101,3 +101,16 @@ def _index_cast_layout(layouts: Layouts, result: Value) -> Layout:
 def _index_cast(rewriter: Rewriter, op: Op) -> None:
     op.handle.operands[0] = rewriter.buffer(op.operands[0])
     rewriter.retype(op.results[0])
+
+
+def _splat_value(handle: ir.Operation) -> ir.Attribute | None:
+    """A scalar constant cannot be a signed or an unsigned integer, though a tensor's elements can."""
+    contents, element = contents_of(handle), handle.result.type.element_type
+    is_integer = isinstance(element, ir.IntegerType) and element.is_signless
+    has_scalars = is_integer or isinstance(element, ir.FloatType | ir.IndexType)
+    if not has_scalars or isinstance(contents, str) or not isinstance(contents, ir.DenseElementsAttr):
+        return None
+    return contents.get_splat_value() if contents.is_splat else None
+
+
+hint(Hints(is_cheap=True, splat=_splat_value), "arith.constant")

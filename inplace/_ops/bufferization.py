@@ -9,7 +9,7 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, operands_of
 from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops import unknown
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._ops.tensor import allocate_if_used
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
@@ -174,3 +174,12 @@ def _to_buffer(rewriter: Rewriter, op: Op) -> None:
     else:
         result.replace_all_uses_with(rewriter.buffer(operand, layout_of(result.type)))
         rewriter.replace(op)
+
+
+hint(
+    Hints(copies_operands=True, has_memory_space=lambda op: "memory_space" in op.attributes),
+    "bufferization.alloc_tensor",
+)
+hint(Hints(always_returns=True), "bufferization.dealloc_tensor", "bufferization.dealloc")
+hint(Hints(always_returns=True, materializes=True), "bufferization.materialize_in_destination")
+hint(Hints(has_memory_space=lambda op: op.operands[0].type.memory_space is not None), "bufferization.to_tensor")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from inplace._analysis.model.program import Access, Op, Value, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
 
@@ -118,3 +119,8 @@ def _is_onto(affine_map: ir.AffineMap, output: Value) -> bool:
 def softmax(reader: Reader, op: Op) -> None:
     reader.operand(op, 0, READ)
     reader.tie(op, 1, OVERWRITE)
+
+
+hint(Hints(has_run_time_shapes), "linalg.*")
+hint(Hints(has_run_time_shapes, is_cheap=True, splat=lambda handle: handle.operands[0]), "linalg.fill")
+hint(Hints(), "linalg.index", "linalg.yield")

@@ -10,7 +10,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.types import Layout, is_tensor
 from inplace._ops import unknown
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.globals import contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, READ, Reader
@@ -19,6 +19,7 @@ _STORE = Access(writes=True, pin=Pin.ALWAYS)
 
 describe(Traits(Role.MENTION, Purity.PURE), "ml_program.global", "ml_program.global_load_const")
 describe(Traits(Role.ACCESS, is_bridge=True), "ml_program.global_load", "ml_program.global_store")
+hint(Hints(always_returns=True), "ml_program.global_load", "ml_program.global_store")
 
 
 def _symbol(op: Op) -> ir.Attribute:

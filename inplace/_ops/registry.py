@@ -17,7 +17,7 @@ from inplace._mlir.walk import nested_ops
 
 if TYPE_CHECKING:
     from inplace._mlir import ir
-    from inplace._mlir.builder import Builder
+    from inplace._mlir.builder import Box, Builder, Size
     from inplace._mlir.types import Layout
     from inplace._passes.bufferize.rewriter import Rewriter
     from inplace._passes.layouts import Layouts
@@ -53,6 +53,7 @@ _DIALECTS = {
 }
 _MODELS: dict[str, Model] = {}
 _TRAITS: dict[str, Traits] = {}
+_HINTS: dict[str, Hints] = {}
 _TOKENS: dict[str, Token] = {}
 
 
@@ -117,6 +118,32 @@ class Token(NamedTuple):
     wait: str | None = None  # an op that waits for one, and that may be added anywhere
 
 
+class Padding(NamedTuple):
+    low: list[Size]
+    high: list[Size]
+    scalar: ir.Value
+
+
+class Hints(NamedTuple):
+    """What the rewrites may do with an op on tensors. By default they leave it alone."""
+
+    may_trap: Callable[[ir.Operation], bool] | None = None  # a closer answer than its `Purity` gives
+    always_returns: bool = False  # though it has an effect that others can see
+    is_cheap: bool = False  # it reads no elements: it may be hoisted, and erased once it has no uses
+    is_empty: bool = False  # it gives an undefined tensor, whose dynamic sizes are its operands
+    is_slice: bool = False
+    materializes: bool = False  # it copies operand 0 into operand 1, a tensor or a memref
+    copies_operands: bool = False  # into a buffer that is none of its tensor operands'
+    carries_more: bool = False  # a loop that takes one more value at the end of its operands, arguments and results
+    splat: Callable[[ir.Operation], ir.Value | ir.Attribute | None] | None = None  # the scalar in all its elements
+    inverse: Callable[[Builder, ir.Operation, ir.Value], ir.Value] | None = None  # of a reshape with static shapes
+    splits: Callable[[ir.Operation], bool] | None = None  # whether a reshape splits a dimension into several long ones
+    inserts_at: Callable[[ir.Operation], Box] | None = None  # the window of operand 1 that it replaces by operand 0
+    concatenates: Callable[[ir.Operation], int] | None = None  # along which dimension
+    pads: Callable[[ir.Operation], Padding | None] | None = None  # None unless one scalar from outside fills the border
+    has_memory_space: Callable[[ir.Operation], bool] | None = None  # whether its result is outside the default space
+
+
 @dataclass(slots=True, eq=False)
 class Model:
     """All that is known about an op. The methods are decorators that add to it."""
@@ -154,6 +181,10 @@ def describe_token(token: Token, name: str) -> None:
     _TOKENS[name] = token
 
 
+def hint(hints: Hints, *names: str) -> None:
+    _HINTS.update(dict.fromkeys(names, hints))
+
+
 def op(
     *names: str, form: Form | None = None, follows_parent: bool = False, traits: Traits | None = None
 ) -> Callable[[Effects], Model]:
@@ -180,6 +211,11 @@ def traits_of(name: str) -> Traits:
 
 def token_of(type_: ir.Type) -> Token | None:
     return _find(_TOKENS, str(type_).removeprefix("!").partition("<")[0])
+
+
+@cache
+def hints_of(name: str) -> Hints:
+    return _find(_HINTS, name) or Hints()
 
 
 def purity_of(handle: ir.Operation) -> Purity:

@@ -7,7 +7,7 @@ from inplace._analysis.model.program import Block, Control, Induction, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
 from inplace._ops import unknown
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
 
@@ -123,3 +123,6 @@ def _has_bufferized_parent(reader: Reader, handle: ir.Operation) -> bool:
 def _parent(op: Op) -> Op:
     assert op.block.region.op is not None
     return op.block.region.op
+
+
+hint(Hints(carries_more=True), "scf.for", "scf.while")

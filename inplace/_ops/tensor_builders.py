@@ -6,7 +6,8 @@ from inplace._analysis.model.program import Op, Storage, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of
 from inplace._mlir.types import Layout
-from inplace._ops.registry import op
+from inplace._ops.registry import Hints, Padding, hint, op
+from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, Reader
@@ -137,3 +138,20 @@ def _concat(rewriter: Rewriter, op: Op) -> None:
             offsets = [start if dim == axis else 0 for dim in range(rank)]
             build.copy(piece, build.box(buffer, rewriter.layouts.of[result], offsets, shape))
     rewriter.replace(op)
+
+
+def _splat_scalar(handle: ir.Operation) -> ir.Value | None:
+    return handle.operands[0] if is_fillable(handle.operands[0]) else None
+
+
+def _constant_padding(handle: ir.Operation) -> Padding | None:
+    scalar = constant_payload(handle)
+    return Padding(*padding(handle), scalar) if scalar is not None and is_fillable(scalar) else None
+
+
+_ASSEMBLES = Hints(has_run_time_shapes, copies_operands=True)
+
+hint(Hints(has_run_time_shapes), "tensor.from_elements", "tensor.generate")
+hint(Hints(has_run_time_shapes, is_cheap=True, splat=_splat_scalar), "tensor.splat")
+hint(_ASSEMBLES._replace(pads=_constant_padding), "tensor.pad")
+hint(_ASSEMBLES._replace(concatenates=lambda handle: handle.attributes["dim"].value), "tensor.concat")

@@ -9,9 +9,10 @@ from itertools import pairwise
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
 from inplace._analysis.model.windows import Window, covers
 from inplace._mlir import ir
-from inplace._mlir.builder import attributes_of, operands_of
+from inplace._mlir.builder import Box, Builder, attributes_of, mixed_sizes, operands_of
 from inplace._mlir.types import Layout, Static, TensorType, fits, sliced, statics, strides_of, times
-from inplace._ops.registry import op
+from inplace._ops.registry import Hints, hint, op
+from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, READ, RESHAPE, UPDATE, VIEW, Reader
@@ -245,3 +246,34 @@ def _reshape(rewriter: Rewriter, op: Op) -> None:
     (source, shape), (result,) = op.operands, op.results
     operands = [rewriter.buffer(source, rewriter.layouts.of[result]), rewriter.buffer(shape)]
     rewriter.replace(op, rewriter.build.value("memref.reshape", operands, rewriter.type(result)))
+
+
+def _inserted_box(handle: ir.Operation) -> Box:
+    numbers = [list(handle.attributes[name]) for name in _STATIC]
+    flat, rank = mixed_sizes([n for part in numbers for n in part], operands_of(handle, 2)), len(numbers[0])
+    return [flat[k * rank : (k + 1) * rank] for k in range(3)]
+
+
+def _undo_expand(build: Builder, handle: ir.Operation, expanded: ir.Value) -> ir.Value:
+    attributes = {"reassociation": handle.attributes["reassociation"]}
+    return build.value("tensor.collapse_shape", [expanded], handle.operands[0].type, attributes)
+
+
+def _undo_collapse(build: Builder, handle: ir.Operation, collapsed: ir.Value) -> ir.Value:
+    type_ = handle.operands[0].type
+    attributes = {"reassociation": handle.attributes["reassociation"]}
+    attributes["static_output_shape"] = ir.DenseI64ArrayAttr.get(type_.shape)
+    return build.value("tensor.expand_shape", [collapsed], type_, attributes)
+
+
+def _splits(handle: ir.Operation) -> bool:
+    shape = handle.result.type.shape
+    return any(sum(shape[dim.value] != 1 for dim in group) > 1 for group in handle.attributes["reassociation"])
+
+
+_VIEWS = Hints(has_run_time_shapes, is_cheap=True)
+
+hint(_VIEWS._replace(is_slice=True), "tensor.extract_slice")
+hint(_VIEWS._replace(inverse=_undo_expand, splits=_splits), "tensor.expand_shape")
+hint(_VIEWS._replace(inverse=_undo_collapse), "tensor.collapse_shape")
+hint(Hints(has_run_time_shapes, inserts_at=_inserted_box), "tensor.insert_slice", "tensor.parallel_insert_slice")

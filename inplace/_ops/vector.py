@@ -8,7 +8,7 @@ from inplace._analysis.model.windows import Window
 from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._mlir.types import Layout, strides_of
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import MODIFY, PASS, READ, UPDATE, Reader
@@ -116,3 +116,6 @@ def _mask_yield(rewriter: Rewriter, op: Op) -> None:
 
 for _model in (transfer_read, transfer_write, gather, scatter, mask, mask_yield):
     _model.only_if(_follows_mask)
+
+
+hint(Hints(always_returns=True), "vector.print")
