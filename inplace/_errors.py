@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
-if TYPE_CHECKING:
-    from inplace._mlir import ir
+Location: TypeAlias = Any  # of any package's bindings, as is an Operation
+Operation: TypeAlias = Any
+
+UNKNOWN = "<unknown>"
 
 
-def file_position(location: ir.Location) -> tuple[str, int, int] | None:
+def file_position(location: Location) -> tuple[str, int, int] | None:
     """The file, line and column that a location points at, looking through names, calls and fusions."""
     pending = [location]
     while pending:
@@ -24,7 +26,7 @@ def file_position(location: ir.Location) -> tuple[str, int, int] | None:
     return None
 
 
-def describe(location: ir.Location, unknown: str = "<unknown>") -> str:
+def describe(location: Location, unknown: str = UNKNOWN) -> str:
     position = file_position(location)
     return "{}:{}:{}".format(*position) if position else unknown
 
@@ -32,6 +34,12 @@ def describe(location: ir.Location, unknown: str = "<unknown>") -> str:
 class InplaceError(ValueError):
     """Input or options that cannot be handled. Its text is a diagnostic: `file:line:col: error: cause`."""
 
+    _op: Operation | None = None
+
     @classmethod
-    def at(cls, location: ir.Location, cause: str) -> InplaceError:
-        return cls(f"{describe(location)}: error: {cause}")
+    def at(cls, where: Operation | Location, cause: str) -> InplaceError:
+        """Give the op if there is one: it tells apart the ops to which a front end gave one location."""
+        op = getattr(where, "operation", None)
+        error = cls(f"{describe(where if op is None else op.location)}: error: {cause}")
+        error._op = op
+        return error

@@ -12,6 +12,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.printing import text_of
 from inplace._mlir.source import Input
+from inplace._mlir.twins import Twins
 from inplace._passes import annotate
 from inplace._pipeline import Run, working_on
 
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 
     from inplace._report.listing import Listing
     from inplace._report.report import OperandDecision, Report
+
+
+def listing_of(run: Run, source: Input | ir.Module) -> Listing:
+    """The run's ops and values, with the names and lines that they have in `source`."""
+    from inplace._report.listing import Listing
+
+    return Listing(run, source, lambda module, options: Run(module, options).analyze(), run.clock.listener)
 
 
 class Analysis:
@@ -44,7 +52,10 @@ class Analysis:
         """That of one operand of an op, which may be given by the name of a tensor result."""
         from inplace._report import records
 
-        found = self._value(op).op if isinstance(op, str) else self._ops.get(op.operation)
+        if isinstance(op, str):
+            found = self._value(op).op
+        else:
+            found = self._ops.get(self._twins.op(op.operation) if self._twins else op.operation)
         if found is None:
             raise InplaceError("error: this is no op on tensors in the module that was analyzed")
         for candidate in found.operands:
@@ -91,9 +102,13 @@ class Analysis:
 
     @cached_property
     def _listing(self) -> Listing:
-        from inplace._report.listing import Listing
+        return listing_of(self._run, self._source)
 
-        return Listing(self._run, self._source)
+    @cached_property
+    def _twins(self) -> Twins | None:
+        """From the user's ops and values to those that were analyzed, if these were parsed from their text."""
+        live = self._source.live if isinstance(self._source, Input) else None
+        return None if live is None or self._run.options.optimize else Twins(live, self._run.module)
 
     @cached_property
     def _ops(self) -> dict[ir.Operation, Op]:
@@ -118,7 +133,7 @@ class Analysis:
 
     def _value(self, given: ir.Value | str) -> Value:
         if not isinstance(given, str):
-            if value := self._run.reader.values.get(given):
+            if value := self._run.reader.values.get(self._twins.value(given) if self._twins else given):
                 return value
             way = "; optimize works on a copy, so give its name" if self._run.options.optimize else ""
             raise InplaceError(f"error: this value is no tensor of the module that was analyzed{way}")

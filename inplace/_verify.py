@@ -12,12 +12,15 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.source import Input, Source, load, process
 from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Role, traits_of
 from inplace._options import Options, parse_options
 from inplace._passes.annotate import DECISIONS
 from inplace._pipeline import Run, working_on
 
 if TYPE_CHECKING:
     from inplace._report.counterexample import Counterexample
+
+_PROVED = "proved: with these in-place decisions, every read sees what value semantics promises"
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Verification:
 
     verdict: Literal["proved", "refuted", "unknown"]
     counterexample: Counterexample | None = None  # exactly if they are refuted
-    _text: str = field(default="proved: every read sees what value semantics promises", repr=False)
+    _text: str = field(default=_PROVED, repr=False)
 
     def __str__(self) -> str:
         return self._text
@@ -48,10 +51,24 @@ def verify_module(
 ) -> Verification:
     implied = options.model_copy(update={"verify": True} | _implied_options(module))
     verification = check(Run(module, implied).analyze(), dump_smt, source)
+    notes = _not_checked(options, implied)
     if implied.bufferize_function_boundaries and not options.bufferize_function_boundaries:
-        note = "note: the annotations show --bufferize-function-boundaries, so this is about that option"
-        return replace(verification, _text=f"{verification}\n{note}")
-    return verification
+        notes.append("the annotations show --bufferize-function-boundaries, so this is about that option")
+    return replace(verification, _text="\nnote: ".join([str(verification), *notes]))
+
+
+def _not_checked(options: Options, implied: Options) -> list[str]:
+    """The checker sees only the decisions, so a verdict must not seem to cover what the other options do."""
+    notes = []
+    if implied.optimize:
+        notes.append("the rewrites of --optimize were not checked; the decisions are those of the rewritten program")
+    elif options.optimize:
+        notes.append("the rewrites of --optimize were not checked; annotated IR is taken as it is")
+    if options.dealloc or options.arena:
+        notes.append(f"the frees of {'--dealloc' if options.dealloc else '--arena'} were not checked")
+    if options.arena:
+        notes.append("the arena of --arena was not checked")
+    return notes
 
 
 def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | None = None) -> Verification:
@@ -63,9 +80,9 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | No
         if finding is None:
             return Verification("proved")
         from inplace._report.counterexample import Narrator
-        from inplace._report.listing import Listing
+        from inplace._result import listing_of
 
-        narrator = Narrator(finding, Listing(run, run.module if source is None else source))
+        narrator = Narrator(finding, listing_of(run, run.module if source is None else source))
         if finding.is_certain:
             return Verification("refuted", narrator.counterexample(), narrator.text())
         return Verification("unknown", None, narrator.text())
@@ -77,7 +94,7 @@ def _implied_options(module: ir.Module) -> dict[str, bool]:
     for op in nested_ops(module.operation):
         attributes = op.attributes
         names.update(name for name in (DECISIONS, "__equivalent_func_args__") if name in attributes)
-        is_defined = op.name == "func.func" and len(op.regions[0].blocks)
+        is_defined = traits_of(op.name).role is Role.FUNCTION and len(op.regions[0].blocks)
         if is_defined and any("bufferization.access" in given for given in attributes.get("arg_attrs") or ()):
             names.add("bufferization.access")
     if DECISIONS not in names:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Literal, TypeAlias
 
 Term: TypeAlias = str
@@ -56,6 +57,7 @@ class Solver:
         self._on_query = on_query
         self._answers: dict[str, Answer] = {}
         self._context: Any = None
+        self._running: Any = None  # z3's solver, while it works
 
     def answer(self, script: str) -> Answer:
         if script not in self._answers:
@@ -68,18 +70,35 @@ class Solver:
         """A solution of a satisfiable script, with small numbers for the names that are shown if there is one."""
         names = [name for name in shown if f"(declare-const {name} " in script]
         for limits in ("(<= 0 @ 16)", "(<= 0 @ 65536)", "(<= (- 65536) @ 65536)", "true"):
-            answer, solver = self._solve(script + "".join(f"(assert {limits})".replace("@", name) for name in names))
+            bounded = script + "".join(f"(assert {limits})".replace("@", name) for name in names)
+            answer, numbers = self._solve(bounded, wants_model=True)
             if answer == "sat":
                 break
-        model = solver.model() if answer == "sat" else ()
-        return {name.name(): model[name].as_long() for name in model if _NAME.fullmatch(name.name())}
+        return numbers
 
-    def _solve(self, script: str) -> tuple[Answer, Any]:
+    def _solve(self, script: str, wants_model: bool = False) -> tuple[Answer, dict[Term, int]]:
+        """z3 works in a thread of its own, so that Ctrl-C raises here at once, and not in one of its destructors."""
+        with ThreadPoolExecutor(1) as pool:
+            outcome = pool.submit(self._check, script, wants_model)
+            try:
+                return outcome.result()
+            finally:
+                while not outcome.done():  # z3 forgets an interrupt that comes before it has started
+                    if (solver := self._running) is not None:
+                        solver.interrupt()
+                    wait([outcome], timeout=0.01)
+
+    def _check(self, script: str, wants_model: bool) -> tuple[Answer, dict[Term, int]]:
         import z3
 
         self._context = self._context or z3.Context()
         solver = z3.SimpleSolver(ctx=self._context)  # the default solver's tactics look at the clock
-        solver.set("rlimit", RLIMIT)
+        solver.set(rlimit=RLIMIT, ctrl_c=False)  # z3's own handler turns Ctrl-C into "unknown"
         solver.from_string(script)
+        self._running = solver
         result = solver.check()
-        return "sat" if result == z3.sat else "unsat" if result == z3.unsat else "unknown", solver
+        self._running = None
+        if result != z3.sat:
+            return "unsat" if result == z3.unsat else "unknown", {}
+        model = solver.model() if wants_model else ()
+        return "sat", {name.name(): model[name].as_long() for name in model if _NAME.fullmatch(name.name())}

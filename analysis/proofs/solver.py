@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 from inplace._analysis.proofs.formula import Query
 
@@ -76,10 +77,33 @@ def _numeral(number: int) -> str:
 
 
 def _ask_z3(query: Query) -> bool:
+    """z3 works in a thread of its own, so that Ctrl-C raises here at once.
+
+    In the main thread Python would handle the signal only after the query, or in one of z3's destructors,
+    which drop exceptions.
+    """
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    running: list[Any] = []
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(_check, smt_lib(query), running)
+        try:
+            return answer.result()
+        finally:
+            while not answer.done():  # z3 forgets an interrupt that comes before it has started
+                for solver in running[:]:
+                    solver.interrupt()
+                wait([answer], timeout=0.01)
+
+
+def _check(script: str, running: list[Any]) -> bool:
     import z3
 
     # A context remembers its earlier terms, and the default solver's tactics look at the clock.
     solver = z3.SimpleSolver(ctx=z3.Context())
-    solver.set("rlimit", RESOURCE_LIMIT)
-    solver.from_string(smt_lib(query))
-    return bool(solver.check() == z3.unsat)
+    solver.set(rlimit=RESOURCE_LIMIT, ctrl_c=False)  # z3's own handler turns Ctrl-C into "unknown"
+    solver.from_string(script)
+    running.append(solver)
+    result = solver.check()
+    running.clear()
+    return bool(result == z3.unsat)

@@ -130,8 +130,7 @@ class Command:
         elif given.emit_bytecode:
             result.operation.write_bytecode(str(path))
         else:
-            # Looking for the word is much quicker than walking the module.
-            is_generic = given.mlir_print_op_generic or (b"switch" in source.data and needs_generic_form(result))
+            is_generic = given.mlir_print_op_generic or needs_generic_form(result, source.data)
             result.operation.print(
                 file=str(path),
                 assume_verified=True,

@@ -14,12 +14,13 @@ from inplace._passes.costs import Charge
 from inplace._pipeline import Run
 from inplace._report import diagnostics, findings, graphs, page
 from inplace._report.listing import Listing
+from inplace._result import listing_of
 
 
 def explain(run: Run, source: Input, given: Namespace) -> tuple[str, dict[str, str]]:
     """The explanation, and the contents of each other file that is asked for."""
     run.clock.listener("explain")
-    listing = Listing(run, source)
+    listing = listing_of(run, source)
     function = _named(given.function.removeprefix("@"), listing) if given.function else None
     charges = findings.select(listing, function.name if function else None, given.line)
     found = findings.group(charges)

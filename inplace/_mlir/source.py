@@ -5,21 +5,30 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
-from inplace._errors import InplaceError, describe
-from inplace._mlir import ir, lexing
-from inplace._options import Options
+from inplace._errors import UNKNOWN, InplaceError, describe
+from inplace._mlir import bindings_of, ir, lexing, origins
+from inplace._mlir.printing import parsable, portable_text
+from inplace._mlir.retired import RETIRED
 
-Source: TypeAlias = "str | bytes | Path | ir.Module"
+Source: TypeAlias = "str | bytes | Path | ir.Module | ir.Operation | ir.OpView"
 T = TypeVar("T")
 
+LIVE = "<module>"  # what messages call a live module
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
 _SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 _OTHER_LLVM = "if a newer or older LLVM wrote this, have that one print it with --mlir-print-op-generic"
+_LISTED_ELEMENTS = 16  # of a constant, in text that is printed only to be shown
+_MAX_NOTES = 4
+
+
+class ParseOptions(Protocol):
+    @property
+    def allow_unregistered_dialect(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,8 @@ class Input:
     name: str
     data: bytes
     is_file: bool = False  # MLIR can read these very bytes from `name`, and then puts the name in locations
+    live: ir.Operation | None = None  # the user's op that `data` is the generic form of
+    shown: bytes | None = None  # the text that the locations point into, if that is not `data`
 
     @classmethod
     def of(cls, data: bytes, name: str, is_file: bool = False) -> Input:
@@ -43,11 +54,36 @@ class Input:
         except OSError as error:
             raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
 
+    @classmethod
+    def printed(cls, op: ir.Operation, name: str, elides: bool) -> Input:
+        """An op as the user sees it printed, with positions in that text for locations.
+
+        Only the op's own bindings are sure to read its custom form, and only they know which names it prints.
+        """
+        is_ours = isinstance(op, ir.Operation)
+        limits = {"large_elements_limit": _LISTED_ELEMENTS} | ({"large_resource_limit": 0} if is_ours else {})
+        shown = op.get_asm(binary=True, assume_verified=True, **(limits if elides else {}))
+        text = parsable(op, shown)
+        if is_ours:
+            return cls(name, text, shown=shown)
+        with bindings_of(op):
+            try:
+                again = ir.Module.parse(text.decode(), op.context)
+            except ir.MLIRError:
+                cause = "its own package cannot parse what it prints, so its tensors have no names; pass its text"
+                raise InplaceError(f"{name}: error: {cause} in generic form") from None
+        return cls(name, portable_text(again.operation), shown=shown)
+
+    @property
+    def is_text(self) -> bool:
+        """Did the user give this text, so that its names and lines mean something to them?"""
+        return self.live is None and not self.is_bytecode
+
     @property
     def is_bytecode(self) -> bool:
         return self.data.startswith(_BYTECODE_MAGIC)
 
-    def parse(self, options: Options) -> ir.Module:
+    def parse(self, options: ParseOptions) -> ir.Module:
         if not self.is_bytecode and (position := lexing.too_deep(self.data)):
             cause = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
             raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
@@ -68,15 +104,29 @@ class Input:
         for note in first.notes:
             if not note.message.startswith(("see current operation", "Available dialects")):  # both are very long
                 lines.append(f"{describe(note.location, self.name)}: note: {note.message}")
+        if self.live is not None and self.live.parent is not None:
+            lines.append("note: the op is taken alone; if it uses anything outside it, pass the whole module")
         return "\n".join(lines)
 
     def named(self, message: str) -> str:
         return _UNNAMED.sub(lambda _: self.name, message)
 
+    def placed(self, error: InplaceError) -> str:
+        """The error's text, at a position in this input even if the op's location is a front end's."""
+        origin, _, cause = str(error).partition(": error: ")
+        offsets = origins.candidates(self.data, origin, cause, error._op) if cause and self.is_text else []
+        if not offsets:
+            return re.sub(f"^{UNKNOWN}", lambda _: self.name, self.named(str(error)))
+        first, *others = ("{}:{}:{}".format(self.name, *lexing.position(self.data, k)) for k in offsets[:_MAX_NOTES])
+        notes = [f"{other}: note: or it is this op, which has the same location" for other in others]
+        if origin != UNKNOWN:
+            notes.append(f"{origin}: note: the op comes from here")
+        return "\n".join([f"{first}: error: {self.named(cause)}", *notes])
+
     def without_locations(self) -> Input:
         """The same text, in which each op's location is its position."""
-        blanked = self.data if self.is_bytecode else lexing.blank_locations(self.data)
-        return self if blanked is self.data else Input(self.name, blanked)
+        blanked = lexing.blank_locations(self.data) if self.is_text else self.data
+        return self if blanked is self.data else replace(self, data=blanked, is_file=False)
 
     def split(self) -> list[Input]:
         """The parts between `// -----` lines. Each keeps its line numbers."""
@@ -88,8 +138,6 @@ class Input:
 
 
 def _with_way_out(message: str) -> str:
-    from inplace._ops.unknown import RETIRED
-
     for old, new in RETIRED.items():
         if f"'{old}'" in message:
             return f"'{old}' is retired; write '{new}'"
@@ -104,7 +152,7 @@ def _with_way_out(message: str) -> str:
 
 
 def as_input(source: Source | Input) -> Input | ir.Module:
-    """A module of these bindings stays one. A module of another package's goes through its text."""
+    """A module of these bindings stays one. An op, or another package's module, goes through its generic form."""
     if isinstance(source, Input | ir.Module):
         return source
     if isinstance(source, Path):
@@ -116,12 +164,11 @@ def as_input(source: Source | Input) -> Input | ir.Module:
     if isinstance(source, bytes):
         return Input.of(source, "<bytes>")
     if hasattr(source, "operation"):
-        text = source.operation.get_asm(binary=True, print_generic_op_form=True, enable_debug_info=True)
-        return Input("<module>", text)
+        return Input(LIVE, portable_text(source.operation), live=source.operation)
     raise TypeError(f"expected MLIR text, bytecode, a Path or a module, not {type(source).__name__}")
 
 
-def load(source: Source | Input, options: Options, may_change: bool) -> ir.Module:
+def load(source: Source | Input, options: ParseOptions, may_change: bool) -> ir.Module:
     """A live module is copied if it may be changed."""
     given = as_input(source)
     if isinstance(given, Input):
@@ -140,17 +187,8 @@ def process(source: Source | Input, action: Callable[[Input | ir.Module], T]) ->
     try:
         return action(given)
     except InplaceError as error:
-        if not isinstance(given, Input):
-            raise
-        message = given.named(str(error))
-    if (plain := given.without_locations()) is not given:
-        try:
-            action(plain)
-        except InplaceError as error:
-            origin, placed = message.partition(": error: ")[0], given.named(str(error))
-            is_news = not placed.startswith(origin) and origin not in ("<unknown>", given.name)
-            message = f"{placed}\n{origin}: note: the op comes from here" if is_news else placed
-    raise InplaceError(re.sub("^<unknown>", lambda _: given.name, message))
+        message = given.placed(error) if isinstance(given, Input) else str(error)
+    raise InplaceError(message)
 
 
 def copy_of(module: ir.Module) -> ir.Module:

@@ -8,9 +8,9 @@ from inplace._analysis.decide.summaries import Summary
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Storage, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import Layout, fits, is_tensor
 from inplace._ops.registry import Purity, Role, Traits, describe, op
-from inplace._ops.unknown import RETIRED
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, Reader

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from inplace._analysis.model.program import Access, Control, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import is_tensor
 from inplace._ops.registry import Model
 
@@ -23,19 +24,6 @@ LEAVING = ("func.call", "func.call_indirect", "func.return")  # control goes to 
 _CONTROL = {
     **dict.fromkeys(("affine.for", "scf.for", "scf.while"), Control.LOOP),
     **dict.fromkeys(("affine.if", "memref.alloca_scope", "scf.if", "scf.index_switch"), Control.BRANCH),
-}
-RETIRED = {
-    "memref.tensor_store": "bufferization.materialize_in_destination",
-    "bufferization.to_memref": "bufferization.to_buffer",
-    "memref.buffer_cast": "bufferization.to_buffer",
-    "memref.tensor_load": "bufferization.to_tensor",
-    "linalg.init_tensor": "tensor.empty",
-    "linalg.pad_tensor": "tensor.pad",
-    "linalg.tiled_loop": "scf.forall",
-    "scf.foreach_thread": "scf.forall",
-    "tensor.pack": "linalg.pack",
-    "tensor.unpack": "linalg.unpack",
-    "linalg.inplaceable": "bufferization.writable",
 }
 
 
@@ -51,7 +39,7 @@ def touches_tensors(handle: ir.Operation) -> bool:
 def _effects(reader: Reader, op: Op) -> None:
     parent = op.block.region.op
     if not (reader.options.allow_unknown_ops or _is_left_on_purpose(reader, op)):
-        raise InplaceError.at(op.handle.location, _refusal(op.name))
+        raise InplaceError.at(op.handle, _refusal(op.name))
     targets = reader.results(op, Storage.READ_ONLY)
     if len(op.handle.regions):
         for region in reader.regions(op):

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from inplace._analysis.checker.findings import Event, Finding, Harm, Note
 from inplace._analysis.model.index import Symbol
 from inplace._analysis.model.program import Block, Op, Operand
-from inplace._errors import file_position
-from inplace._mlir import ir
+from inplace._ops.registry import Role, traits_of
 from inplace._report import words
 from inplace._report.listing import Listing
 from inplace._report.snippets import Label, Palette, printable, snippet
 
 _MAX_STEPS = 16  # of a path that are printed
-_NAME = re.compile(rb"%[\w$.-]+")
 # The kind, the headline, and the labels of the write and of the other op.
 _WORDS = {
     Harm.LOST: ("conflict", "{write} overwrites {what}, which {other} still reads", "overwritten here", "read here"),
@@ -31,7 +28,7 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Access:
-    """One op's use of a tensor, at one moment of a run."""
+    """One op's use of a tensor, at one point of a run."""
 
     op: str
     location: str  # file:line:col
@@ -86,7 +83,7 @@ class Narrator:
         if (
             finding.harm is Harm.READ_ONLY
             and finding.value.op
-            and finding.value.op.name == "func.call"
+            and traits_of(finding.value.op.name).role is Role.CALL
             and not listing.options.bufferize_function_boundaries
         ):
             notes.append("help: if the decisions were made with --bufferize-function-boundaries, give it here too")
@@ -124,22 +121,7 @@ class Narrator:
             shape = tensor.shape or ()
             dims = (k for k, size in enumerate(shape) if not isinstance(size, int) and size.terms[0][0] is symbol)
             return f"dim({listing.name_of(tensor)}, {next(dims, '?')})"
-        return self._name_in_text(handle) or str(handle.get_name())
-
-    def _name_in_text(self, handle: ir.Value) -> str | None:
-        """An argument's location is that of its name. A result's is that of its op, which follows the names."""
-        listing, position = self._listing, file_position(handle.location)
-        if position is None or position[0] not in ("-", listing.name) or listing.name == "<module>":
-            return None
-        offset = listing.offset_at(*position[1:])
-        if isinstance(handle, ir.BlockArgument):
-            match = _NAME.match(listing.text, offset)
-            return match[0].decode() if match else None
-        names = _NAME.findall(listing.text, listing.line_span(position[1]).start, offset)
-        count = len(handle.owner.results)
-        if count > 1 and names and re.search(rb":\s*\d+\s*=\s*\Z", listing.text[max(0, offset - 16) : offset]):
-            return f"{names[-1].decode()}#{handle.result_number}"
-        return names[handle.result_number - count].decode() if len(names) >= count else None
+        return listing.name_of_scalar(handle)
 
     def _path(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self._step, self._finding.notes)))

@@ -3,6 +3,7 @@
 MLIR keeps no SSA names, but its parser puts the position of each op and block argument in its location,
 and the names can be read there. Where the locations say something else (they come from a front end, or
 there was no text), a twin module is parsed from text without locations, and is matched op by op.
+A live module's text is what it prints.
 """
 
 from __future__ import annotations
@@ -10,16 +11,19 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
-from inplace._analysis.model.program import Function, Op, Operand, Value
+from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._errors import file_position
 from inplace._mlir import ir
-from inplace._mlir.printing import text_of
-from inplace._mlir.source import Input
-from inplace._pipeline import Run, working_on
+from inplace._mlir.source import LIVE, Input
+from inplace._mlir.twins import Twins
+from inplace._options import Options
+
+if TYPE_CHECKING:
+    from inplace._passes.read.reader import Reader
 
 _NAME = rb"%[\w$.-]+"
 _ARGUMENT = re.compile(_NAME)
@@ -28,7 +32,19 @@ _OP_NAME = re.compile(rb'"?([\w$.]*)"?')
 _RESULT = re.compile(rb"(%s)(?:\s*:\s*(\d+))?\s*([,=])(?:\s|//[^\n]*+)*+\Z" % _NAME)
 _LONGEST_NAME = 400
 _LONGEST_ORIGIN = 200
-_LISTED_ELEMENTS = 16  # of a constant, in text that is printed for want of the user's
+
+
+class Decided(Protocol):
+    """A module with its decisions."""
+
+    module: ir.Module
+    options: Options
+    reader: Reader
+    program: Program
+    rewrites: dict[ir.Operation, str]
+
+
+Decide: TypeAlias = Callable[[ir.Module, Options], Decided]
 
 
 class Span(NamedTuple):
@@ -39,41 +55,55 @@ class Span(NamedTuple):
 
 
 class Listing:
-    def __init__(self, run: Run, source: Input | ir.Module) -> None:
-        self.run = run
+    def __init__(
+        self, run: Decided, source: Input | ir.Module, decide: Decide, announce: Callable[[str], None]
+    ) -> None:
+        """`announce` tells the user that a slow step begins."""
+        self.run, self.decide, self.announce = run, decide, announce
         self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
         self.plain = self._plain(source)  # parsed, it has positions for locations
-        self.name, self.text = self.plain.name, self.plain.data
+        self.name, self.text = self.plain.name, self.plain.shown or self.plain.data
         self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]
-        self._twins = {} if self.plain is source else self._match()
+        self._twins = None if self.plain is source else self._match()
         self._definitions: dict[Value, tuple[str, Span]] = {}
         self._offsets: dict[Op | Value | Function, int] = {}
         self._uses: dict[Op, dict[int, Span]] = {}
         self._results: dict[int, list[tuple[str, Span]]] = {}
 
     def _plain(self, source: Input | ir.Module) -> Input:
-        if isinstance(source, Input) and not source.is_bytecode:
-            return source.without_locations()
-        name, limits = source.name if isinstance(source, Input) else "<module>", {}
-        if self.options.optimize:  # the run's module has changed, and elided constants would all look alike
-            module = source.parse(self.options) if isinstance(source, Input) else source
-        else:
-            module, limits = self.run.module, {"large_elements_limit": _LISTED_ELEMENTS, "large_resource_limit": 0}
-        return Input(name, text_of(module, **limits))
+        elides = not self.options.optimize  # the rewrites would take elided constants for equal
+        if not isinstance(source, Input):
+            return Input.printed(source.operation, LIVE, elides)
+        if source.live is not None:
+            return Input.printed(source.live, LIVE, elides)
+        if source.is_bytecode:
+            module = source.parse(self.options) if self.options.optimize else self.run.module
+            return Input.printed(module.operation, source.name, elides)
+        return source.without_locations()
 
-    def _match(self) -> dict[Op | Value | Function, ir.Location]:
-        twin = Run(self.plain.parse(self.options), self.options)
-        with working_on(twin.module):
-            twin.analyze() if self.options.optimize else twin.read()
-        return {mine: its.handle.location for mine, its in zip(_parts(self.run), _parts(twin), strict=True)}
+    def _match(self) -> Twins:
+        twin = self.plain.parse(self.options)
+        if self.options.optimize:
+            twin = self.decide(twin, self.options).module
+        return Twins(self.run.module.operation, twin)
 
     # Positions
 
     def offset(self, part: Op | Value | Function) -> int:
         if part not in self._offsets:
-            position = file_position(self._twins[part] if self._twins else part.handle.location)
-            self._offsets[part] = self.offset_at(*position[1:]) if position else 0
+            find = self._value_offset if isinstance(part, Value) else self._op_offset
+            self._offsets[part] = find(part.handle)
         return self._offsets[part]
+
+    def _op_offset(self, op: ir.Operation) -> int:
+        return self._offset_of(self._twins.op(op) if self._twins else op)
+
+    def _value_offset(self, value: ir.Value) -> int:
+        return self._offset_of(self._twins.value(value) if self._twins else value)
+
+    def _offset_of(self, located: ir.Operation | ir.Value | None) -> int:
+        position = None if located is None else file_position(located.location)
+        return self.offset_at(*position[1:]) if position else 0
 
     def offset_at(self, line: int, column: int) -> int:
         return self.line_starts[line - 1] + column - 1 if 0 < line <= len(self.line_starts) else 0
@@ -102,7 +132,10 @@ class Listing:
         return " at ".join(said)[:_LONGEST_ORIGIN] or None
 
     def op_span(self, op: Op | Function) -> Span:
-        match = _OP_NAME.match(self.text, self.offset(op))
+        return self._op_name_at(self.offset(op))
+
+    def _op_name_at(self, offset: int) -> Span:
+        match = _OP_NAME.match(self.text, offset)
         assert match is not None
         return Span(*match.span())
 
@@ -137,12 +170,20 @@ class Listing:
     def name_of(self, value: Value) -> str:
         return self._defined(value)[0]
 
+    def name_of_scalar(self, value: ir.Value) -> str:
+        """Of a value that the program model does not hold."""
+        if isinstance(value, ir.BlockArgument):
+            match = _ARGUMENT.match(self.text, self._value_offset(value))
+            return match[0].decode() if match else f"argument {value.arg_number}"
+        return self._result(value.owner.operation, value.result_number)[0]
+
     def function_of(self, value: Value) -> Function:
         return self.run.reader.functions[value.block.region]
 
     def _defined(self, value: Value) -> tuple[str, Span]:
         if value not in self._definitions:
-            self._definitions[value] = self._result(value, value.op) if value.op else self._argument(value)
+            op = value.op
+            self._definitions[value] = self._result(op.handle, value.index) if op else self._argument(value)
         return self._definitions[value]
 
     def _argument(self, value: Value) -> tuple[str, Span]:
@@ -153,11 +194,11 @@ class Listing:
             return match[0].decode(), Span(*match.span())
         return f"%arg{value.index}", self.op_span(value.block.region.op or self.function_of(value))
 
-    def _result(self, value: Value, op: Op) -> tuple[str, Span]:
-        span = self.op_span(op)
+    def _result(self, op: ir.Operation, index: int) -> tuple[str, Span]:
+        span = self._op_name_at(self._op_offset(op))
         names, written = self._results_before(span.start), self.text[span.start : span.end].decode().strip('"')
-        if f".{op.name}".endswith(f".{written}") and (count := len(op.handle.results)) <= len(names):
-            return names[value.index - count]  # any before these were in a comment
+        if f".{op.name}".endswith(f".{written}") and (count := len(op.results)) <= len(names):
+            return names[index - count]  # any before these were in a comment
         # The result has no name, or an optimization made the op and gave it another's location.
         suffix = op.name.rpartition(".")[2]
         return f"{names[0][0].partition('#')[0]}.{suffix}" if names else f"%{suffix}", span
@@ -187,10 +228,3 @@ class Listing:
                 keys[value] = f"{key}.{seen[key]}" if seen[key] else key
                 seen[key] += 1
         return keys
-
-
-def _parts(run: Run) -> Iterator[Op | Value | Function]:
-    yield from run.program.functions
-    yield from run.reader.values.values()
-    for block in dict.fromkeys(run.reader.blocks.values()):
-        yield from block.ops if block else ()

@@ -9,6 +9,7 @@ from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.decide.summaries import Summary
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
+from inplace._ops.registry import Role, traits_of
 from inplace._passes import costs
 from inplace._report import words
 from inplace._report.listing import Listing
@@ -39,7 +40,7 @@ def report(listing: Listing) -> Report:
         source=_encodable(listing.name),
         options=listing.run.options.model_dump(mode="json", exclude_defaults=True, exclude={"test_analysis_only"}),
         totals=totals(program, charges),
-        functions=[_summary(function) for function in program.functions if function.handle.name == "func.func"],
+        functions=[_summary(f) for f in program.functions if traits_of(f.handle.name).role is Role.FUNCTION],
         values=[Tensor(**_definition(value, listing), type=types[value.type], bytes=value.size) for value in keys],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],

@@ -14,7 +14,7 @@ from inplace._passes import costs
 from inplace._pipeline import Run, working_on
 from inplace._report import edits, words
 from inplace._report.findings import Finding
-from inplace._report.listing import Listing
+from inplace._report.listing import Decided, Listing
 
 _Change = tuple[str, dict[str, Any]]  # what to tell the user, and the options that it sets
 _OPTIMIZE: _Change = ("use --optimize", {"optimize": True})
@@ -78,7 +78,7 @@ class Remedies:
             yield done[0] + others, self._try(module, {})
 
     def _parse(self) -> ir.Module:
-        self._listing.run.clock.listener("try remedies")
+        self._listing.announce("try remedies")
         return self._listing.plain.parse(self._listing.options)
 
     def _try(self, module: ir.Module, changes: dict[str, Any]) -> _Outcome | None:
@@ -92,7 +92,7 @@ class Remedies:
         except (InplaceError, ir.MLIRError):
             return None
 
-    def _outcome(self, run: Run, offset: Callable[[Any], int]) -> _Outcome:
+    def _outcome(self, run: Decided, offset: Callable[[Any], int]) -> _Outcome:
         charges = costs.charges(run.program)
         copies = Counter(offset(charge.op) for charge in charges if charge.copies)
         allocations = Counter(offset(charge.op) for charge in charges if charge.allocates)

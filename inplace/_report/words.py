@@ -6,6 +6,7 @@ from collections import deque
 
 from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
+from inplace._ops.registry import Purity, traits_of
 from inplace._passes.costs import Charge
 from inplace._report.listing import Listing
 
@@ -70,10 +71,11 @@ def why_read_only(value: Value, listing: Listing) -> str:
     op = value.op or value.block.region.op
     if op is None:
         return "is marked `bufferization.writable = false`"
-    if op.name in ("arith.constant", "ml_program.global_load_const"):
+    traits, has_operands = traits_of(op.name), len(op.handle.operands) > 0
+    if traits.purity is Purity.PURE and not has_operands and not op.regions:
         return "is a constant"
-    if op.name == "bufferization.to_tensor":
-        return "comes from a to_tensor that is not `restrict writable`"
+    if traits.is_bridge and has_operands:
+        return f"comes from a {op.name.rpartition('.')[2]} that is not `restrict writable`"
     if op.control is Control.CALL and op.callee:
         return f"is read-only, because @{op.callee.name} may return a buffer that is"
     return f"is read-only, because nothing is known of where {op.name} keeps it"
@@ -111,14 +113,14 @@ def subject(operand: Operand) -> tuple[Operand, Value, Operand | None] | None:
 
 def path(decided: Operand, start: Value, end: Value) -> list[tuple[Operand, Value]]:
     """The operands, each with its target, that would join two values if `decided` were in place."""
-    trails: list[dict[Value, list[tuple[Operand, Value]]]] = [{start: []}, {end: []}]
+    paths: list[dict[Value, list[tuple[Operand, Value]]]] = [{start: []}, {end: []}]
     pending = deque([(0, start), (1, end)])
-    while pending and len(trails[0]) + len(trails[1]) < _MAX_SEARCH:
+    while pending and len(paths[0]) + len(paths[1]) < _MAX_SEARCH:
         side, value = pending.popleft()
-        if value in trails[1 - side]:
-            return trails[0][value] + trails[1][value][::-1]
+        if value in paths[1 - side]:
+            return paths[0][value] + paths[1][value][::-1]
         for source in value.sources[:_MAX_SEARCH]:
-            if (source.in_place or source is decided) and source.value not in trails[side]:
-                trails[side][source.value] = [*trails[side][value], (source, value)]
+            if (source.in_place or source is decided) and source.value not in paths[side]:
+                paths[side][source.value] = [*paths[side][value], (source, value)]
                 pending.append((side, source.value))
     return []

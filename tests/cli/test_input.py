@@ -81,6 +81,36 @@ def test_an_error_points_into_the_input_and_then_at_the_front_end(inplace):
     assert second == "model.py:7:3: note: the op comes from here"
 
 
+ADDS = """\
+#a = loc("mod\\C3\\A8le.py":7:3)
+func.func @f(%t: tensor<4xf32> loc(ORIGIN), %x: f32) {
+  %0 = "my.add"(%x) : (f32) -> f32 loc(ORIGIN)
+  %1 = "my.add"(%t) ({
+    "my.end"() {a.b = loc(#a)} : () -> () loc(ORIGIN)  // "my.add"() loc(#a) {
+  }) : (tensor<4xf32>) -> tensor<4xf32> loc(ORIGIN)
+  %2 = "my.add"(%x) : (f32) -> f32 loc(ORIGIN)
+  return loc(ORIGIN)
+} loc(ORIGIN)
+#b = loc(callsite("layer"(#a) at "main.py":1:1))
+"""
+
+
+@pytest.mark.parametrize("origin", ["unknown", '"layer"', "#a", "#b", "fused[unknown, #a]"])
+def test_an_error_finds_its_op_among_others_of_the_same_name_and_location(inplace, origin):
+    first, *notes = inplace(
+        "analyze", "--allow-unregistered-dialect", text=ADDS.replace("ORIGIN", origin)
+    ).err.splitlines()
+    assert first.startswith("in.mlir:4:8: error: 'my.add'")
+    assert notes == ["modèle.py:7:3: note: the op comes from here"] * ("#" in origin)
+
+
+def test_an_invalid_op_with_a_front_ends_location_is_found_too(inplace):
+    cast = '%{} = tensor.cast %t : tensor<4xf32> to tensor<{}xf32> loc("model.py":7:3)'
+    lines = inplace("analyze", text=function(f"{cast.format(0, 5)}\n  {cast.format(1, 4)}")).err.splitlines()
+    assert lines[0].startswith("in.mlir:2:8: error: 'tensor.cast'")
+    assert lines[1] == "in.mlir:3:8: note: or it is this op, which has the same location"
+
+
 def test_files_that_cannot_be_read_or_written_are_named(inplace):
     assert inplace("analyze", "gone.mlir") == (1, "", "gone.mlir: error: cannot read it: No such file or directory\n")
     assert inplace("analyze", "-o", "gone/out", text="").err.startswith("gone/out: error: cannot write it")

@@ -7,6 +7,7 @@ from iree.compiler import ir
 import inplace
 from inplace._verify import verify
 from tests.analysis.checker.kernels import KERNELS, all_in_place, program
+from tests.support.samples import ACCUMULATE
 
 BEHIND = """func.func @shift(%t: tensor<8xf32> {bufferization.access = "read-write"}) -> tensor<8xf32> {
   %one = arith.constant 1 : index
@@ -106,3 +107,19 @@ def test_a_folder_that_cannot_be_made_is_a_plain_error(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(inplace.InplaceError, match="cannot write the queries"):
         verify(BEHIND, dump_smt=tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("options", "unchecked"),
+    [
+        ({}, []),
+        ({"dealloc": True}, ["frees"]),
+        ({"arena": True}, ["frees", "arena"]),
+        ({"optimize": True, "dealloc": True, "arena": True}, ["rewrites", "frees", "arena"]),
+    ],
+)
+def test_the_text_names_what_was_not_checked(options, unchecked):
+    verification = inplace.verify(ACCUMULATE, **options)
+    first, *notes = str(verification).splitlines()
+    assert verification.verdict == "proved" and "in-place decisions" in first
+    assert [note.split()[2] for note in notes] == unchecked and all("not checked" in note for note in notes)
