@@ -165,9 +165,7 @@ def _add_options(parser: _Parser) -> None:
     for name, field in Options.model_fields.items():
         common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": field.description}
         if field.annotation is bool:
-            group.add_argument(flag(name), action="store_true", **common)
-            common["help"] = argparse.SUPPRESS
-            group.add_argument(flag(f"no_{name}"), action="store_false", **common)
+            group.add_argument(flag(name), action=argparse.BooleanOptionalAction, **common)
         elif get_origin(field.annotation) is Literal:
             group.add_argument(flag(name), choices=get_args(field.annotation), **common)
         elif field.annotation is int:

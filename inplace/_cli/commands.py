@@ -29,6 +29,7 @@ class Command:
         self.given, self.options = given, options
         self.clock, self.tally = Clock(), Tally()
         self.code = 0
+        self._is_terminal = given.output == "-" and sys.stdout.isatty()  # the progress line replaces sys.stdout
         self._files: dict[str, str] = {}  # to write besides the output
         self._runs: list[Run] = []  # kept, so that no time goes into freeing them
 
@@ -96,7 +97,7 @@ class Command:
     def explain(self, source: Input) -> str:
         from inplace._cli.explain import explain
 
-        text, self._files = explain(self._decided(source, for_rewriting=False), source, self.given)
+        text, self._files = explain(self._decided(source, for_rewriting=False), source, self.given, self._is_terminal)
         return text
 
     def _parse(self, source: Input) -> ir.Module:

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import difflib
 import os
-import sys
 from argparse import Namespace
 
 from inplace._analysis.model.program import Function
 from inplace._errors import InplaceError
 from inplace._mlir.source import Input
 from inplace._passes.costs import Charge
-from inplace._pipeline import Run
+from inplace._pipeline import Run, working_on
 from inplace._report import diagnostics, findings, graphs, page
 from inplace._report.listing import Listing
 from inplace._result import listing_of
 
 
-def explain(run: Run, source: Input, given: Namespace) -> tuple[str, dict[str, str]]:
+def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tuple[str, dict[str, str]]:
     """The explanation, and the contents of each other file that is asked for."""
     run.clock.listener("explain")
     listing = listing_of(run, source)
@@ -30,10 +29,23 @@ def explain(run: Run, source: Input, given: Namespace) -> tuple[str, dict[str, s
     files = {}
     if given.html:
         run.clock.listener("draw the page")
-        files[given.html] = page.page(found, listing)
+        files[given.html] = page.page(found, listing, _memory(listing))
     if given.dot:
         files[given.dot] = graphs.dot(function or _costliest(charges, listing), listing)
-    return diagnostics.explanation(found, shown, listing, _is_colored(given)), files
+    return diagnostics.explanation(found, shown, listing, _is_colored(given, is_terminal)), files
+
+
+def _memory(listing: Listing) -> page.Memory:
+    from inplace._passes.memory import lifetimes
+
+    plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
+    options = listing.options.model_copy(update=plain)
+    try:
+        module = Run(listing.plain.parse(options), options).analyze(for_rewriting=True).finish()
+        with working_on(module):
+            return lifetimes(module)
+    except InplaceError as error:
+        return listing.plain.named(str(error))
 
 
 def _named(name: str, listing: Listing) -> Function:
@@ -50,7 +62,6 @@ def _costliest(charges: list[Charge], listing: Listing) -> Function:
     return max(listing.run.program.functions, key=lambda function: len(function.values), default=Function("empty"))
 
 
-def _is_colored(given: Namespace) -> bool:
+def _is_colored(given: Namespace, is_terminal: bool) -> bool:
     is_wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    is_terminal = given.output == "-" and sys.stdout.isatty()
     return bool(given.color == "always" or (given.color == "auto" and is_terminal and is_wanted))

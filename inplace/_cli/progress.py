@@ -4,47 +4,55 @@ from __future__ import annotations
 
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from inplace._pipeline import Clock
 
+if TYPE_CHECKING:
+    from rich.status import Status
+
 QUIET_SECONDS = 1.0
-_TICK_SECONDS = 0.2
-_ERASE = "\r\x1b[K"
 
 
 @contextmanager
 def progress(clock: Clock, is_large: bool) -> Iterator[None]:
-    """MLIR's parser lets no other thread run, so with a large input each phase is shown as it starts."""
+    """MLIR's parser lets no other thread run, so with a large input the line is shown from the start."""
     if not sys.stderr.isatty():
         yield
         return
-    start, done, current = time.monotonic(), threading.Event(), "start"
-
-    def show() -> None:
-        seconds = time.monotonic() - start
-        if is_large or seconds >= QUIET_SECONDS:
-            print(f"{_ERASE}inplace: {current}... {seconds:.0f} s", end="", file=sys.stderr, flush=True)
-
-    def enter(phase: str) -> None:
-        nonlocal current
-        current = phase
-        show()
-
-    def tick() -> None:
-        while not done.wait(_TICK_SECONDS):
-            show()
-
-    before, clock.listener = clock.listener, enter
-    ticker = threading.Thread(target=tick, daemon=True)
-    ticker.start()
+    line = _Line()
+    before, clock.listener = clock.listener, line.enter
+    timer = threading.Timer(QUIET_SECONDS, line.show)
+    if is_large:
+        line.show()
+    timer.start()
     try:
         yield
     finally:
-        done.set()
-        ticker.join()
+        timer.cancel()
+        timer.join()
         clock.listener = before
-        if is_large or time.monotonic() - start >= QUIET_SECONDS:
-            print(_ERASE, end="", file=sys.stderr, flush=True)
+        if line.status:
+            line.status.stop()
+
+
+class _Line:
+    def __init__(self) -> None:
+        self.status: Status | None = None
+        self._phase = "start"
+
+    def enter(self, phase: str) -> None:
+        self._phase = phase
+        if self.status:
+            self.status.update(f"inplace: {phase}...", spinner="dots")  # naming a spinner redraws at once
+
+    def show(self) -> None:
+        from rich.console import Console
+
+        if not self.status:
+            self.status = Console(stderr=True).status("")
+            self.status.start()
+            self.status.console.show_cursor()  # Ctrl-C ends the process at once, which would leave it hidden
+            self.enter(self._phase)

@@ -4,31 +4,34 @@ from __future__ import annotations
 
 import json
 from importlib.resources import files
-from typing import Any
+from string import Template
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Operand, Value
-from inplace._errors import InplaceError
 from inplace._passes.costs import Charge
-from inplace._passes.memory import lifetimes
-from inplace._pipeline import Run, working_on
 from inplace._report import diagnostics, records, words
 from inplace._report.findings import Finding
 from inplace._report.listing import Listing, Span
+
+if TYPE_CHECKING:
+    from inplace._passes.memory import FunctionLifetimes
+
+Memory: TypeAlias = "list[FunctionLifetimes] | str"  # the buffers of the bufferized module, or why there is none
 
 _LONGEST_LINE = 2000  # bytes shown before, between and after the marks; a constant may have a billion
 _SCRIPTS = ("listing.js", "table.js", "plot.js", "main.js")
 
 
-def page(findings: list[Finding], listing: Listing) -> str:
+def page(findings: list[Finding], listing: Listing, memory: Memory) -> str:
     assets = files("inplace._report") / "web"
 
     def read(name: str) -> str:
         return (assets / name).read_text(encoding="utf-8")
 
-    data = json.dumps(_Data(listing).of(findings), separators=(",", ":")).replace("<", "\\u003c")
-    html = read("page.html").replace("/* style */", read("page.css"))
-    return html.replace("/* script */", "\n".join(map(read, _SCRIPTS))).replace("/* data */", data)
+    data = json.dumps(_Data(listing).of(findings, memory), separators=(",", ":")).replace("<", "\\u003c")
+    script = "\n".join(map(read, _SCRIPTS))
+    return Template(read("page.html")).substitute(style=read("page.css"), script=script, data=data)
 
 
 class _Data:
@@ -41,7 +44,7 @@ class _Data:
         self.uses = {operand: listing.use(operand) for operand in self.operands}
         self.strings: dict[str | None, int] = {}
 
-    def of(self, findings: list[Finding]) -> dict[str, Any]:
+    def of(self, findings: list[Finding], memory: Memory) -> dict[str, Any]:
         charges = [charge for finding in findings for charge in finding.charges]
         return {
             "name": self.listing.name,
@@ -51,7 +54,7 @@ class _Data:
             "operands": list(map(self._operand, self.operands)),
             "costs": [self._cost(charge, k) for k, finding in enumerate(findings) for charge in finding.charges],
             "remedies": [finding.remedies for finding in findings],
-            "memory": self._memory(),
+            "memory": memory if isinstance(memory, str) else _plots(memory),
             "strings": list(self.strings),
         }
 
@@ -112,25 +115,17 @@ class _Data:
         where = self._line(self.uses[operand]) if operand else self.listing.line(charge.op)
         return [*numbers, where, charge.copies, charge.bytes, charge.is_estimate, finding, *map(self._string, texts)]
 
-    def _memory(self) -> list[dict[str, Any]] | str:
-        """The buffers of the bufferized module; or why there is none."""
-        plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
-        options = self.listing.options.model_copy(update=plain)
-        try:
-            module = Run(self.listing.plain.parse(options), options).analyze(for_rewriting=True).finish()
-            with working_on(module):
-                functions = lifetimes(module)
-        except InplaceError as error:
-            return self.listing.plain.named(str(error))
-        return [
-            {
-                "name": function.function,
-                "steps": function.positions,
-                "buffers": [[a.first, a.last, a.bytes, _line_in(a.location)] for a in function.allocations],
-            }
-            for function in functions
-            if function.allocations
-        ]
+
+def _plots(functions: list[FunctionLifetimes]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": function.function,
+            "steps": function.positions,
+            "buffers": [[a.first, a.last, a.bytes, _line_in(a.location)] for a in function.allocations],
+        }
+        for function in functions
+        if function.allocations
+    ]
 
 
 def _line_in(location: str) -> int:

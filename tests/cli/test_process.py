@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from inplace._cli import progress
+from inplace._cli import commands, progress
 from inplace._cli.output import writing
 from tests.support.samples import ACCUMULATE, ROOT
 
@@ -20,7 +20,7 @@ def test_a_plain_run_imports_nothing_heavy():
     done = subprocess.run(command, **PIPES, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "memref.copy" in done.stdout and "inplace._analysis.decide.engine" in imported
-    assert not imported & {"networkx", "z3", "inplace._report.report", "inplace._passes.memory"}
+    assert not imported & {"networkx", "z3", "rich", "inplace._report.report", "inplace._passes.memory"}
 
 
 def test_a_closed_pipe_ends_it_quietly():
@@ -67,8 +67,33 @@ def test_an_output_that_is_no_regular_file_is_written_to_and_not_replaced(inplac
 
 
 def test_progress_is_shown_only_on_a_terminal_and_is_erased(inplace, monkeypatch):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(commands, "_LARGE_BYTES", 0)
+    monkeypatch.setenv("TERM", "xterm")
     assert inplace("analyze", text=ACCUMULATE).err == ""
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    err = inplace("analyze", text=ACCUMULATE).err
-    assert "inplace: decide..." in err and err.endswith("\r\x1b[K")
+    _, out, err = inplace("analyze", text=ACCUMULATE)
+    assert (
+        "inplace: parse..." in err
+        and "inplace: decide..." in err
+        and err.endswith("\x1b[2K")
+        and "inplace: " not in out
+    )
+
+
+def test_a_short_run_shows_no_progress(inplace, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 3600)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert inplace("analyze", text=ACCUMULATE).err == ""
+
+
+@pytest.mark.parametrize(
+    "start", [["-m", "inplace"], ["-c", "import analysis, inplace._cli; assert analysis.MINE; inplace._cli.main()"]]
+)
+def test_a_users_own_analysis_module_is_not_in_the_way(tmp_path, start):
+    (tmp_path / "analysis.py").write_text("MINE = True")
+    (tmp_path / "in.mlir").write_text(ACCUMULATE)
+    command = [sys.executable, *start, "bufferize", "in.mlir", "--prove", "--verify", "--optimize", "--dealloc"]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "") and "memref<" in done.stdout

@@ -38,12 +38,6 @@ class Foreign:
     def __getattr__(self, name):
         return getattr(self._op, name)
 
-    def __hash__(self):
-        return hash(self._op)
-
-    def __eq__(self, other):
-        return self._op == other
-
 
 def parse(text: str) -> ir.Module:
     return ir.Module.parse(text, ir.Context(load_on_create_dialects=[]))
@@ -95,17 +89,17 @@ def test_an_explanation_quotes_what_is_printed(form):
     assert "help: move line" in text and "model.py:7:3" in text
 
 
-@each_form
+@pytest.mark.parametrize("form", ["module", "operation", "function"])
 def test_live_values_and_ops_can_be_asked_about(form):
-    module = parse(TEXT)
+    module, other = parse(TEXT), parse(TEXT)
     block = module.body.operations[0].regions[0].blocks[0]
     one, new, full, put, *_ = block.operations
-    analysis = inplace.analyze(form(module), **OPTIONS)
+    analysis = inplace.analyze(FORMS[form](module), **OPTIONS)
     assert analysis.may_alias(new.results[0], full.results[0])
     assert not analysis.may_alias(block.arguments[0], put.results[0])
     assert analysis.are_equivalent(one.results[0], "%cst") and analysis.decision(put, 1).is_copied
     with pytest.raises(InplaceError, match="no tensor of the module"):
-        analysis.may_alias(parse(TEXT).body.operations[0].regions[0].blocks[0].arguments[0], "%cst")
+        analysis.may_alias(other.body.operations[0].regions[0].blocks[0].arguments[0], "%cst")
 
 
 WRONG = """
