@@ -1,1 +1,1 @@
-"""Part a write from a read by arithmetic. `docs/prove.md` lists what is assumed."""
+"""Prove with z3 that a write hits no element that a read needs. `docs/prove.md` lists what is assumed."""

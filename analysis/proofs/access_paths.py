@@ -1,4 +1,4 @@
-"""The ways in which two places can lie in one base, step by step, and an element's way along each."""
+"""Access paths: the views and merges that lead from a value to the buffer that it shares with another."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from typing import TypeAlias
 from inplace._analysis.aliasing.locations import Place, meetings
 from inplace._analysis.model.program import Value
 from inplace._analysis.model.windows import Shape
-from inplace._analysis.proofs.elements import Element
+from inplace._analysis.proofs.elements import SymbolicElement
 
-Route: TypeAlias = tuple[Place, ...]  # each place is followed by its parent or by one of its sources
+AccessPath: TypeAlias = tuple[Place, ...]  # each place is followed by its parent or by one of its sources
 
 _MAX_ANCESTORS = 32
 
 
-def routes(a: Place, b: Place) -> list[tuple[Route, Route]] | None:
-    """What `meetings` finds, with the steps kept. None if some way is not known."""
+def access_paths(a: Place, b: Place) -> list[tuple[AccessPath, AccessPath]] | None:
+    """One path from each of the two, for each base that they may share. None if they may overlap in an unknown way."""
     if None in meetings(a, b):
         return None
     found = []
@@ -33,7 +33,10 @@ def routes(a: Place, b: Place) -> list[tuple[Route, Route]] | None:
 
 
 def shapes_behind(value: Value) -> dict[Place, Shape]:
-    """The shapes of places, as given by values that were certainly defined before this one."""
+    """The shapes of the value and of the tensors that it comes from.
+
+    Only the operands of defining ops are followed. They were computed before this value, so their sizes exist.
+    """
     shapes: dict[Place, Shape] = {}
     for _ in range(_MAX_ANCESTORS):
         if value.shape is not None:
@@ -47,9 +50,10 @@ def shapes_behind(value: Value) -> dict[Place, Shape]:
     return shapes
 
 
-def follow(element: Element, route: Route, shapes: dict[Place, Shape]) -> None:
-    element.lie_in(shapes.get(route[0]))
-    for place, outer in pairwise(route):
+def follow(element: SymbolicElement, path: AccessPath, shapes: dict[Place, Shape]) -> None:
+    """Translate the element's coordinates from the first place of the path to the last."""
+    element.lie_in(shapes.get(path[0]))
+    for place, outer in pairwise(path):
         if place.window is not None:
             element.leave_window(place.window, shapes.get(outer))
             continue
@@ -60,5 +64,5 @@ def follow(element: Element, route: Route, shapes: dict[Place, Shape]) -> None:
         element.lie_in(shapes.get(outer))
 
 
-def _to_base(place: Place) -> Route:
+def _to_base(place: Place) -> AccessPath:
     return (place,) if place.parent is None else (place, *_to_base(place.parent))

@@ -1,26 +1,31 @@
-"""How control can get from a write to a read, and what it has passed on the way to each."""
+"""In which trips of the loops a read can follow a write, and which blocks have run before each."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inplace._analysis.graph.block_order import graph_of
+from inplace._analysis.graph.graphs import Dominators
 from inplace._analysis.liveness.intervals import FOREVER, Need, Write
 from inplace._analysis.model.program import Block, Control, Loop, Op, Region
-from inplace._analysis.proofs.states import Moment
+from inplace._analysis.proofs.states import SymbolicState
 
 _MAX_DOMINATORS = 32  # the nearest ones, whose guards are used
 
 
-class Order(NamedTuple):
+class TripOrder(NamedTuple):
     """The read is in another trip of `loop`, if there is one, and in the same trip of the loops outside it."""
 
     loop: Loop | None
     horizon: int  # blocks that start before it do not run again between the two
 
 
-def orders(write: Write, need: Need) -> list[Order]:
-    """A loop that also holds the value's definition does not count: its next trip reads another value."""
+def orders(write: Write, need: Need) -> list[TripOrder]:
+    """Each way in which the read can come after the write.
+
+    A loop that also holds the value's definition does not count, since its next trip reads another value.
+    """
     reader, access = need.operand.op, need.operand.access
     found, horizon = [], FOREVER
     for loop in write.operand.op.block.loops:
@@ -28,15 +33,18 @@ def orders(write: Write, need: Need) -> list[Order]:
             if loop not in reader.block.loops:
                 horizon = loop.start
                 break
-            found.append(Order(loop, loop.start))
+            found.append(TripOrder(loop, loop.start))
     # An operand that is written or passed on is taken before its op writes.
     if write.time <= (reader.end if access.reads and not access.writes else reader.time):
-        found.insert(0, Order(None, horizon))
+        found.insert(0, TripOrder(None, horizon))
     return found
 
 
-def assume_other_trip(loop: Loop, block: Block, first: Moment, then: Moment) -> None:
-    """`block` is in the loop. Without an induction variable nothing relates one trip to another."""
+def assume_other_trip(loop: Loop, block: Block, first: SymbolicState, then: SymbolicState) -> None:
+    """Assume that `then` is in a later trip than `first`, or for a parallel loop, in any other trip.
+
+    `block` is a block of the loop. Without an induction variable, nothing relates one trip to another.
+    """
     op, f = _owner(loop, block), first.formula
     if op is None or not op.inductions:
         return
@@ -50,7 +58,7 @@ def assume_other_trip(loop: Loop, block: Block, first: Moment, then: Moment) -> 
 
 
 def _owner(loop: Loop, block: Block) -> Op | None:
-    """The op whose regions the loop is; None for a cycle of blocks."""
+    """The op that forms the loop, or None if branches between blocks form it."""
     while (op := block.region.op) is not None:
         if loop not in op.block.loops:
             is_own = op.control is not Control.BRANCH and block.loops[len(op.block.loops)] is loop
@@ -59,26 +67,25 @@ def _owner(loop: Loop, block: Block) -> Op | None:
     return None
 
 
-class Dominators:
+class DominatingBlocks:
+    """Dominators across nested regions. A region's tree is built when it is first needed."""
+
     def __init__(self) -> None:
-        self._trees: dict[Region, dict[Block, Block]] = {}
+        self._trees: dict[Region, Dominators[Block]] = {}
 
     def of(self, block: Block) -> Iterator[Block]:
-        """The block, and blocks that control enters on every way to it."""
+        """The block itself, then its dominators, nearest first."""
         for _ in range(_MAX_DOMINATORS):
             yield block
             region = block.region
             if block is not region.blocks[0]:
-                block = self._tree(region)[block]
+                block = self._tree(region).parents[block]
             elif region.op is not None:
                 block = region.op.block
             else:
                 return
 
-    def _tree(self, region: Region) -> dict[Block, Block]:
+    def _tree(self, region: Region) -> Dominators[Block]:
         if region not in self._trees:
-            import networkx as nx
-
-            graph = nx.DiGraph((block, successor) for block in region.blocks for successor in block.successors)
-            self._trees[region] = nx.immediate_dominators(graph, region.blocks[0])
+            self._trees[region] = Dominators(region.blocks[0], graph_of(region.blocks))
         return self._trees[region]

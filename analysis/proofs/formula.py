@@ -1,7 +1,7 @@
 """Conjunctions of facts about unbounded integers.
 
-Terms are numbered as they are built, so two formulas of one shape are equal whatever they were built
-for. Each term knows a range that holds it, which folds constants and shows that most sums cannot wrap.
+Terms are numbered as they are built, so two formulas of the same structure are equal and share a cached
+answer. Each term knows a range that holds it, which folds constants and shows that most sums cannot wrap.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ class Formula:
                 self._facts[fact.node] = None
 
     def variable(self, low: int, high: int, is_counter: bool = False) -> Term:
-        """A counter is one that is likeliest to satisfy the facts when it is small."""
+        """`is_counter` marks a trip number or a coordinate, for which the search for a model tries 0 first."""
         if low >= high:
             self.is_false |= low > high
             return constant(low)

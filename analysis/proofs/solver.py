@@ -10,7 +10,7 @@ from typing import Any
 from inplace._analysis.proofs.formula import Query
 
 RESOURCE_LIMIT = 500_000  # in z3's own steps, which are the same on every machine
-_GUESSES = (4, 0)  # for the variables that are no counters
+_GUESSES = (4, 0)  # tried first for a variable that is not a counter
 _FALLBACKS = (0, 1, 2, -1)
 _TRUTHS = ("<=", "=", "not", "or")
 _MEANINGS: dict[str, Callable[..., int]] = {
@@ -33,7 +33,7 @@ def is_unsatisfiable(query: Query) -> bool:
 
 
 def has_plain_model(query: Query) -> bool:
-    """Try a few small numbers, a variable at a time and never going back. Most real conflicts need no more."""
+    """Search greedily for a model among a few small numbers. That finds most real conflicts without z3."""
     stages: list[int] = []  # of each node: the last variable that it depends on
     members: dict[int, list[int]] = {-1: []}
     for number, (kind, *arguments) in enumerate(query.nodes):

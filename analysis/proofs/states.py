@@ -1,4 +1,4 @@
-"""The integers of a function at two moments of one run: that of a write, and that of a read."""
+"""Symbolic states: the values of a function's integers at a write, and at a read later in the same run."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from inplace._analysis.proofs.formula import ONE, ZERO, Formula, Term, constant
 LIMIT = 1 << 48  # assumed: no dimension is this long, and no loop has this many trips
 
 
-class Moment:
-    """Asking for an index asserts that the program has computed it by then."""
+class SymbolicState:
+    """Calling it gives an index's term. That assumes the index has been computed, so that no divisor in it is zero."""
 
-    def __init__(self, formula: Formula, earlier: Moment | None = None, horizon: int = 0) -> None:
+    def __init__(self, formula: Formula, earlier: SymbolicState | None = None, horizon: int = 0) -> None:
         """Symbols that cannot change from time `horizon` on have the values that they had `earlier`."""
         self.formula = formula
         self._earlier, self._horizon = earlier, horizon
@@ -38,7 +38,7 @@ class Moment:
         return self._symbols[symbol]
 
     def enter(self, blocks: Iterable[Block]) -> None:
-        """Control has come through these blocks."""
+        """Assume the loop bounds and branch conditions under which these blocks run."""
         for block in blocks:
             for induction in _inductions(block):
                 self.symbol(induction.symbol)
@@ -62,7 +62,7 @@ class Moment:
         if step.low == step.high > 0:
             trip = f.variable(0, min((upper.high - 1 - lower.low) // step.low, LIMIT - 1), is_counter=True)
             distance = f.multiply(step, trip)
-        else:  # that it is a multiple of the step is not linear, and seldom matters
+        else:  # the distance is a multiple of the step, but that fact is not linear and seldom matters
             distance = f.variable(0, upper.high - 1 - lower.low, is_counter=True)
             f.assume(f.less(distance, f.multiply(constant(LIMIT), step)))
             f.assume(f.any((f.equal(distance, ZERO), f.at_most(step, distance))))

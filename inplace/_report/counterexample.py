@@ -27,7 +27,7 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Access:
+class TensorUse:
     """One op's use of a tensor, at one point of a run."""
 
     op: str
@@ -43,8 +43,8 @@ class Counterexample:
     kind: str  # conflict, race, read-only or missing copy
     value: str
     element: tuple[int, ...] | None
-    write: Access
-    read: Access | None
+    write: TensorUse
+    read: TensorUse | None
     path: tuple[str, ...]  # why the two share a buffer, and then how control gets from one to the other
 
 
@@ -98,10 +98,10 @@ class Narrator:
     def _location(self, op: Op) -> str:
         return "{}:{}:{}".format(self._listing.name, *self._listing.position(self._listing.offset(op)))
 
-    def _access(self, operand: Operand, numbers: Mapping[Symbol, int]) -> Access:
+    def _access(self, operand: Operand, numbers: Mapping[Symbol, int]) -> TensorUse:
         start, end = self._listing.line_span(self._listing.line(operand.op))
         source = self._listing.text[start:end].decode(errors="replace").strip()
-        return Access(operand.op.name, self._location(operand.op), source, self._indices(numbers))
+        return TensorUse(operand.op.name, self._location(operand.op), source, self._indices(numbers))
 
     def _when(self, numbers: Mapping[Symbol, int]) -> str:
         indices = ", ".join(f"{name} = {number}" for name, number in self._indices(numbers).items())

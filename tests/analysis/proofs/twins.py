@@ -102,6 +102,12 @@ def step_on(read: str, write: str = "%i") -> str:
     return f"%old = tensor.extract %t[{read}] : {V}\n%new = arith.addi %old, %k : i32\n%u = tensor.insert %new into %cur[{write}] : {V}"
 
 
+def strided(offset: str, stride: str, at: str, index: str = "%c2") -> str:
+    """Write element `%at`, then read one element of a window of the old value."""
+    view = f"%view = tensor.extract_slice %t[{offset}] [3] [{stride}] : {V} to tensor<3xi32>"
+    return f"{at}\n{view}\n%r = tensor.insert %k into %t[%at] : {V}\n{show('%view', index, 'tensor<3xi32>')}"
+
+
 PUT_ROW = f"%row = arith.constant dense<50> : vector<4xi32>\n%u = vector.transfer_write %row, %cur[%i, %c0] {{in_bounds = [true]}} : vector<4xi32>, {M}"
 
 TWINS = {
@@ -435,6 +441,15 @@ TWINS = {
           %q = arith.addi %i, %c1 : index
           scf.yield %u, %q : {V}, index
         }}"""
+    ),
+    "reversed window": Twins(
+        strided("%a", "-1", "%d = arith.remui %n, %c4 : index\n%e = arith.addi %a, %c1 : index\n%at = {arith.addi %e|arith.subi %a}, %d : index"), a=5
+    ),
+    "window with a run-time stride of either sign": Twins(
+        guarded("%ok = arith.cmpi {sge|ne}, %b, %c0 : index", strided("%c8", "%b", "%at = arith.constant 6 : index")), b=-1
+    ),
+    "window with a run-time stride that may be zero": Twins(
+        guarded("%ok = arith.cmpi {sgt|sge}, %b, %c0 : index", strided("%c8", "%b", "%at = arith.constant 8 : index", "%c1"))
     ),
     "while loop stays below its bound": Twins(
         f"""%r, %last = scf.while (%in = %t, %p = %c1) : ({V}, index) -> ({V}, index) {{
