@@ -13,7 +13,7 @@ from pathlib import Path
 from inplace import analyze, bufferize
 from inplace._analysis.buffers.packing import Buffer, most_alive
 from inplace._analysis.model.program import Storage
-from inplace._passes.optimize.chains import ASSEMBLIES
+from inplace._passes.optimize.chains import is_assembly
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
 from inplace._passes.optimize.notes import Notes
@@ -65,7 +65,7 @@ def live_bytes(model: str) -> int:
     """The most bytes of computed tensors live at once, if fills take none and all that could work in place did."""
     reader = analyze(model, bufferize_function_boundaries=True)._run.reader
     with reader.root.context:
-        lifetimes = Lifetimes(Editor(reader, Notes()))
+        lifetimes = Lifetimes(Editor(reader, Notes(), lambda function: reader.memory.is_visible(function.handle)))
     spans = []
     for value in (value for function in reader.program.functions for value in function.values):
         op = value.op
@@ -75,7 +75,7 @@ def live_bytes(model: str) -> int:
             sources = [source for source in (value.twin or value).sources if source.op is op]
             makers = [lifetimes.origins[source.value].op for source in sources]
             updates = any(maker and maker.name not in _UNCOUNTED for maker in makers)
-            takes_over = updates or op.name in ASSEMBLIES or any(map(lifetimes.hosts, sources))
+            takes_over = updates or is_assembly(op) or any(map(lifetimes.reusable_inputs, sources))
             spans.append(Buffer(op.end + 1 if takes_over else op.time, lifetimes.ends[value], value.size))
     return most_alive([span for span in spans if span.first <= span.last])
 

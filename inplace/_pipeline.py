@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inplace._analysis.decide import engine
@@ -74,18 +75,20 @@ class Run:
     def analyze(self, for_rewriting: bool = False) -> Run:
         with working_on(self.module):
             if self.options.optimize:
-                from inplace._passes.optimize import optimize
+                from inplace._passes.optimize import Phases, optimize
 
-                optimize(self, for_rewriting)
+                decide, timed = partial(self.decide, for_rewriting), partial(self.clock.phase, "optimize")
+                self.rewrites = optimize(Phases(self.read, decide, timed))
             else:
                 self.read()
                 self.decide(for_rewriting)
         return self
 
-    def read(self) -> None:
+    def read(self) -> Reader:
         with self.clock.phase("read"):
             self.reader = Reader(self.options, custom_models(self.options.ops))
             self.program = self.reader.read(self.module.operation)
+        return self.reader
 
     def decide(self, for_rewriting: bool) -> None:
         options = self.options

@@ -9,9 +9,7 @@ from typing import NamedTuple
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.decide.conflicts import copied_operand
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
-
-_GATHERING = ("tensor.concat", "tensor.pad", "bufferization.alloc_tensor")  # they copy operands into a new buffer
-_MATERIALIZE = "bufferization.materialize_in_destination"
+from inplace._ops.registry import Role, hints_of, traits_of
 
 
 class Charge(NamedTuple):
@@ -61,7 +59,7 @@ def copies(program: Program) -> Iterator[Charge]:
 
 def _out_of_place(function: Function) -> Iterator[Charge]:
     for operand in function.operands:
-        if not operand.in_place and operand.op.name != "bufferization.dealloc_tensor":
+        if not operand.in_place and traits_of(operand.op.name).role is not Role.FREE:
             sized = operand.targets[0] if operand.access.link is Link.WINDOW else operand.value
             yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True)
 
@@ -72,7 +70,7 @@ def _own_copies(function: Function) -> Iterator[Charge]:
         op, source = operand.op, None
         if operand.access.copies is not None:
             source = None if is_self_copy(operand, equivalents()) else copied_operand(operand)
-        elif op.name in _GATHERING or (op.name == _MATERIALIZE and not op.results):
+        elif (hints := hints_of(op.name)).copies_operands or (hints.materializes and not op.results):
             source = operand
         if source is not None and source.needs:
             yield Charge(op, source.value, source, copies=True, allocates=False)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from inplace._analysis.model.program import Operand
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
-from inplace._mlir import ir
+from inplace._mlir import bindings_of, ir
 from inplace._passes import costs
-from inplace._pipeline import Run, working_on
 from inplace._report import edits, words
 from inplace._report.findings import Finding
 from inplace._report.listing import Decided, Listing
@@ -70,8 +70,8 @@ class Remedies:
         if not operands or not isinstance(operands[0].reason, Conflict | ReadOnly):
             return
         module = self._parse()
-        with working_on(module):
-            editor = edits.Editor(module, self._listing)
+        with bindings_of(module), module.context, module.operation.location:
+            editor = edits.TextEdits(module, self._listing)
             done = list(dict.fromkeys(filter(None, (_edit(editor, operand) for operand in operands))))
         if done:
             others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
@@ -88,7 +88,7 @@ class Remedies:
 
         try:
             module.operation.verify()
-            return self._outcome(Run(module, self._listing.options.model_copy(update=changes)).analyze(), offset)
+            return self._outcome(self._listing.decide(module, self._listing.options.model_copy(update=changes)), offset)
         except (InplaceError, ir.MLIRError):
             return None
 
@@ -111,7 +111,8 @@ class Remedies:
         return f"tried: removes {removed}; saves {words.size(old - new)} of the {words.size(old)} {verb} in all"
 
 
-def _edit(editor: edits.Editor, operand: Operand) -> str | None:
+def _edit(editor: edits.TextEdits, operand: Operand) -> str | None:
     if isinstance(operand.reason, Conflict):
-        return editor.move_reads(operand.reason)
+        with suppress(InplaceError):  # without the rewrites, the module may be refused
+            return editor.move_reads(operand.reason)
     return editor.make_writable(operand.reason.value) if isinstance(operand.reason, ReadOnly) else None

@@ -1,17 +1,23 @@
 """Rewrites of the tensor program that leave its results bit-identical and make it cheaper on buffers.
 
-Each one is right by value semantics alone: it changes only which unneeded or equal contents an op
-is given, or the order of independent ops. Safety is left to the engine, which decides afterwards.
-Where a rewrite was too hopeful, the engine gives that operand a fresh buffer, with no copy.
+A rewrite changes only which unneeded or equal contents an op is given, or the order of independent ops. On values
+that is always right, and safety is left to the engine, which decides afterwards. Where buffers matter too, the
+rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far code may move.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import NamedTuple
 
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
+from inplace._analysis.model.program import Function
+from inplace._mlir import ir
+from inplace._mlir.builder import TENSOR_OPS
+from inplace._mlir.walk import nested_ops
 from inplace._passes import costs
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.grow_concats import grow_concats
@@ -22,39 +28,45 @@ from inplace._passes.optimize.own_empties import give_own_empties
 from inplace._passes.optimize.refill import refill, refill_copied
 from inplace._passes.optimize.reuse_inputs import reuse_inputs
 from inplace._passes.optimize.scratch import reuse_scratch
-
-if TYPE_CHECKING:
-    from inplace._pipeline import Run
-
-_MADE = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill", "scf.for")
+from inplace._passes.read.memory import Memory
+from inplace._passes.read.reader import Reader
 
 
-def optimize(run: Run, for_rewriting: bool) -> None:
-    """Leaves `run` read and decided."""
-    session, options = _Session(run), run.options
-    has_one_space = not (options.must_infer_memory_space or session.editor.has_memory_spaces)
-    can_make_ops = has_one_space and all(map(options._allows, _MADE))
+class Phases(NamedTuple):
+    """What the rewrites ask of the pipeline."""
+
+    read: Callable[[], Reader]  # the module as it now is
+    decide: Callable[[], None]  # what was read last
+    timed: Callable[[], AbstractContextManager[None]]  # counts time as the optimizer's own
+
+
+def optimize(phases: Phases) -> dict[ir.Operation, str]:
+    """Leaves the module read and decided. Gives the rewrites that made or changed each op."""
+    optimizer = _Optimizer(phases)
+    options = optimizer.editor.options
+    has_one_space = not (options.must_infer_memory_space or optimizer.editor.has_memory_spaces)
+    can_make_ops = has_one_space and all(map(options._allows, TENSOR_OPS))
     if can_make_ops:
-        session.apply(refill, give_own_empties, grow_concats)
-        session.apply(compute_into_place)
-        session.apply(reuse_inputs)
-        session.apply(reuse_scratch)
-    run.decide(for_rewriting)
-    if can_make_ops and session.apply(refill_copied):
-        run.decide(for_rewriting)
-    session.move_reads_if_it_pays(for_rewriting)
-    run.rewrites = session.notes.by_op()
+        optimizer.apply(refill, give_own_empties, grow_concats)
+        optimizer.apply(compute_into_place)
+        optimizer.apply(reuse_inputs)
+        optimizer.apply(reuse_scratch)
+    phases.decide()
+    if can_make_ops and optimizer.apply(refill_copied):
+        phases.decide()
+    optimizer.move_reads_if_it_pays()
+    return optimizer.notes.by_op()
 
 
-class _Session:
-    def __init__(self, run: Run) -> None:
-        self._run, self.notes = run, Notes()
+class _Optimizer:
+    def __init__(self, phases: Phases) -> None:
+        self._phases, self.notes = phases, Notes()
         self._read()
 
     def apply(self, *rewrites: Callable[[Editor], None]) -> bool:
         """They share one model, so none may depend on another's edits. Tells whether the module was read again."""
         editor = self.editor
-        with self._run.clock.phase("optimize"):
+        with self._phases.timed():
             for rewrite in rewrites:
                 rewrite(editor)
                 editor.finish()
@@ -62,39 +74,49 @@ class _Session:
                 for block in {op.block for op in editor.erased}:
                     block.ops = [op for op in block.ops if op not in editor.erased]
                 editor.erased.clear()
-                self._number()
+                _number(editor.reader)
         if editor.is_stale:
             self._read()
         return editor.is_stale
 
-    def move_reads_if_it_pays(self, for_rewriting: bool) -> None:
-        run = self._run
-        with run.clock.phase("optimize"):
+    def move_reads_if_it_pays(self) -> None:
+        with self._phases.timed():
             moves = move_reads(self.editor)
         if not moves:
             return
-        to_beat = _copied_bytes(run)
-        run.read()
-        run.decide(for_rewriting)
-        if _copied_bytes(run) < to_beat:
+        to_beat = _copied_bytes(self.editor.reader)
+        if _copied_bytes(self._decide_anew()) < to_beat:
             for move in moves:
                 self.notes.add(move.handle, move.note)
         else:
             take_back(moves)
-            run.read()
-            run.decide(for_rewriting)
+            self._decide_anew()
+
+    def _decide_anew(self) -> Reader:
+        reader = self._phases.read()
+        self._phases.decide()
+        return reader
 
     def _read(self) -> None:
-        self._run.read()
-        with self._run.clock.phase("optimize"):
-            self._number()
-            self.editor = Editor(self._run.reader, self.notes)
+        reader = self._phases.read()
+        with self._phases.timed():
+            _number(reader)
+            self.editor: Editor = Editor(reader, self.notes, self._is_visible)
 
-    def _number(self) -> None:
-        for function in self._run.program.functions:
-            number(function)
-            mark_needs(function)
+    def _is_visible(self, function: Function) -> bool:
+        return self._memory.is_visible(function.handle)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        """Asked only about symbols, which no rewrite changes."""
+        return Memory(nested_ops(self.editor.reader.root))
 
 
-def _copied_bytes(run: Run) -> int:
-    return sum(charge.bytes + 1 for charge in costs.copies(run.program))
+def _number(reader: Reader) -> None:
+    for function in reader.program.functions:
+        number(function)
+        mark_needs(function)
+
+
+def _copied_bytes(reader: Reader) -> int:
+    return sum(charge.bytes + 1 for charge in costs.copies(reader.program))

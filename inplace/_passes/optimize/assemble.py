@@ -13,46 +13,49 @@ from collections.abc import Iterator
 
 from inplace._analysis.buffers.allocation_points import Piece, Pressure
 from inplace._analysis.buffers.packing import Buffer
-from inplace._analysis.model.program import Function, Op, Value
+from inplace._analysis.model.program import Function, Op
 from inplace._mlir import ir
-from inplace._mlir.builder import Size
-from inplace._ops.tensor_builders import constant_payload, is_fillable, padding
-from inplace._passes.optimize.chains import NOTE, Chain, Start
-from inplace._passes.optimize.editor import Box, Editor
-from inplace._passes.optimize.lifetimes import Lifetimes
+from inplace._mlir.builder import Box, Size, constant_of
+from inplace._mlir.motion import Position
+from inplace._ops.registry import Padding, hints_of
+from inplace._passes.optimize.barriers import TOP, may_trap
+from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
+from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.patterns import concat_axis
 
 _MAX_DEPTH = 4  # of windows in windows
 
 
 class Assembler:
-    def __init__(self, editor: Editor, lifetimes: Lifetimes, claimed: set[Value]) -> None:
-        self._editor, self._lifetimes, self._claimed = editor, lifetimes, claimed
+    def __init__(self, editor: Editor, finder: Chains) -> None:
+        self._editor, self._finder, self._lifetimes = editor, finder, finder.lifetimes
         self._chains: dict[Op, list[Chain]] = {}
         self._pressures: dict[Function, Pressure] = {}
 
     def can_begin(self, start: Start) -> bool:
         return start.destination is not None or _is_inserts(start.op)
 
-    def begin(self, chain: Chain, start: Start, target: ir.Value) -> None:
-        """Make the chain work in a tensor that exists anyway."""
-        target = chain.begin_in(self._editor, start, target)
+    def begin(self, chain: Chain, start: Start, target: ir.Value, floor: Position) -> None:
+        """Make the chain work in a tensor that exists anyway, and that must not be written until after `floor`."""
+        target = self._finder.begin(chain, start, target, floor)
         if start.destination is None:
             self._find_pieces(start.op, 1)
-            self._lower(start.op, target, 0)
+            self._lower(start.op, target, 0, floor)
 
     def assemble(self, op: Op) -> None:
-        if op in self._chains or not _is_inserts(op):
+        if op in self._chains or not _is_inserts(op) or op.results[0] in self._editor.exposure.pinned:
             return
         self._find_pieces(op, 0)
         leaves = list(self._leaves(op))
         options = self._editor.options
-        birth = self._birth(op, leaves) if options.dealloc or options.arena else 0  # with no frees, fewest is least
+        # If nothing is freed, the earliest start needs the fewest buffers and so the least memory.
+        earliest = self._allocation_point(op, leaves) if options.dealloc or options.arena else 0
         is_nested = any(leaf.last.op is not op for leaf in leaves)
-        if is_nested or any(leaf.starts and leaf.starts[-1].op.time >= birth for leaf in leaves):
-            self._lower(op, None, birth)
+        if is_nested or any(leaf.starts and leaf.starts[-1].op.time >= earliest for leaf in leaves):
+            self._lower(op, None, earliest, TOP)
 
     def _find_pieces(self, op: Op, depth: int) -> None:
-        self._chains[op] = [Chain(operand, self._lifetimes, self._claimed) for operand in op.operands]
+        self._chains[op] = list(map(self._finder.find, op.operands))
         for chain in self._chains[op]:
             if inner := _inner(chain):
                 if depth < _MAX_DEPTH and _is_inserts(inner):
@@ -65,39 +68,43 @@ class Assembler:
             inner = _inner(chain)
             yield from self._leaves(inner) if inner else [chain]
 
-    def _lower(self, op: Op, whole: ir.Value | None, birth: int) -> None:
-        """No piece starts in the result before `birth`. Without `whole`, the result is a new tensor."""
+    def _lower(self, op: Op, whole: ir.Value | None, earliest: int, floor: Position) -> None:
+        """No piece starts before the time `earliest`, or above `floor`. Without `whole`, the result is new."""
         editor, chains = self._editor, self._chains[op]
+        if may_trap(op.handle):  # its windows may be valid only if it is reached
+            floor = max(floor, editor.barriers.last_exit(op.handle))
         build = editor.before(op)
         boxes, sizes = self._boxes(op)
         if whole is None:
             whole = editor.empty(op.results[0], sizes)
-        if op.name == "tensor.pad":
-            whole = build.fill(constant_payload(op.handle), whole).result
+        if padding := _padding(op):
+            whole = build.fill(padding.scalar, whole).result
         result = whole
         for operand, box in zip(op.operands, boxes, strict=True):
-            insert = editor.insert_slice(operand.value.handle, result, box)
+            insert = build.insert_slice(operand.value.handle, result, box)
             editor.note(insert, NOTE)
             result = insert.result
         editor.replace(op, result)
         for chain, box in zip(chains, boxes, strict=True):
             needed = [whole, *(size for sizes in box for size in sizes if not isinstance(size, int))]
-            starts = (start for start in chain.starts if start.op.time >= birth or start.destination is None)
+            starts = (
+                s for s in self._finder.starts_after(chain, floor) if s.op.time >= earliest or s.destination is None
+            )
             if start := next((start for start in starts if editor.hoist(needed, start.op)), None):
-                editor.before(start.op)
-                target = chain.begin_in(editor, start, editor.extract_slice(whole, box, chain.last.value.type.mlir))
+                window = editor.before(start.op).extract_slice(whole, box, chain.last.value.type.mlir)
+                target = self._finder.begin(chain, start, window, floor)
                 if start.destination is None:
-                    self._lower(start.op, target, birth)
+                    self._lower(start.op, target, earliest, floor)
 
     def _boxes(self, op: Op) -> tuple[list[Box], list[Size]]:
         """The window of each operand, and the sizes of the result."""
         add, shapes = self._editor.build.add, list(map(self._sizes, self._chains[op]))
         ones, is_static = [1] * len(shapes[0]), op.results[0].type.is_static
-        if op.name == "tensor.pad":
-            low, high = padding(op.handle)
+        if padding := _padding(op):
+            low, high, _ = padding
             sizes = [] if is_static else [add(add(a, b), c) for a, b, c in zip(low, shapes[0], high, strict=True)]
             return [[low, shapes[0], ones]], sizes
-        axis = op.handle.attributes["dim"].value
+        axis = concat_axis(op)
         boxes: list[Box] = []
         end: Size = 0
         for shape in shapes:
@@ -106,7 +113,7 @@ class Assembler:
         return boxes, [end if dim == axis else size for dim, size in enumerate(shapes[0])]
 
     def _sizes(self, chain: Chain) -> list[Size]:
-        """Taken from the chain's tensor.empty, they are known before the piece is."""
+        """The sizes of a piece. Those of its chain's tensor.empty are the same, and are known earlier."""
         piece, inner = chain.last.value, _inner(chain)
         if inner is not None and inner is piece.op and not piece.type.is_static:
             pairs = zip(self._boxes(inner)[1], piece.type.dims, strict=True)
@@ -115,7 +122,7 @@ class Assembler:
         is_alike = first is not None and first.value.type is piece.type
         return self._editor.sizes(first.value if first and is_alike else piece)
 
-    def _birth(self, op: Op, leaves: list[Chain]) -> int:
+    def _allocation_point(self, op: Op, leaves: list[Chain]) -> int:
         function, lifetimes = self._editor.reader.functions[op.block.region], self._lifetimes
         if function not in self._pressures:
             self._pressures[function] = Pressure(lifetimes.spans(function), function.body.blocks[-1].end)
@@ -132,8 +139,25 @@ def _inner(chain: Chain) -> Op | None:
     return chain.starts[0].op if chain.starts and chain.starts[0].destination is None else None
 
 
+def _padding(op: Op) -> Padding | None:
+    pads = hints_of(op.name).pads
+    return pads(op.handle) if pads else None
+
+
 def _is_inserts(op: Op) -> bool:
-    """Can this concat or pad be written as inserts?"""
-    if any(value.type.encoding is not None for value in (*op.results, *(operand.value for operand in op.operands))):
+    """Can this concat or pad be written as inserts? The window of an empty piece, or of a crop, would be invalid."""
+    pieces, (result,) = [operand.value for operand in op.operands], op.results
+    if any(value.type.encoding is not None or not value.size for value in (result, *pieces)):
         return False
-    return op.name == "tensor.concat" or ((scalar := constant_payload(op.handle)) is not None and is_fillable(scalar))
+    if hints_of(op.name).concatenates:
+        axis = concat_axis(op)
+        offset = sum(piece.type.dims[axis] or 0 for piece in pieces[:-1])
+        return _is_inside(offset, result.type.dims[axis])
+    if (padding := _padding(op)) is None:
+        return False
+    low, high = ([n if isinstance(n, int) else constant_of(n) or 0 for n in side] for side in padding[:2])
+    return min([*low, *high], default=0) >= 0 and all(map(_is_inside, low, result.type.dims))
+
+
+def _is_inside(offset: int, extent: int | None) -> bool:
+    return extent is None or offset < extent

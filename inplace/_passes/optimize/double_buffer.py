@@ -13,8 +13,9 @@ from collections.abc import Hashable
 from inplace._analysis.model.program import Block, Control, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
+from inplace._ops.registry import hints_of
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.lifetimes import is_empty, is_free_destination
+from inplace._passes.optimize.patterns import is_empty
 from inplace._passes.optimize.shapes import Shapes
 
 _NOTE = "double buffer: the loop swaps two buffers instead of making one on each trip"
@@ -23,7 +24,7 @@ _MAX_DEPTH = 4  # of the loops that one spare is passed round
 
 def loop_of(block: Block) -> Op | None:
     op = block.region.op
-    return op if op and op.name in ("scf.for", "scf.while") and op.control is Control.LOOP else None
+    return op if op and op.control is Control.LOOP else None
 
 
 class DoubleBuffers:
@@ -35,13 +36,19 @@ class DoubleBuffers:
     def add(self, body: Block, roots: dict[Value, Value], dead: list[Value], shapes: Shapes) -> None:
         """`dead` holds the last value of each buffer that is free at the end of the loop's block."""
         loop = body.region.op
-        assert loop is not None
+        if loop is None or not hints_of(loop.name).carries_more:
+            return
         carried: dict[Hashable, list[Value]] = defaultdict(list)
         for value in dead:
             if roots[value].op is None and shapes.is_fixed(value, loop.time + 1):
                 carried[shapes.key(value)].append(value)
         for root in dict.fromkeys(roots.get(operand.value) for operand in body.ops[-1].operands):
-            is_new = root is not None and is_empty(root) and len(root.uses) == 1 and is_free_destination(root.uses[0])
+            is_new = (
+                root is not None
+                and is_empty(root)
+                and len(root.uses) == 1
+                and self._editor.is_free_destination(root.uses[0])
+            )
             if root and is_new and (spares := carried[shapes.key(root)]):
                 spare = spares.pop()
                 inits = [source.value for source in roots[spare].sources if source.op is loop]
@@ -51,9 +58,9 @@ class DoubleBuffers:
     def _carry(
         self, loop: Op, body: Block, given_back: ir.Value | tuple[Op, int], like: Value, depth: int = 1
     ) -> ir.Value:
-        """Pass one more tensor round a loop, and round the loops that would make it anew. Gives it in `body`."""
+        """Add an iter_arg to the loop, and to outer loops that would allocate its init on each trip."""
         outer = loop_of(loop.block)
-        if outer and outer.results and like.type.is_static and depth < _MAX_DEPTH:
+        if outer and outer.results and hints_of(outer.name).carries_more and like.type.is_static and depth < _MAX_DEPTH:
             init = self._carry(outer, loop.block, (loop, len(self._inits[loop])), like, depth + 1)
         else:
             self._editor.before(loop)

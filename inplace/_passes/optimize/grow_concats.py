@@ -8,31 +8,31 @@ abc = concat(a, b, c)              abc = insert c into t1
 from __future__ import annotations
 
 from inplace._analysis.model.program import Op, Value
+from inplace._ops.registry import hints_of
 from inplace._passes.optimize.chains import suits_a_view
 from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.patterns import concat_axis
 
 _NOTE = "grow concat: it extends an earlier concat where that lies"
 
 
 def grow_concats(editor: Editor) -> None:
-    families: dict[Op, list[tuple[Op, int]]] = {}  # by the last member; each with how many operands are old
+    series: dict[Op, list[tuple[Op, int]]] = {}  # by the last concat; each with the number of operands that it repeats
     latest: dict[Value, Op] = {}  # by the first operand
     for op in editor.ops():
-        if op.name == "tensor.concat" and all(_is_plain(value) for value in (*op.results, *_pieces(op))):
+        if hints_of(op.name).concatenates and _is_plain(op) and op.results[0] not in editor.exposure.pinned:
             pieces = _pieces(op)
             inner, sibling = pieces[0].op, latest.get(pieces[0])
-            if inner in families and _can_extend(op, inner):
-                families[op] = families.pop(inner)
-                families[op].append((op, 1))
-            elif (
-                sibling in families and _can_extend(op, sibling) and _pieces(sibling) == pieces[: len(sibling.operands)]
-            ):
-                families[op] = families.pop(sibling)
-                families[op].append((op, len(sibling.operands)))
+            if inner in series and _can_extend(op, inner):
+                series[op] = series.pop(inner)
+                series[op].append((op, 1))
+            elif sibling in series and _can_extend(op, sibling) and _pieces(sibling) == pieces[: len(sibling.operands)]:
+                series[op] = series.pop(sibling)
+                series[op].append((op, len(sibling.operands)))
             else:
-                families[op] = [(op, 0)]
+                series[op] = [(op, 0)]
             latest[pieces[0]] = op
-    for last, members in families.items():
+    for last, members in series.items():
         if len(members) > 1:
             _share(editor, members, last)
 
@@ -41,17 +41,20 @@ def _pieces(op: Op) -> list[Value]:
     return [operand.value for operand in op.operands]
 
 
-def _is_plain(value: Value) -> bool:
-    return value.type.is_static and value.type.encoding is None
+def _is_plain(op: Op) -> bool:
+    """A window at the very end of a tensor is invalid, so no piece may be without elements."""
+    return all(
+        value.type.is_static and value.size and value.type.encoding is None for value in (*op.results, *_pieces(op))
+    )
 
 
 def _can_extend(op: Op, earlier: Op) -> bool:
-    is_alike = earlier.block is op.block and earlier.handle.attributes["dim"] == op.handle.attributes["dim"]
+    is_alike = earlier.block is op.block and concat_axis(earlier) == concat_axis(op)
     return is_alike and earlier.results[0].size < op.results[0].size and suits_a_view(earlier.results[0])
 
 
 def _share(editor: Editor, members: list[tuple[Op, int]], last: Op) -> None:
-    axis, rank, end = last.handle.attributes["dim"].value, len(last.results[0].type.dims), 0
+    axis, rank, end = concat_axis(last), len(last.results[0].type.dims), 0
     editor.before(members[0][0])
     whole, ones = editor.empty(last.results[0]), [1] * rank
     for op, old in members:
@@ -59,9 +62,9 @@ def _share(editor: Editor, members: list[tuple[Op, int]], last: Op) -> None:
         for operand in op.operands[old:]:
             piece = op.handle.operands[operand.index]
             box = [[end * (dim == axis) for dim in range(rank)], piece.type.shape, ones]
-            insert = editor.insert_slice(piece, whole, box)
+            insert = editor.build.insert_slice(piece, whole, box)
             editor.note(insert, _NOTE)
             whole, end = insert.result, end + piece.type.shape[axis]
         (result,) = op.results
         box = [[0] * rank, result.type.mlir.shape, ones]
-        editor.replace(op, whole if op is last else editor.extract_slice(whole, box, result.type.mlir))
+        editor.replace(op, whole if op is last else editor.build.extract_slice(whole, box, result.type.mlir))

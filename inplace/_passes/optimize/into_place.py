@@ -11,83 +11,111 @@ from __future__ import annotations
 from inplace._analysis.model.program import Op, Operand, Value
 from inplace._analysis.model.windows import are_disjoint
 from inplace._mlir import ir
-from inplace._mlir.builder import mixed_sizes, operands_of
+from inplace._mlir.builder import Box, constant_of, operands_of
+from inplace._mlir.motion import Position
+from inplace._ops.registry import hints_of
 from inplace._passes.optimize.assemble import Assembler
-from inplace._passes.optimize.chains import ASSEMBLIES, NOTE, Chain, Start
+from inplace._passes.optimize.barriers import may_trap
+from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start, is_assembly
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.lifetimes import Lifetimes, is_view
+from inplace._passes.optimize.patterns import is_view
 
-_INSERTS = ("tensor.insert_slice", "tensor.parallel_insert_slice")
-_SINKS = (*_INSERTS, *ASSEMBLIES, "bufferization.materialize_in_destination")
 _MAX_READERS = 32  # of a destination, looked at to see when it is free
 
 
 def compute_into_place(editor: Editor) -> None:
-    sinks = [op for op in editor.ops() if op.name in _SINKS]
-    if not sinks:
-        return
-    lifetimes = Lifetimes(editor)
-    claimed: set[Value] = set()
-    assembler = Assembler(editor, lifetimes, claimed)
-    first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
-    for op in sinks:
-        if op.name == "tensor.insert_slice":
-            first_inserts[op.results[0]] = first_inserts.get(op.operands[1].value, op)
-    for op in reversed(sinks):
-        if op.name in ASSEMBLIES:
-            assembler.assemble(op)
-            continue
-        chain = Chain(op.operands[0], lifetimes, claimed)
-        if not chain.starts or not assembler.can_begin(chain.starts[-1]):
-            continue
-        if op.name in _INSERTS:
-            _insert(editor, assembler, chain, first_inserts.get(op.operands[1].value, op))
-        else:
-            _materialize(editor, assembler, chain)
+    sinks = [
+        op for op in editor.ops() if (hints := hints_of(op.name)).inserts_at or hints.materializes or is_assembly(op)
+    ]
+    if sinks:
+        _Placer(editor).place(sinks)
 
 
-def _insert(editor: Editor, assembler: Assembler, chain: Chain, first_insert: Op) -> None:
-    op = chain.last.op
-    dynamic = operands_of(op.handle, 2)
-    for start in _after_reads(chain, op.operands[1]):
-        # The window is the same in every version of the destination, so an earlier one will do.
-        for whole in (op.handle.operands[1], first_insert.handle.operands[1]):
-            if editor.hoist([whole, *dynamic], start.op):
-                numbers = [list(op.handle.attributes[f"static_{name}"]) for name in ("offsets", "sizes", "strides")]
-                flat, rank = mixed_sizes([n for part in numbers for n in part], dynamic), len(numbers[0])
+class _Placer:
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._chains = editor, Chains(editor)
+        self._assembler = Assembler(editor, self._chains)
+
+    def place(self, sinks: list[Op]) -> None:
+        first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
+        for op in sinks:
+            if op.results and hints_of(op.name).inserts_at:
+                first_inserts[op.results[0]] = first_inserts.get(op.operands[1].value, op)
+        for op in reversed(sinks):
+            if is_assembly(op):
+                self._assembler.assemble(op)
+                continue
+            chain = self._chains.find(op.operands[0])
+            if not chain.starts or not self._assembler.can_begin(chain.starts[-1]):
+                continue
+            if inserts_at := hints_of(op.name).inserts_at:
+                self._insert(chain, inserts_at(op.handle), first_inserts.get(op.operands[1].value, op))
+            elif op.results:
+                self._materialize_in_tensor(chain)
+            else:
+                self._materialize_in_memref(chain)
+
+    def _insert(self, chain: Chain, box: Box, first_insert: Op) -> None:
+        editor, op = self._editor, chain.last.op
+        if _may_repeat_elements(box):
+            return
+        dynamic, floor = operands_of(op.handle, 2), self._floor(op.operands[1])
+        if may_trap(op.handle):
+            floor = max(floor, editor.barriers.last_exit(op.handle))
+        for start in _after_reads(self._chains.starts_after(chain, floor), op.operands[1]):
+            # The window is the same in every version of the destination, so an earlier one will do.
+            for whole in (op.handle.operands[1], first_insert.handle.operands[1]):
+                if editor.hoist([whole, *dynamic], start.op):
+                    window = editor.before(start.op).extract_slice(whole, box, chain.last.value.type.mlir)
+                    self._begin(chain, start, window, floor)
+                    return
+
+    def _materialize_in_tensor(self, chain: Chain) -> None:
+        editor, op = self._editor, chain.last.op
+        target, floor = op.handle.operands[1], self._floor(op.operands[1])
+        if target.type != chain.last.value.type.mlir:
+            return
+        if not chain.last.value.type.is_static:  # the sizes are sure to agree only if the op is reached
+            floor = max(floor, editor.barriers.last_exit(op.handle))
+        for start in _after_reads(self._chains.starts_after(chain, floor), op.operands[1]):
+            if editor.hoist([target], start.op):
                 editor.before(start.op)
-                box = [flat[k * rank : (k + 1) * rank] for k in range(3)]
-                assembler.begin(chain, start, editor.extract_slice(whole, box, chain.last.value.type.mlir))
-                editor.note(op.handle, NOTE)
+                self._begin(chain, start, target, floor)
                 return
 
-
-def _materialize(editor: Editor, assembler: Assembler, chain: Chain) -> None:
-    op, type_ = chain.last.op, chain.last.value.type.mlir
-    target = op.handle.operands[1]
-    if op.results:
-        starts = _after_reads(chain, op.operands[1]) if target.type == type_ else []
-    else:
-        starts = chain.starts if _is_private(op, target) and target.type.shape == type_.shape else []
-    for start in starts:
-        if editor.hoist([target], start.op):
-            build = editor.before(start.op)
-            if not op.results:
-                del op.handle.attributes["restrict"]
-                flags = dict.fromkeys(("restrict", "writable"), ir.UnitAttr.get())
-                target = build.value("bufferization.to_tensor", [target], type_, flags)
-            assembler.begin(chain, start, target)
-            editor.note(op.handle, NOTE)
+    def _materialize_in_memref(self, chain: Chain) -> None:
+        op, type_ = chain.last.op, chain.last.value.type.mlir
+        target = op.handle.operands[1]
+        if not _is_only_use_of_argument(op, target) or not target.type.has_rank or target.type.shape != type_.shape:
             return
+        floor = self._editor.barriers.earliest_write(target, op.handle)
+        if start := next(iter(self._chains.starts_after(chain, floor)), None):
+            del op.handle.attributes["restrict"]  # the new tensor takes the promise over
+            self._begin(chain, start, self._editor.before(start.op).writable_tensor(target, type_), floor)
+
+    def _floor(self, destination: Operand) -> Position:
+        """The position after which the destination may be written."""
+        floor, home = self._chains.floor(destination.value), self._editor.exposure.homes.get(destination.value)
+        return floor if home is None else max(floor, self._editor.barriers.earliest_write(home, destination.op.handle))
+
+    def _begin(self, chain: Chain, start: Start, target: ir.Value, floor: Position) -> None:
+        self._assembler.begin(chain, start, target, floor)
+        self._editor.note(chain.last.op.handle, NOTE)
 
 
-def _is_private(op: Op, memref: ir.Value) -> bool:
-    """It is going to be written earlier than it was, so nothing else may be able to look at it."""
+def _may_repeat_elements(box: Box) -> bool:
+    """With a stride of 0, the elements of a window are all one, and it cannot hold a value."""
+    _, sizes, strides = ([n if isinstance(n, int) else constant_of(n) for n in numbers] for numbers in box)
+    return any(not stride and size != 1 for size, stride in zip(sizes, strides, strict=True))
+
+
+def _is_only_use_of_argument(op: Op, memref: ir.Value) -> bool:
+    """Then `restrict` can go to a to_tensor, which runs once and gives the only tensor in that memory."""
     is_argument = isinstance(memref, ir.BlockArgument) and op.block.region.op is None and not op.block.loops
     return is_argument and "restrict" in op.handle.attributes and len(list(memref.uses)) == 1
 
 
-def _after_reads(chain: Chain, destination: Operand) -> list[Start]:
+def _after_reads(starts: list[Start], destination: Operand) -> list[Start]:
     """The starts that leave the destination alone while its old contents are read; failing that, the last."""
     reads = []
     for use in destination.value.uses[-_MAX_READERS:]:
@@ -96,10 +124,8 @@ def _after_reads(chain: Chain, destination: Operand) -> list[Start]:
     reads = [read for read in reads if read.needs and read.op.time < destination.op.time]
     last = max((read.op.time for read in reads), default=0)
     keys = {read.access.lockstep for read in reads if read.op.time == last}
-    free = [
-        start for start in chain.starts if start.op.time > last or (start.op.time == last and _in_lockstep(start, keys))
-    ]
-    return free or chain.starts[-1:]
+    free = [start for start in starts if start.op.time > last or (start.op.time == last and _in_lockstep(start, keys))]
+    return free or starts[-1:]
 
 
 def _in_lockstep(start: Start, keys: set[object]) -> bool:

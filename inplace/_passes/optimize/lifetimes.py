@@ -1,4 +1,8 @@
-"""Which values are whole buffers that an op could take over, and from when."""
+"""Which values are whole buffers that an op could take over, and from when.
+
+The engine's intervals say when contents are needed. A buffer stays taken for longer: until the last use of the value
+or of any view of it, whether that needs the contents or not.
+"""
 
 from __future__ import annotations
 
@@ -8,67 +12,39 @@ from collections.abc import Iterator
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.decide.conflicts import copied_operand
 from inplace._analysis.liveness.intervals import FOREVER, end_of_need
-from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Pin, Storage, Value
+from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
 from inplace._ops import unknown
 from inplace._passes.optimize.editor import Editor
-
-
-def is_view(operand: Operand) -> bool:
-    """Does its one target just show the operand's elements?"""
-    op = operand.op
-    is_plain = op.control is Control.PLAIN and op.model is not unknown.MODEL and not operand.access.writes
-    return is_plain and len(operand.targets) == 1 and len(operand.targets[0].sources) == 1
-
-
-def is_overwritten(operand: Operand) -> bool:
-    """Does the op compute all of it anew, without reading it?"""
-    access = operand.access
-    is_computed = access.overwrites and access.copies is None and access.pin is Pin.FREE
-    return is_computed and operand.window is None and not (access.reads or access.keeps)
-
-
-def is_free_destination(operand: Operand) -> bool:
-    """Could any other tensor of its shape stand in for it?"""
-    return is_empty(operand.value) and len(operand.value.uses) == 1 and is_overwritten(operand)
-
-
-def is_empty(value: Value) -> bool:
-    return value.op is not None and value.op.name == "tensor.empty" and value.storage is Storage.EMPTY
-
-
-def is_reshaped_empty(value: Value) -> bool:
-    is_reshape = value.op is not None and value.op.name in ("tensor.expand_shape", "tensor.collapse_shape")
-    return is_reshape and value.type.is_static and bool(value.sources) and is_empty(value.sources[0].value)
+from inplace._passes.optimize.patterns import is_empty, is_view
+from inplace._passes.read.memory_flow import is_private
 
 
 class Lifetimes:
     def __init__(self, editor: Editor) -> None:
-        self._options = editor.options
+        self._editor, self._calls = editor, editor.exposure.callers
         self.origins: dict[Value, Value] = {}  # a view's contents are those of its origin
         self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
-        self.succeeded: set[Value] = set()  # origins in whose buffers a later value is made
+        self.continued: set[Value] = set()  # origins in whose buffers a later value is made
         self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
         self._last_users: dict[Value, Op] = {}  # of each origin; an op in a region comes after its parent
-        self._forwards: Counter[Value] = Counter()  # of each origin, by an scf.condition
-        self._calls: dict[Function, list[Op]] = defaultdict(list)
+        self._forwards: Counter[Value] = Counter()  # of each origin, by the condition of a while loop
+        kept = editor.exposure.pinned | editor.exposure.foreign(set())
         for function in editor.functions:
             self._find_ends(function)
             self._keep_for_pieces(function)
-            self._find_owned(function, set())
-            for call in function.calls:
-                if call.callee:
-                    self._calls[call.callee].append(call)
-        spare = {function: self._spare_arguments(function) for function in editor.functions}
-        for function, arguments in spare.items():
-            if arguments:
-                self._find_owned(function, arguments)
+            self._find_owned(function, set(), kept)
+        donated = {function: arguments for function in editor.functions if (arguments := self._donated(function))}
+        if donated:
+            kept = editor.exposure.pinned | editor.exposure.foreign(set().union(*donated.values()))
+        for function, arguments in donated.items():
+            self._find_owned(function, arguments, kept)
 
     def dies_at(self, operand: Operand) -> bool:
-        """Is this the last use of a buffer that is the op's to take?"""
+        """Is this the last use of a buffer that the function owns?"""
         op, origin = operand.op, self.origins[operand.value]
         return operand.value in self.owned and self.ends[origin] <= op.end and self._last_users[origin] is op
 
-    def hosts(self, output: Operand) -> list[Operand]:
+    def reusable_inputs(self, output: Operand) -> list[Operand]:
         """The inputs that an elementwise op could write over."""
         if output.access.lockstep is None:
             return []
@@ -91,7 +67,7 @@ class Lifetimes:
             op = value.op
             if op and self.origins[value] is value and value.storage in (Storage.DERIVED, Storage.FRESH):
                 source = value.sources[0] if len(value.sources) == 1 else None
-                is_new = source is not None and is_empty(source.value) and not self.hosts(source)
+                is_new = source is not None and is_empty(source.value) and not self.reusable_inputs(source)
                 yield Buffer(op.time if is_new else op.end + 1, self.ends[value], value.size)
 
     def _find_ends(self, function: Function) -> None:
@@ -102,11 +78,11 @@ class Lifetimes:
             origin = self.origins[operand.value]
             end = max(end_of_need(operand), operand.op.end)
             self._last_users[origin] = operand.op
-            if operand.op.name == "scf.condition":
+            if _is_condition(operand.op):
                 self._forwards[origin] += 1
             is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
             if operand.targets and not is_view(operand):
-                self.succeeded.add(origin)
+                self.continued.add(origin)
             if (
                 is_merged
                 or operand.op.control is Control.RETURN
@@ -134,12 +110,13 @@ class Lifetimes:
                 kept[value] = end
                 self.ends[self.origins[value]] = max(self.ends[self.origins[value]], end)
 
-    def _find_owned(self, function: Function, arguments: set[Value]) -> None:
+    def _find_owned(self, function: Function, arguments: set[Value], kept: set[Value]) -> None:
+        """`arguments` are donated to the function. The buffers of `kept` are not to be taken."""
         owned = self.owned
         for value in function.values:
             if value.twin is not None:
                 is_owned = value.twin in owned
-            elif value.op is None:  # an iter_arg is as good as its init, if the loop is the last to use that
+            elif value.op is None:  # an iter_arg is owned if its init dies at the loop
                 inits = [source for source in value.sources if source.op.control is Control.LOOP]
                 is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)
             elif value.op.control is Control.PLAIN and len(value.sources) == 1:
@@ -149,28 +126,28 @@ class Lifetimes:
                 is_owned = self._is_forwarded(value)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
-            if is_owned:
+            if is_owned and value not in kept:
                 owned.add(value)
 
     def _passes_ownership(self, source: Operand) -> bool:
         if source.access.writes and source.value.storage is Storage.READ_ONLY:
-            return True
+            return True  # the op will work on a copy
         # An update of a part may be in place though other parts of the old value live on.
         is_partial = source.access.writes and (source.window is not None or source.access.copies is not None)
         return self.dies_at(source) if is_partial else source.value in self.owned
 
     def _is_forwarded(self, value: Value) -> bool:
         """Does the condition of an scf.while pass it a buffer that the loop owns, and that to nothing else?"""
-        if len(value.sources) != 1 or value.sources[0].op.name != "scf.condition":
+        if len(value.sources) != 1 or not _is_condition(value.sources[0].op):
             return False
         (source,) = value.sources
         origin = self.origins[source.value]
         return source.value in self.owned and origin.block is source.op.block and self._forwards[origin] == 1
 
-    def _spare_arguments(self, function: Function) -> set[Value]:
-        """Those that no caller would have to copy if they were written, and whose layouts would cost no copy."""
-        options, attributes = self._options, function.handle.attributes
-        is_public = getattr(attributes.get("sym_visibility"), "value", "public") == "public"
+    def _donated(self, function: Function) -> set[Value]:
+        """The arguments that may be overwritten, and whose writing would cost no caller a copy."""
+        options, attributes = self._editor.options, function.handle.attributes
+        is_public = not is_private(function.handle)
         if not function.arguments or (options.dealloc and is_public):  # it would have to copy what it returns
             return set()
         if options.function_boundary_type_conversion != "identity-layout-map" and any(
@@ -178,15 +155,21 @@ class Lifetimes:
         ):
             return set()
         spare = {argument.index: argument for argument in function.arguments if argument.storage is Storage.FRESH}
-        declared = attributes.get("arg_attrs") or ()
-        for index in list(spare):
-            given = declared[index] if declared else ()
-            is_offered = function in self._calls or "bufferization.writable" in given
-            if not is_offered or "bufferization.buffer_layout" in given:
-                del spare[index]
+        declared = attributes.get("arg_attrs")
+        given = {index: declared[index] if declared else () for index in spare}
+        spare = {index: value for index, value in spare.items() if "bufferization.buffer_layout" not in given[index]}
         for call in self._calls.get(function, ()):
             counts = Counter(self.origins[operand.value] for operand in call.operands)
             for operand in call.operands:
                 if not self.dies_at(operand) or counts[self.origins[operand.value]] > 1:
                     spare.pop(operand.index, None)
+        if spare and (is_public or function not in self._calls or self._editor.is_visible(function)):
+            return {value for index, value in spare.items() if "bufferization.writable" in given[index]}
         return set(spare.values())
+
+
+def _is_condition(op: Op) -> bool:
+    """Does it end the first region of a loop that has two?"""
+    loop = op.block.region.op
+    is_while = loop is not None and loop.control is Control.LOOP and len(loop.regions) == 2
+    return loop is not None and is_while and op.control is Control.JUMP and op.block.region is loop.regions[0]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Op, Operand
 from inplace._ops import unknown
+from inplace._ops.registry import hints_of
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.lifetimes import is_empty, is_overwritten, is_reshaped_empty
+from inplace._passes.optimize.patterns import is_empty, is_overwritten, is_reshaped_empty
 
 _NOTE = "own empty: it no longer shares its tensor.empty"
 
@@ -15,10 +16,10 @@ def give_own_empties(editor: Editor) -> None:
         if op.results and (is_empty(empty := op.results[0]) or is_reshaped_empty(empty)):
             uses = [use for use in empty.uses if use.op not in editor.erased and use.op.model is not unknown.MODEL]
             users = [use for use in uses if use.targets]
-            if len(users) == 1 and is_empty(empty):
+            if (len(users) == 1 and is_empty(empty)) or empty in editor.exposure.pinned:
                 continue
             # Slices of one empty tensor are there to be put together in it.
-            is_sliced = any(use.op.name == "tensor.extract_slice" for use in users)
+            is_sliced = any(hints_of(use.op.name).is_slice for use in users)
             for use in users:
                 if (is_overwritten(use) or not is_sliced) and not is_reshaped_empty(use.targets[0]):
                     editor.before(_last_safe_point(use, op))

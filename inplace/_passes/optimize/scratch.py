@@ -13,9 +13,11 @@ from heapq import heappop, heappush
 from inplace._analysis.model.program import Block, Op, Storage, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
+from inplace._passes.optimize.barriers import may_trap
 from inplace._passes.optimize.double_buffer import DoubleBuffers, loop_of
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.lifetimes import Lifetimes, is_empty, is_free_destination
+from inplace._passes.optimize.lifetimes import Lifetimes
+from inplace._passes.optimize.patterns import is_empty
 from inplace._passes.optimize.shapes import Shapes
 
 _NOTE = "scratch: it writes into a buffer whose contents are dead"
@@ -24,8 +26,8 @@ _HOISTED = "scratch: its buffer is made once, before the loop"
 
 def reuse_scratch(editor: Editor) -> None:
     options = editor.options
-    blocks = dict.fromkeys(op.block for op in editor.ops() if op.name == "tensor.empty")
-    if options.arena:  # it packs short lives better than long ones with gaps
+    blocks = dict.fromkeys(op.block for op in editor.ops() if op.results and is_empty(op.results[0]))
+    if options.arena:  # the packer does better with short live intervals than with long ones that have gaps
         blocks = {block: None for block in blocks if (loop := loop_of(block)) and loop.results}
     if not blocks:
         return
@@ -52,17 +54,17 @@ class _Pool:
             if block.region.op is not None:
                 self._define(argument, argument)
         # A dead buffer that could be freed is not kept while another is made: that would raise the peak.
-        is_thrifty = editor.options.dealloc and not loop_of(block)
+        frees_early = editor.options.dealloc and not loop_of(block)
         for op in block.ops:
             self._collect(op.time)
             for result in op.results:
                 source = next((s for s in (result.twin or result).sources if s.op is op), None)
                 tied = source.value if source and (source.access.writes or result.twin) else result
-                is_free = source is not None and is_free_destination(source) and tied.block is block
+                is_free = source is not None and editor.is_free_destination(source) and tied.block is block
                 if source and is_free and (dead := self._dead[shapes.key(tied)]):
                     tied = dead.pop()
                     editor.write_over(source, tied, _NOTE)
-                elif is_thrifty and not is_empty(result) and (is_empty(tied) or result.storage is Storage.FRESH):
+                elif frees_early and not is_empty(result) and (is_empty(tied) or result.storage is Storage.FRESH):
                     self._dead.clear()
                 if tied is result or tied in self.roots:
                     self._define(result, self.roots.get(tied, result))
@@ -79,7 +81,7 @@ class _Pool:
         end = max(lifetimes.ends[value], value.op.end if value.op else value.time)
         if end > value.block.end:
             self.passed_on.add(root)
-        elif value in lifetimes.owned and value not in lifetimes.succeeded and (value.uses or not value.op):
+        elif value in lifetimes.owned and value not in lifetimes.continued and (value.uses or not value.op):
             heappush(self._dying, (end, len(self.roots), value))
 
     def _collect(self, now: int) -> None:
@@ -90,21 +92,36 @@ class _Pool:
 
 def _hoist(editor: Editor, loop: Op, pool: _Pool) -> None:
     for root in dict.fromkeys(pool.roots.get(value) for value in pool.leftovers()):
-        if root and root.op and is_empty(root) and root not in pool.passed_on:
-            sizes = operands_of(root.op.handle)
-            if (outermost := _outermost(loop, sizes)) is not None:
-                root.op.handle.move_before(outermost.handle)
-                editor.is_stale = True
-                for use in root.uses:
-                    editor.note(use.op.handle, _HOISTED)
+        is_temporary = root is not None and is_empty(root) and root not in pool.passed_on
+        if root and root.op and is_temporary and (outermost := _outermost(editor, loop, root, pool.shapes)):
+            editor.move(root.op, outermost)
+            for use in root.uses:
+                editor.note(use.op.handle, _HOISTED)
 
 
-def _outermost(loop: Op | None, sizes: list[ir.Value]) -> Op | None:
-    """Of the loops that directly enclose one another, the last before which the sizes are known."""
-    found = None
+def _outermost(editor: Editor, loop: Op | None, empty: Value, shapes: Shapes) -> Op | None:
+    """Of the loops that directly enclose one another, the last before which the tensor can be made."""
+    assert empty.op is not None
+    found, handle = None, empty.op.handle
+    sizes, may_be_invalid = operands_of(handle), may_trap(handle) and not _is_like_another(editor, empty, shapes)
     while loop is not None and all(_is_outside(size, loop.handle) for size in sizes):
+        if may_be_invalid and not _is_surely_reached(editor, handle, loop):
+            break
         found, loop = loop, loop_of(loop.block)
     return found
+
+
+def _is_like_another(editor: Editor, empty: Value, shapes: Shapes) -> bool:
+    """Are its sizes read from a tensor of just its type and shape? Then they are valid wherever they are known."""
+    assert empty.op is not None
+    readers = (size.owner.operation for size in operands_of(empty.op.handle) if isinstance(size, ir.OpResult))
+    tensors = (editor.reader.values.get(value) for reader in readers for value in operands_of(reader))
+    return any(tensor is not None and shapes.key(tensor) == shapes.key(empty) for tensor in tensors)
+
+
+def _is_surely_reached(editor: Editor, op: ir.Operation, loop: Op) -> bool:
+    """Does the loop make a trip, and get as far as the op, or as far as the inner loop that holds it?"""
+    return bool(loop.trips) and editor.barriers.last_exit(op) < editor.barriers.mover.position(loop.handle)
 
 
 def _is_outside(value: ir.Value, loop: ir.Operation) -> bool:

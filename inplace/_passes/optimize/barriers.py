@@ -1,0 +1,164 @@
+"""What code may not be moved past.
+
+An op that may trap, or that writes memory which others can reach, stays below any op that may not return.
+An access to such memory stays on its side of the ops that may change it, and a write of those that may read it.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+from inplace._analysis.graph.graphs import components
+from inplace._analysis.model.program import Function, Value
+from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
+from inplace._mlir.identity import address
+from inplace._mlir.motion import Mover, Position, used_values
+from inplace._mlir.types import is_memref
+from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Purity, Role, hints_of, traits_of
+from inplace._passes.optimize.exposure import Exposure, Home, Outside
+from inplace._passes.read.memory import Memory
+from inplace._passes.read.memory_classes import Origin
+from inplace._passes.read.memory_flow import EffectKind
+from inplace._passes.read.reader import Reader
+
+TOP: Position = ()  # before every op
+_MAX_ASKED = 64  # ops on memory, for one move; the next is taken to be in the way
+
+
+class _MemoryOp(NamedTuple):
+    position: Position
+    handle: ir.Operation
+    is_restricted: bool  # the IR says that its memref aliases the home of no other tensor
+
+
+class Barriers:
+    """The ops that it knows never move, so it stays right while `mover` moves the others."""
+
+    def __init__(self, reader: Reader, exposure: Exposure) -> None:
+        self._reader, self._exposure = reader, exposure
+        self._ops = nested_ops(reader.root)
+        self.mover = Mover(self._ops)
+
+    def last_exit(self, op: ir.Operation) -> Position:
+        """Of the last op before this one that may not return."""
+        index = bisect_left(self._exits, self.mover.position(op))
+        return self._exits[index - 1] if index else TOP
+
+    def earliest_write(self, home: Home, op: ir.Operation) -> Position:
+        """What `op` writes to this memory can be written at any time after this position, with nobody the wiser."""
+        return self._last_access([home], EffectKind.READ, self.last_exit(op), self.mover.position(op))
+
+    def may_hoist(self, op: ir.Operation, limit: ir.Operation) -> bool:
+        """May the op go before `limit`, an earlier op of its block?"""
+        if not _only_computes(op):
+            return False
+        written, first = self._written(op), self.mover.position(limit)
+        if not self._exposure.pinned.isdisjoint(written):
+            return False
+        is_risky = any(map(may_trap, nested_ops(op))) or any(value in self._exposure.homes for value in written)
+        if is_risky and self.last_exit(op) >= first:
+            return False
+        return self._is_clear(op, first, self.mover.position(op))
+
+    def may_sink(self, op: ir.Operation, successor: ir.Operation) -> bool:
+        """May the op go before a later op of its block? A pinned tensor that was needed longer might be refused."""
+        if not _only_computes(op) or not self._exposure.pinned.isdisjoint(self._tensors(used_values(op))):
+            return False
+        return self._is_clear(op, self.mover.position(op), self.mover.position(successor))
+
+    def _tensors(self, handles: Iterable[ir.Value]) -> list[Value]:
+        return [value for value in map(self._reader.values.get, handles) if value is not None]
+
+    def _written(self, op: ir.Operation) -> list[Value]:
+        results = self._tensors(result for inner in nested_ops(op) for result in inner.results)
+        return [result for result in results if any(source.access.writes for source in result.sources)]
+
+    # Memory
+
+    def _is_clear(self, op: ir.Operation, first: Position, end: Position) -> bool:
+        """Does no op in this range conflict with what `op` does to memory outside the function?"""
+        homes = self._exposure.homes
+        for least, values in (EffectKind.WRITE, self._tensors(used_values(op))), (EffectKind.READ, self._written(op)):
+            shared = [homes[value] for value in values if value in homes]
+            if shared and self._last_access(shared, least, first[:-1], end) >= first:
+                return False
+        return True
+
+    def _last_access(self, homes: list[Home], least: EffectKind, first: Position, end: Position) -> Position:
+        """Of the last op in the range with an effect of at least this kind on any of the homes; or else `first`."""
+        start, stop = (bisect_left(self._memory_ops, bound, key=attrgetter("position")) for bound in (first, end))
+        for index in reversed(range(start, stop)):
+            other = self._memory_ops[index]
+            if stop - index > _MAX_ASKED or any(self._reaches(other, least, home) for home in homes):
+                return other.position
+        return first
+
+    def _reaches(self, op: _MemoryOp, least: EffectKind, home: Home) -> bool:
+        reached = self._memory.reached(op.handle, least)
+        if isinstance(home, Outside):
+            return Origin.ARGUMENT in reached if home is Outside.ARGUMENT else bool(reached)
+        shared = reached & self._memory.tags([home])
+        # `restrict` rules out that two arguments alias, but is not believed of two views of one buffer.
+        return any(isinstance(tag, int | str) for tag in shared) if op.is_restricted else bool(shared)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        """Not the reader's, which may be older than the last edits."""
+        return Memory(self._ops)
+
+    @cached_property
+    def _memory_ops(self) -> list[_MemoryOp]:
+        found = []
+        for op in self._ops:
+            traits = traits_of(op.name)
+            if traits.purity is not Purity.PURE and traits.role is not Role.MENTION:
+                memrefs = [value for value in operands_of(op) if is_memref(value.type)]
+                if memrefs or traits.is_bridge or traits.role in (Role.OPAQUE, Role.CALL):
+                    is_restricted = bool(memrefs) and traits.is_bridge and "restrict" in op.attributes
+                    found.append(_MemoryOp(self.mover.position(op), op, is_restricted))
+        return found
+
+    # Ops that may not return
+
+    @cached_property
+    def _exits(self) -> list[Position]:
+        returning = self._returning_calls()
+        return [self.mover.position(op) for op in self._ops if _may_not_return(op, returning)]
+
+    def _returning_calls(self) -> set[int]:
+        """By address, the calls of functions that always return. A recursive one may not."""
+        callers, found = self._exposure.callers, set[int]()
+        calls: dict[Function, list[Function]] = {f: [c.callee for c in f.calls if c.callee] for f in callers}
+        for function in (function for group in components(calls) for function in group):
+            if function.body.blocks and not any(_may_not_return(op, found) for op in nested_ops(function.handle)):
+                found.update(address(call.handle) for call in callers[function])
+        return found
+
+
+def may_trap(op: ir.Operation) -> bool:
+    """Apart from the ops that it holds."""
+    rule = hints_of(op.name).may_trap
+    return rule(op) if rule else traits_of(op.name).purity is not Purity.PURE
+
+
+def _may_not_return(op: ir.Operation, returning_calls: set[int]) -> bool:
+    traits = traits_of(op.name)
+    if traits.purity is not Purity.MAY_NOT_RETURN or traits.role is Role.RETURN or hints_of(op.name).always_returns:
+        return False
+    return address(op) not in returning_calls
+
+
+def _only_computes(op: ir.Operation) -> bool:
+    """Has it no effect but its results?"""
+    for inner in nested_ops(op):
+        traits = traits_of(inner.name)
+        has_memrefs = any(is_memref(value.type) for value in (*operands_of(inner), *inner.results))
+        if traits.purity is Purity.MAY_NOT_RETURN or traits.is_bridge or has_memrefs:
+            return False
+    return len(op.results) > 0

@@ -1,0 +1,119 @@
+"""The tensors whose buffers matter as well as their contents, so that value semantics do not justify a rewrite."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import TypeAlias
+
+from inplace._analysis.model.program import Control, Function, Op, Operand, Storage, Value
+from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
+from inplace._mlir.types import is_memref
+from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Role, traits_of
+from inplace._passes.read.reader import Reader
+
+_FREEING = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
+
+
+class Outside(Enum):
+    ARGUMENT = auto()  # the buffer of a tensor argument
+    ANYWHERE = auto()
+
+
+Home: TypeAlias = "ir.Value | Outside"  # memory that a tensor may live in, and that others can reach
+
+
+class Exposure:
+    def __init__(self, reader: Reader) -> None:
+        self._root, self._functions, self._owners = reader.root, reader.program.functions, reader.functions
+        self.callers: dict[Function, list[Op]] = defaultdict(list)
+        for call in (call for function in self._functions for call in function.calls):
+            if call.callee:
+                self.callers[call.callee].append(call)
+        self._bridges = [op for function in self._functions for op in function.ops if traits_of(op.name).is_bridge]
+        named = [operand.value for op in self._bridges for operand in op.operands if self._names_buffer(operand)]
+        # The tensors that may share a buffer which the program materializes into or frees. Each keeps its buffer.
+        self.pinned = downstream(_closure(named, self._sources))
+
+    @cached_property
+    def homes(self) -> dict[Value, Home]:
+        """Of the tensors that may live outside the function's own buffers."""
+        homes: dict[Value, Home] = {}
+        pending = list(self._entries())
+        while pending:
+            value, home = pending.pop()
+            known = homes.get(value)
+            if known is None or (known is not Outside.ANYWHERE and hash(known) != hash(home)):
+                homes[value] = home = home if known is None else Outside.ANYWHERE
+                pending += [(target, home) for target in _targets(value)]
+        return homes
+
+    def foreign(self, donated: set[Value]) -> set[Value]:
+        """The tensors that may live in writable memory which the function was not given to overwrite."""
+        arguments = (value for function in self._functions for value in function.arguments)
+        starts = [value for value in arguments if value.storage is Storage.FRESH and value not in donated]
+        starts += [result for op in self._bridges if "writable" in op.handle.attributes for result in op.results]
+        return downstream(starts)
+
+    def _entries(self) -> Iterator[tuple[Value, Home]]:
+        for function in self._functions:
+            yield from ((argument, Outside.ARGUMENT) for argument in function.arguments)
+            for call in function.calls:
+                if self._bridges or not (call.callee and call.callee.body.blocks):
+                    yield from ((result, Outside.ANYWHERE) for result in call.results)
+        for op in self._bridges:
+            memrefs = [value for value in operands_of(op.handle) if is_memref(value.type)]
+            if memrefs or not len(op.handle.operands):
+                yield from ((result, memrefs[0] if memrefs else Outside.ANYWHERE) for result in op.results)
+        escaping = [operand.value for op in self._bridges for operand in op.operands if operand.access.escapes]
+        yield from ((value, Outside.ANYWHERE) for value in _closure(escaping, self._sources))
+
+    def _names_buffer(self, operand: Operand) -> bool:
+        if operand.index < 0:
+            return False
+        if operand.access.escapes:  # the program gets a memref, through which it could free the buffer
+            return self._frees_memrefs
+        return operand.access.writes or traits_of(operand.op.name).role is Role.FREE
+
+    @cached_property
+    def _frees_memrefs(self) -> bool:
+        kinds = map(traits_of, {op.name for op in nested_ops(self._root)})
+        return any(traits.role in _FREEING and not traits.is_bridge for traits in kinds)
+
+    def _sources(self, value: Value) -> Iterator[Value]:
+        """The values whose buffers it may get, from callers and callees too."""
+        operands, op = list(value.sources), value.op
+        if op is not None and op.control is Control.CALL:
+            returns = op.callee.returns if op.callee else []
+            operands += (
+                [o for end in returns for o in end.operands if o.index == value.index] if returns else op.operands
+            )
+        elif op is None and value.block is (function := self._owners[value.block.region]).body.blocks[0]:
+            operands += [o for call in self.callers.get(function, ()) for o in call.operands if o.index == value.index]
+        return (operand.value for operand in operands if operand.index >= 0)
+
+
+def downstream(starts: Iterable[Value]) -> set[Value]:
+    """The values that may live in the buffers of these."""
+    return _closure(starts, _targets)
+
+
+def _targets(value: Value) -> Iterator[Value]:
+    """Until the engine has decided, a call may return any of its operands."""
+    for use in value.uses:
+        yield from use.op.results if use.op.control is Control.CALL else use.targets
+
+
+def _closure(starts: Iterable[Value], neighbours: Callable[[Value], Iterable[Value]]) -> set[Value]:
+    """Straight-line code comes here too, and is spared the import of networkx."""
+    found: set[Value] = set()
+    pending = list(starts)
+    while pending:
+        if (value := pending.pop()) not in found:
+            found.add(value)
+            pending += neighbours(value)
+    return found
