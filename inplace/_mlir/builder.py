@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
+from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, layout_of, memref_type, sliced, statics
 
@@ -15,7 +16,7 @@ Size: TypeAlias = "int | ir.Value"
 Box: TypeAlias = "Sequence[Sequence[Size]]"  # the offsets, sizes and strides of a window
 Flag: TypeAlias = "bool | ir.Value"  # a condition: an i1, unless it is known
 
-_EQUAL, _UNEQUAL = 0, 1  # predicates of arith.cmpi
+_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 
 
 TENSOR_OPS = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill")  # that it builds
@@ -114,18 +115,74 @@ class Builder:
 
     def alloc_unranked(self, like: ir.Value, type_: ir.Type) -> ir.Value:
         """A buffer with the shape of `like`: a flat one, reshaped."""
-        rank = self.value("memref.rank", [like], self.index_type)
-        shape = self.alloc(memref_type([None], self.index_type, Layout()), [rank])
-        zero, one = self.index(0), self.index(1)
-        loop = self.create("scf.for", [zero, rank, one, one], [self.index_type], regions=1)
-        after, body = self.point, self.block(loop, [self.index_type] * 2)
-        dim, count = body.arguments
-        size = self.value("memref.dim", [like, dim], self.index_type)
-        self.create("memref.store", [size, shape, dim])
-        self.create("scf.yield", [self.arithmetic("muli", count, size)])
-        self.move_to_point(after, self.location)
-        flat = self.alloc(memref_type([None], type_.element_type, Layout(space=type_.memory_space)), [loop.result])
+        shape = self.alloc(memref_type([None], self.index_type, Layout()), [self.rank(like)])
+        count = self.element_count(like, shape)
+        flat = self.alloc(memref_type([None], type_.element_type, Layout(space=type_.memory_space)), [count])
         return self.value("memref.reshape", [flat, shape], type_)
+
+    def rank(self, buffer: ir.Value) -> ir.Value:
+        return self.value("memref.rank", [buffer], self.index_type)
+
+    def element_count(self, unranked: ir.Value, shape: ir.Value | None = None) -> ir.Value:
+        """Also stores the sizes into `shape`, if that is given."""
+        rank, zero, one = self.rank(unranked), self.index(0), self.index(1)
+        loop = self.create("scf.for", [zero, rank, one, one], [self.index_type], regions=1)
+        body = self.inside(loop, [self.index_type] * 2)
+        dim, count = body.point.block.arguments
+        size = body.value("memref.dim", [unranked, dim], self.index_type)
+        if shape is not None:
+            body.store(size, shape, [dim])
+        body.create("scf.yield", [body.arithmetic("muli", count, size)])
+        return loop.result
+
+    def loops(self, sizes: Sequence[Size]) -> tuple[Builder, list[ir.Value]]:
+        """A nest of loops, one from 0 to each size. Gives a builder in the innermost, and the indices."""
+        body, zero, one, indices = self, self.index(0), self.index(1), []
+        for bound in [self.index(size) for size in sizes]:
+            body = body.inside(body.create("scf.for", [zero, bound, one], regions=1), [self.index_type])
+            indices.append(body.point.block.arguments[0])
+            body = body.before(body.create("scf.yield"))
+        return body, indices
+
+    def load_or_else(
+        self, buffer: ir.Value, at: Sequence[ir.Value], dims: Iterable[int], otherwise: Callable[[Builder], ir.Value]
+    ) -> ir.Value:
+        """Load an element if its indices in `dims` are in bounds."""
+        is_inside = reduce(self.both, [self.compare("ult", at[dim], self.dim(buffer, dim)) for dim in dims], True)
+        choice = self.create("scf.if", [self.flag(is_inside)], [buffer.type.element_type], regions=2)
+        inside, outside = self.inside(choice), self.inside(choice, region=1)
+        inside.create("scf.yield", [inside.load(buffer, at)])
+        outside.create("scf.yield", [otherwise(outside)])
+        return choice.result
+
+    def load(self, buffer: ir.Value, indices: Sequence[Size]) -> ir.Value:
+        return self.value("memref.load", [buffer, *map(self.index, indices)], buffer.type.element_type)
+
+    def store(self, element: ir.Value, buffer: ir.Value, indices: Sequence[Size]) -> ir.Operation:
+        return self.create("memref.store", [element, buffer, *map(self.index, indices)])
+
+    def compare(self, predicate: str, a: Size, b: Size) -> ir.Value:
+        attributes = {"predicate": self.integer(_PREDICATES.index(predicate))}
+        return self.value("arith.cmpi", [self.index(a), self.index(b)], self.flag_type, attributes)
+
+    def shape(self, shaped: ir.Value) -> list[Size]:
+        return [self.dim(shaped, dim) for dim in range(shaped.type.rank)]
+
+    def metadata(self, buffer: ir.Value) -> tuple[ir.Value, Size, list[Size], list[Size]]:
+        """The start of a strided buffer's allocation, and its offset, sizes and strides."""
+        type_, rank = buffer.type, buffer.type.rank
+        base = memref_type([], type_.element_type, Layout(space=type_.memory_space))
+        op = self.create("memref.extract_strided_metadata", [buffer], [base, *[self.index_type] * (1 + 2 * rank)])
+        strides, offset = type_.get_strides_and_offset()
+        known = [offset, *type_.shape, *strides]
+        numbers = [op.results[k] if number == DYNAMIC else number for k, number in enumerate(known, 1)]
+        return op.results[0], numbers[0], numbers[1 : 1 + rank], numbers[1 + rank :]
+
+    def reinterpret(
+        self, buffer: ir.Value, type_: ir.Type, offset: Size, sizes: Sequence[Size], strides: Sequence[Size]
+    ) -> ir.Value:
+        operands, attributes, counts = self.slice_arguments([offset], sizes, strides)
+        return self.value("memref.reinterpret_cast", [buffer, *operands], type_, attributes | self.segments(1, *counts))
 
     def block(self, op: ir.Operation, types: Sequence[ir.Type], region: int = 0) -> ir.Block:
         """Give a new op's region its block, and go there."""
@@ -156,15 +213,20 @@ class Builder:
         type_ = memref_type(static_sizes(sizes), buffer.type.element_type, inner)
         return self.value("memref.subview", [buffer, *operands], type_, attributes | self.segments(1, *counts))
 
-    def for_each_element(self, buffer: ir.Value) -> tuple[ir.Block, list[ir.Value]]:
-        """Start a linalg.generic that writes all of `buffer`, and go into it. Gives its block and the indices."""
-        rank = buffer.type.rank
-        attributes = self.segments(0, 1) | {
-            "indexing_maps": ir.ArrayAttr.get([ir.AffineMapAttr.get(ir.AffineMap.get_identity(rank))]),
+    def elementwise(self, inputs: Sequence[ir.Value], outputs: Sequence[ir.Value]) -> ir.Block:
+        """Start a linalg.generic over buffers of one shape, and go into its block."""
+        buffers, rank = [*inputs, *outputs], outputs[0].type.rank
+        attributes = self.segments(len(inputs), len(outputs)) | {
+            "indexing_maps": ir.ArrayAttr.get([ir.AffineMapAttr.get(ir.AffineMap.get_identity(rank))] * len(buffers)),
             "iterator_types": ir.ArrayAttr.get([self._parallel] * rank),
         }
-        block = self.block(self.create("linalg.generic", [buffer], [], attributes, 1), [buffer.type.element_type])
-        return block, [self.value("linalg.index", [], self.index_type, {"dim": self.integer(k)}) for k in range(rank)]
+        generic = self.create("linalg.generic", buffers, [], attributes, 1)
+        return self.block(generic, [buffer.type.element_type for buffer in buffers])
+
+    def for_each_element(self, buffer: ir.Value) -> tuple[ir.Block, list[ir.Value]]:
+        """Start a linalg.generic that writes all of `buffer`, and go into it. Gives its block and the indices."""
+        block, dims = self.elementwise([], [buffer]), range(buffer.type.rank)
+        return block, [self.value("linalg.index", [], self.index_type, {"dim": self.integer(k)}) for k in dims]
 
     @cached_property
     def _parallel(self) -> ir.Attribute:
@@ -174,9 +236,8 @@ class Builder:
         """Works on a tensor too, and then has a result."""
         results = [target.type] if isinstance(target.type, ir.RankedTensorType) else []
         fill = self.create("linalg.fill", [scalar, target], results, self.segments(1, 1), 1)
-        after, block = self.point, self.block(fill, [scalar.type] * 2)
-        self.create("linalg.yield", [block.arguments[0]])
-        self.move_to_point(after, self.location)
+        body = self.inside(fill, [scalar.type] * 2)
+        body.create("linalg.yield", [body.point.block.arguments[0]])
         return fill
 
     def dealloc(self, buffer: ir.Value) -> None:
@@ -184,12 +245,6 @@ class Builder:
 
     def view(self, bytes_: ir.Value, offset: int, type_: ir.Type) -> ir.Value:
         return self.value("memref.view", [bytes_, self.index(offset)], type_)
-
-    def reinterpret(
-        self, buffer: ir.Value, type_: ir.Type, offset: int, sizes: Sequence[Size], strides: Sequence[Size]
-    ) -> ir.Value:
-        operands, attributes, counts = self.slice_arguments([offset], sizes, strides)
-        return self.value("memref.reinterpret_cast", [buffer, *operands], type_, attributes | self.segments(1, *counts))
 
     def base(self, view: ir.Value) -> ir.Value:
         """The allocation behind a view: only that may be freed."""
@@ -249,10 +304,10 @@ class Builder:
         return not flag if isinstance(flag, bool) else self.value("arith.xori", [flag, self.flag(True)], self.flag_type)
 
     def equal(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        return self.value("arith.cmpi", [a, b], self.flag_type, {"predicate": self.integer(_EQUAL)})
+        return self.compare("eq", a, b)
 
     def unequal(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        return self.value("arith.cmpi", [a, b], self.flag_type, {"predicate": self.integer(_UNEQUAL)})
+        return self.compare("ne", a, b)
 
     # Control flow
 
@@ -311,19 +366,30 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
-    return dict(op.attributes.items())
+    """The properties of a registered op are among them."""
+    return {name: attribute_of(op, name) for name in op.attributes.keys()}  # noqa: SIM118
+
+
+def attribute_of(op: ir.Operation, name: str) -> ir.Attribute:
+    try:
+        return op.attributes[name]
+    except TypeError:
+        cause = f"MLIR's Python bindings cannot copy the dense attribute '{name}'; wrap it in an array"
+        raise InplaceError.at(op.location, cause) from None
+
+
+def move_blocks(source: ir.Operation, target: ir.Operation) -> None:
+    regions = source.regions
+    for k in range(len(regions)):
+        blocks, region = regions[k].blocks, target.regions[k]
+        for _ in range(len(blocks)):
+            blocks[0].append_to(region)
 
 
 def operands_of(op: ir.Operation, start: int = 0, stop: int | None = None) -> list[ir.Value]:
     """Quicker than iterating, which ends in an exception."""
     operands = op.operands
     return [operands[k] for k in range(start, len(operands) if stop is None else stop)]
-
-
-def move_blocks(source: ir.Operation, target: ir.Operation) -> None:
-    for old, new in zip(source.regions, target.regions, strict=True):
-        for block in list(old.blocks):
-            block.append_to(new)
 
 
 def constant_of(value: ir.Value) -> int | None:

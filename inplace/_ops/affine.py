@@ -1,11 +1,20 @@
-"""Affine loops, branches and accesses."""
+"""Affine loops, branches and accesses. The loops and branches stay, and carry buffers as those of scf do."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice
 
+from inplace._analysis.model.index import Index, Operator
+from inplace._analysis.model.program import Op
 from inplace._mlir import ir
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, traits_of
+from inplace._mlir.builder import operands_of
+from inplace._ops import scf, scf_parallel
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, traits_of
+from inplace._passes.bufferize.rewriter import Rewriter, pass_on
+from inplace._passes.read.reader import Reader
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
@@ -27,6 +36,61 @@ describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "affine.for")
 describe(Traits(Role.BRANCH, Purity.PURE), "affine.if")
 describe(Traits(Role.PARALLEL, Purity.PURE), "affine.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "affine.yield")
+scf.yields_like_scf("affine.yield")
+
+
+def _evaluate(reader: Reader, affine_map: ir.AffineMap, operands: Iterator[ir.Value]) -> list[Index]:
+    """The map's results. It takes its inputs from the next of `operands`."""
+    inputs = [reader.index(operand) for operand in islice(operands, affine_map.n_inputs)]
+    return [reader.indices._affine(expr, inputs, affine_map.n_dims) for expr in affine_map.results]
+
+
+def _bounds(
+    reader: Reader, operator: Operator, candidates: Sequence[Index], groups: Sequence[int] | None = None
+) -> list[Index]:
+    """A bound is the greatest or the least of a group of expressions. By default there is one group."""
+    remaining = iter(candidates)
+    counts = [len(candidates)] if groups is None else groups
+    return [reduce(lambda a, b: reader.indices.apply(operator, a, b), islice(remaining, count)) for count in counts]
+
+
+@op("affine.for", form=pass_on)
+def for_loop(reader: Reader, op: Op) -> None:
+    attributes, operands = op.handle.attributes, iter(operands_of(op.handle))
+    lower = _bounds(reader, "maxs", _evaluate(reader, attributes["lowerBoundMap"].value, operands))
+    upper = _bounds(reader, "mins", _evaluate(reader, attributes["upperBoundMap"].value, operands))
+    scf.counted_loop(reader, op, [*lower, *upper, attributes["step"].value])
+
+
+@op("affine.parallel", form=Rewriter.regions)
+def parallel(reader: Reader, op: Op) -> None:
+    attributes, operands = op.handle.attributes, iter(operands_of(op.handle))
+
+    def bounds(side: str, operator: Operator) -> list[Index]:
+        candidates = _evaluate(reader, attributes[f"{side}BoundsMap"].value, operands)
+        return _bounds(reader, operator, candidates, reader.numbers(attributes[f"{side}BoundsGroups"]))
+
+    steps = [step.value for step in attributes["steps"]]
+    scf_parallel.iterate(reader, op, [bounds("lower", "maxs"), bounds("upper", "mins"), steps])
+
+
+parallel.only_if(scf_parallel.reduces_no_tensor)
+
+
+@op("affine.if", form=pass_on)
+def branch(reader: Reader, op: Op) -> None:
+    affine_map, relations = _constraints(op.handle.attributes["condition"])
+    sides, apply = _evaluate(reader, affine_map, iter(operands_of(op.handle))), reader.indices.apply
+    holding = tuple(apply(relation, side, 0, width=1) for relation, side in zip(relations, sides, strict=True))
+    all_hold = reduce(lambda a, b: apply("and", a, b, width=1, argument_width=1), holding)
+    scf.guarded_branch(reader, op, [holding, (apply("eq", all_hold, 0, width=1, argument_width=1),)])
+
+
+def _constraints(condition: ir.Attribute) -> tuple[ir.AffineMap, list[Operator]]:
+    """The expressions that an integer set compares with 0, and how. The bindings show the set only as text."""
+    inputs, _, constraints = str(condition).removeprefix("affine_set<").partition(" : ")
+    relations: list[Operator] = ["eq" if sign == "==" else "sge" for sign in re.findall("[=>]=", constraints)]
+    return ir.Attribute.parse(f"affine_map<{inputs} -> {re.sub('[=>]= 0', '', constraints)}").value, relations
 
 
 def _divides_by_operand(handle: ir.Operation) -> bool:

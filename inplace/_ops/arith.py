@@ -1,15 +1,17 @@
-"""Constants become read-only globals; a select chooses between buffers."""
+"""Constants become read-only globals, a select chooses between buffers, and elementwise ops become loops."""
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Access, Link, Op, Storage, Value
+from inplace._analysis.model.program import Op, Operand, Storage
 from inplace._mlir import ir
-from inplace._mlir.types import Layout, is_tensor
+from inplace._mlir.builder import Builder
+from inplace._mlir.types import Layout, is_tensor, memref_type
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.tensor import in_space_of_operand
 from inplace._passes.bufferize.globals import Contents, contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter, pass_on
 from inplace._passes.layouts import Layouts
-from inplace._passes.read.reader import PASS, Reader
+from inplace._passes.read.reader import PASS, READ, Reader
 
 _DIVISIONS = ("divs", "divu", "ceildivs", "ceildivu", "floordivs", "rems", "remu")
 
@@ -76,31 +78,89 @@ class _Globals:
 
 @op("arith.select", form=pass_on)
 def select(reader: Reader, op: Op) -> None:
-    targets = (reader.result(op),)
-    reader.operand(op, 1, PASS, targets=targets)
-    reader.operand(op, 2, PASS, targets=targets)
+    if is_tensor(op.handle.operands[0].type):
+        op.model = elementwise
+        elementwise.effects(reader, op)
+    else:
+        targets = (reader.result(op),)
+        reader.operand(op, 1, PASS, targets=targets)
+        reader.operand(op, 2, PASS, targets=targets)
 
 
-@select.only_if
-def _has_scalar_condition(reader: Reader, handle: ir.Operation) -> bool:
-    return not is_tensor(handle.operands[0].type)
+@op("arith.*", "math.*")
+def elementwise(reader: Reader, op: Op) -> None:
+    """These ops name no destination, so each result is a new buffer. A scalar operand applies to every element."""
+    reader.operands(op, READ)
+    like = _ranked_operand(op)
+    reader.has_layout_demands |= like is None
+    for index in range(len(op.handle.results)):
+        reader.result(op, index, Storage.FRESH, like.value.shape if like else None)
 
 
-@op("arith.index_cast")
-def index_cast(reader: Reader, op: Op) -> None:
-    """MLIR has this op on memrefs, and leaves open whether the result is a view."""
-    reader.operand(op, 0, Access(reads=True, link=Link.ANY), targets=(reader.result(op, storage=Storage.READ_ONLY),))
+def _ranked_operand(op: Op) -> Operand | None:
+    return next((operand for operand in op.operands if operand.value.shape is not None), None)
 
 
-@index_cast.result_layout
-def _index_cast_layout(layouts: Layouts, result: Value) -> Layout:
-    return layouts.given(result.sources[0])
+def _is_unranked(op: Op) -> bool:
+    return _ranked_operand(op) is None and all(result.shape is None for result in op.results)
 
 
-@index_cast.buffer_form
-def _index_cast(rewriter: Rewriter, op: Op) -> None:
-    op.handle.operands[0] = rewriter.buffer(op.operands[0])
-    rewriter.retype(op.results[0])
+@elementwise.accepts_layout
+def _has_known_rank(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+    """Without a rank the loop is flat, which needs contiguous buffers. An unranked buffer may have any strides."""
+    return not _is_unranked(operand.op)
+
+
+elementwise.result_layout(in_space_of_operand)
+
+
+@elementwise.buffer_form
+def _elementwise(rewriter: Rewriter, op: Op) -> None:
+    """A linalg.generic whose payload is a clone of the op, and so has its flags and attributes."""
+    build, buffers = rewriter.build, [rewriter.buffer(operand) for operand in op.operands]
+    inputs, outputs = (_flat_buffers if _is_unranked(op) else _ranked_buffers)(rewriter, op, buffers)
+    elements = build.elementwise(inputs, outputs).arguments
+    scalar = op.handle.clone(ip=build.point).operation
+    for position, operand in enumerate(op.operands):
+        scalar.operands[operand.index] = elements[position]
+    for result in op.results:
+        scalar.results[result.index].set_type(result.type.element)
+    build.create("linalg.yield", list(scalar.results))
+    rewriter.replace(op)
+
+
+def _ranked_buffers(rewriter: Rewriter, op: Op, buffers: list[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:
+    """The inputs and the new outputs. A cast may have a rank on one side only."""
+    build, values = rewriter.build, [*(operand.value for operand in op.operands), *op.results]
+    dims = next(value.type.dims for value in values if value.shape is not None)
+    inputs, outputs = [_with_rank(build, buffer, len(dims)) for buffer in buffers], []
+    for result in op.results:
+        own = dims if result.shape is None else result.type.dims
+        sizes = [build.index(build.dim(inputs[0], dim)) for dim, size in enumerate(own) if size is None]
+        outputs.append(build.alloc(memref_type(own, result.type.element, rewriter.layouts.of[result]), sizes))
+        rewriter.buffers[result] = build.cast(outputs[-1], rewriter.type(result))
+    return inputs, outputs
+
+
+def _with_rank(build: Builder, buffer: ir.Value, rank: int) -> ir.Value:
+    type_, unknown = buffer.type, (None,) * rank
+    if type_.has_rank:
+        return buffer
+    return build.cast(buffer, memref_type(unknown, type_.element_type, Layout(unknown, None, type_.memory_space)))
+
+
+def _flat_buffers(rewriter: Rewriter, op: Op, buffers: list[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:
+    """The inputs and the new outputs, all unranked and contiguous, seen as one row each."""
+    build = rewriter.build
+    count = build.element_count(buffers[0])
+
+    def flat(buffer: ir.Value) -> ir.Value:
+        type_ = memref_type([None], buffer.type.element_type, Layout(space=buffer.type.memory_space))
+        return build.reinterpret(buffer, type_, 0, [count], [1])
+
+    for result in op.results:
+        rewriter.buffers[result] = build.alloc_unranked(buffers[0], rewriter.type(result))
+    return [flat(buffer) for buffer in buffers], [flat(rewriter.buffers[result]) for result in op.results]
 
 
 def _splat_value(handle: ir.Operation) -> ir.Attribute | None:

@@ -42,7 +42,8 @@ def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
         return [(choice,), (compare("eq", choice, 0),)]
     if values is None or flag.type.width not in (8, 16, 32, 64):  # the bindings read no other elements
         return []
-    cases = [values[k] for k in range(len(values))]
+    half = 1 << flag.type.width - 1
+    cases = [(values[k] + half) % (2 * half) - half for k in range(len(values))]  # the model's integers are signed
     return [tuple(compare("ne", choice, case) for case in cases), *((compare("eq", choice, case),) for case in cases)]
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from inplace._analysis.model.program import Access, Op, Value, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, purity_of, traits_of
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
 
-_PURE = ("arith.", "math.", "linalg.yield", "linalg.index")
+_WITHOUT_MEMORY = (Role.MENTION, Role.CHOOSE, Role.BRANCH, Role.LOOP, Role.YIELD)
 _MEMO = "linalg.memoized_indexing_maps"
 
 
@@ -48,20 +49,22 @@ def structured(reader: Reader, op: Op) -> None:
 def _structured(rewriter: Rewriter, op: Op) -> None:
     """It would be a waste to allocate for results that nothing uses."""
     is_wasted = op.results and not any(result.uses or result.sources[0].in_place for result in op.results)
-    if is_wasted and all(inner.name.startswith(_PURE) for inner in _payload(op)):
+    if is_wasted and not op.regions and _only_computes(op.handle):
         rewriter.replace(op)
     else:
         destination_style(rewriter, op)
 
 
-def _payload(op: Op) -> list[ir.Operation]:
-    return [inner.operation for inner in op.handle.regions[0].blocks[0].operations]
+def _only_computes(handle: ir.Operation) -> bool:
+    roles = {traits_of(inner.name).role for inner in nested_ops(handle)[1:]}
+    return purity_of(handle) is not Purity.MAY_NOT_RETURN and roles.issubset(_WITHOUT_MEMORY)
 
 
 @structured.only_if
 def _is_structured(reader: Reader, handle: ir.Operation) -> bool:
+    """An op without operands has no maps either, so only a "yes" holds for all ops of its name."""
     key = ("is structured", handle.name)
-    if key not in reader.cache:
+    if not reader.cache.get(key):
         reader.cache[key] = len(handle.regions) == 1 and bool(_indexing_maps(reader, handle))
     return bool(reader.cache[key])
 

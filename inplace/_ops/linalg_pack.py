@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Op
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Size, mixed_sizes
+from inplace._mlir.builder import Size, mixed_sizes
 from inplace._mlir.types import DYNAMIC
 from inplace._ops.registry import op
 from inplace._passes.bufferize.rewriter import Rewriter
@@ -25,10 +25,6 @@ def _tiling(op: Op, operands: list[ir.Value], rank: int) -> tuple[list[int], lis
     return order, list(attributes["inner_dims_pos"]), mixed_sizes(static, operands[len(operands) - dynamic :]), dynamic
 
 
-def _load(build: Builder, buffer: ir.Value, indices: list[ir.Value]) -> ir.Value:
-    return build.value("memref.load", [buffer, *indices], buffer.type.element_type)
-
-
 def _pack(rewriter: Rewriter, op: Op) -> None:
     if not op.results:
         return
@@ -40,25 +36,10 @@ def _pack(rewriter: Rewriter, op: Op) -> None:
     for dim, tile, inner in zip(tiled, tiles, indices[rank:], strict=True):
         position[dim] = build.arithmetic("addi", build.arithmetic("muli", position[dim], tile), inner)
     if len(operands) - dynamic == 2:
-        build.create("linalg.yield", [_load(build, source, position)])
+        build.create("linalg.yield", [build.load(source, position)])
     else:
-        _yield_padded(build, source, position, tiled, operands[2])
+        build.create("linalg.yield", [build.load_or_else(source, position, tiled, lambda outside: operands[2])])
     rewriter.replace(op, target)
-
-
-def _yield_padded(build: Builder, source: ir.Value, at: list[ir.Value], tiled: list[int], padding: ir.Value) -> None:
-    bit = ir.IntegerType.get_signless(1)
-    is_inside = build.value("arith.constant", [], bit, {"value": ir.BoolAttr.get(True)})
-    for dim in tiled:
-        limit = build.index(build.dim(source, dim))
-        is_below = build.value("arith.cmpi", [at[dim], limit], bit, {"predicate": build.integer(6)})  # ult
-        is_inside = build.value("arith.andi", [is_inside, is_below], bit)
-    choice = build.create("scf.if", [is_inside], [padding.type], regions=2)
-    build.create("linalg.yield", [choice.result])
-    build.block(choice, [], 0)
-    build.create("scf.yield", [_load(build, source, at)])
-    build.block(choice, [], 1)
-    build.create("scf.yield", [padding])
 
 
 def _unpack(rewriter: Rewriter, op: Op) -> None:
@@ -72,7 +53,7 @@ def _unpack(rewriter: Rewriter, op: Op) -> None:
     for dim, tile in zip(tiled, tiles, strict=True):
         inner.append(build.arithmetic("remui", outer[dim], tile))
         outer[dim] = build.arithmetic("divui", outer[dim], tile)
-    build.create("linalg.yield", [_load(build, source, [*(outer[dim] for dim in order), *inner])])
+    build.create("linalg.yield", [build.load(source, [*(outer[dim] for dim in order), *inner])])
     rewriter.replace(op, target)
 
 

@@ -46,13 +46,17 @@ def _entry(op: Op, region: int = 0) -> Block:
 
 @op("scf.if", "scf.index_switch", "scf.execute_region", form=pass_on)
 def branch(reader: Reader, op: Op) -> None:
+    guarded_branch(reader, op, [] if op.name == "scf.execute_region" else _guards(reader, op))
+
+
+def guarded_branch(reader: Reader, op: Op, guards: list[tuple[Index, ...]]) -> None:
+    """An op that runs at most one of its regions. `guards` says what holds in each of the first regions."""
     op.control = Control.BRANCH
     regions = reader.regions(op)
     reader.results(op)
-    if op.name != "scf.execute_region":
-        for region, guards in zip(regions, _guards(reader, op), strict=True):
-            for block in region.blocks[:1]:
-                block.guards = guards
+    for region, conditions in zip(regions, guards, strict=False):
+        for block in region.blocks[:1]:
+            block.guards = conditions
 
 
 def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
@@ -67,18 +71,27 @@ def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
 
 @op("scf.for", form=pass_on)
 def for_loop(reader: Reader, op: Op) -> None:
+    is_signed = "unsignedCmp" not in op.handle.attributes
+    counted_loop(reader, op, list(map(reader.index, operands_of(op.handle, 0, 3))) if is_signed else None)
+
+
+def counted_loop(reader: Reader, op: Op, bounds: list[Index] | None) -> None:
+    """A loop with an induction variable and then iter_args, whose inits are its last operands.
+
+    `bounds` holds the lower bound, the upper bound and the step. A trip may yield a tensor of another size, so the
+    iter_args and the results have dynamic sizes of their own.
+    """
     op.control = Control.LOOP
     reader.regions(op)
-    body = _entry(op)
-    if "unsignedCmp" not in op.handle.attributes:
-        bounds = list(map(reader.index, operands_of(op.handle, 0, 3)))
+    body, first_init = _entry(op), len(op.handle.operands) - len(op.handle.results)
+    if bounds is not None:
         op.trips = trip_count(*bounds)
         op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
     for argument in body.arguments:
         result = reader.result(op, argument.index - 1)
         result.twin = argument
         # A loop that may not run at all has its init as its result.
-        reader.operand(op, argument.index + 2, PASS, targets=(argument,) if op.trips else (argument, result))
+        reader.operand(op, first_init + result.index, PASS, targets=(argument,) if op.trips else (argument, result))
 
 
 @op("scf.while", form=pass_on)
@@ -116,8 +129,14 @@ def yield_(reader: Reader, op: Op) -> None:
 @condition.only_if
 @yield_.only_if
 def _has_bufferized_parent(reader: Reader, handle: ir.Operation) -> bool:
+    """What a parallel loop yields is reduced, and is no tensor."""
     block = reader.blocks[handle.block]
-    return block is not None and block.region.op is not None and block.region.op.model is not unknown.MODEL
+    parent = None if block is None else block.region.op
+    return parent is not None and parent.model is not unknown.MODEL and parent.control is not Control.PARALLEL
+
+
+def yields_like_scf(name: str) -> None:
+    op(name, form=pass_on, follows_parent=True)(yield_.effects).only_if(_has_bufferized_parent)
 
 
 def _parent(op: Op) -> Op:

@@ -9,7 +9,8 @@ from math import prod
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
 from inplace._analysis.model.windows import contains
-from inplace._mlir.builder import attributes_of, operands_of
+from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
 from inplace._ops import unknown
 from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._ops.scf import induction, trip_count
@@ -20,7 +21,7 @@ describe(Traits(Role.PARALLEL, Purity.PURE), "scf.forall", "scf.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "scf.forall.in_parallel", "scf.reduce", "scf.reduce.return")
 
 
-def _iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region:
+def iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region:
     """`bounds` holds the lower bounds, the upper bounds and the steps."""
     op.control = Control.PARALLEL
     (region,) = reader.regions(op)
@@ -36,11 +37,11 @@ def _iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Regio
 def parallel(reader: Reader, op: Op) -> None:
     rank = reader.numbers(op.handle.attributes["operandSegmentSizes"])[0]
     bounds = list(map(reader.index, operands_of(op.handle, 0, 3 * rank)))
-    _iterate(reader, op, [bounds[k * rank : (k + 1) * rank] for k in range(3)])
+    iterate(reader, op, [bounds[k * rank : (k + 1) * rank] for k in range(3)])
 
 
 @parallel.only_if
-def _reduces_no_tensor(reader: Reader, handle: object) -> bool:
+def reduces_no_tensor(reader: Reader, handle: ir.Operation) -> bool:
     return not unknown.touches_tensors(handle)
 
 
@@ -48,7 +49,7 @@ def _reduces_no_tensor(reader: Reader, handle: object) -> bool:
 def forall(reader: Reader, op: Op) -> None:
     attributes, dynamic = op.handle.attributes, iter(operands_of(op.handle))
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    region = _iterate(reader, op, [reader.mixed(reader.numbers(attributes[name]), dynamic) for name in names])
+    region = iterate(reader, op, [reader.mixed(reader.numbers(attributes[name]), dynamic) for name in names])
     shared = region.blocks[0].arguments
     first = len(op.handle.operands) - len(shared)
     for position, argument in enumerate(shared):
@@ -109,5 +110,5 @@ def _forall(rewriter: Rewriter, op: Op) -> None:
             shared.handle.replace_all_uses_with(rewriter.buffers[shared])
             body.handle.erase_argument(shared.index)
         counts = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])[:3]
-        attributes = attributes_of(op.handle) | rewriter.build.segments(*counts, 0)
-        rewriter.recreate(op, operands_of(op.handle, 0, sum(counts)), attributes)
+        op.handle.attributes["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get([*counts, 0])
+        rewriter.recreate(op, operands_of(op.handle, 0, sum(counts)))

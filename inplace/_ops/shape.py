@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Control, Op
+from inplace._analysis.model.program import Op
 from inplace._ops import scf
 from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import pass_on
@@ -14,10 +14,7 @@ describe(Traits(Role.YIELD, Purity.PURE), "shape.assuming_yield")
 
 @op("shape.assuming", form=pass_on)
 def assuming(reader: Reader, op: Op) -> None:
-    op.control = Control.BRANCH
-    reader.regions(op)
-    reader.results(op)
+    scf.guarded_branch(reader, op, [])
 
 
-assuming_yield = op("shape.assuming_yield", form=pass_on, follows_parent=True)(scf.yield_.effects)
-assuming_yield.applies = scf.yield_.applies
+scf.yields_like_scf("shape.assuming_yield")

@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inplace._analysis.model.program import Access, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
-from inplace._mlir.builder import attributes_of
 from inplace._mlir.types import Layout
 from inplace._ops.registry import Model
 from inplace._passes.bufferize.rewriter import Rewriter
@@ -150,7 +149,7 @@ def _form(spec: OpSpec, rewriter: Rewriter, op: Op) -> None:
             rewriter.buffers[result] = operands[result.sources[0].index]
         else:
             result.handle.set_type(rewriter.type(result))
-    new = rewriter.recreate(op, operands, attributes_of(op.handle), spec.buffer_name or "", written)
+    new = rewriter.recreate(op, operands, spec.buffer_name or "", written)
     for result in op.results:
         if result not in written:
             rewriter.buffers[result] = new.results[result.index - sum(gone.index < result.index for gone in written)]

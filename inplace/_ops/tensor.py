@@ -1,17 +1,19 @@
-"""Tensor ops on one element, or on the shape alone."""
+"""Tensor ops on elements at given indices, or on the shape alone."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
-from inplace._analysis.model.program import Op, Storage
+from inplace._analysis.model.program import Op, Storage, Value
 from inplace._analysis.model.windows import element
 from inplace._mlir import ir
-from inplace._mlir.builder import constant_of, operands_of
-from inplace._mlir.types import is_tensor
+from inplace._mlir.builder import Builder, Size, attributes_of, constant_of, operands_of
+from inplace._mlir.types import Layout, is_tensor
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.rewriter import Rewriter
-from inplace._passes.read.reader import READ, SHAPE_ONLY, UPDATE, Reader
+from inplace._passes.layouts import Layouts
+from inplace._passes.read.reader import MODIFY, READ, SHAPE_ONLY, UPDATE, Reader
 
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "tensor.*")  # an index or a size may be out of range
 describe(Traits(Role.MENTION, Purity.PURE), "tensor.rank", "tensor.yield")
@@ -48,7 +50,7 @@ def insert(reader: Reader, op: Op) -> None:
 @insert.buffer_form
 def _insert(rewriter: Rewriter, op: Op) -> None:
     operands = rewriter.operands(op)
-    rewriter.build.create("memref.store", operands)
+    rewriter.build.create("memref.store", operands, attributes=attributes_of(op.handle))
     rewriter.replace(op, operands[1])
 
 
@@ -61,6 +63,67 @@ def dim(reader: Reader, op: Op) -> None:
 @dim.buffer_form
 def _dim(rewriter: Rewriter, op: Op) -> None:
     rewriter.replace_scalar(op, op.name.replace("tensor.", "memref."))
+
+
+def in_space_of_operand(layouts: Layouts, result: Value) -> Layout:
+    assert result.op is not None
+    return Layout(space=layouts.of[result.op.operands[0].value].space)
+
+
+@op("tensor.gather")
+def gather(reader: Reader, op: Op) -> None:
+    """`result[b..., s...] = source[s...]`, with the coordinates `indices[b..., :]` in the gathered dimensions."""
+    reader.operands(op, READ)
+    reader.result(op, storage=Storage.FRESH)
+
+
+gather.result_layout(in_space_of_operand)
+
+
+@gather.buffer_form
+def _gather(rewriter: Rewriter, op: Op) -> None:
+    (source, indices), (result,), build = rewriter.operands(op), op.results, rewriter.build
+    dims, batch = list(op.handle.attributes["gather_dims"]), build.shape(indices)[:-1]
+    keeps_rank = len(result.type.dims) == len(batch) + source.type.rank
+    sizes = [
+        1 if dim in dims else size for dim, size in enumerate(build.shape(source)) if keeps_rank or dim not in dims
+    ]
+    _, position = build.for_each_element(rewriter.alloc_with_shape(result, [*batch, *sizes]))
+    build.create("linalg.yield", [build.load(source, _indexed_position(build, indices, dims, position, source))])
+    rewriter.replace(op)
+
+
+@op("tensor.scatter")
+def scatter(reader: Reader, op: Op) -> None:
+    """The inverse of a gather. Which elements it writes is known only at run time."""
+    reader.operand(op, 0, READ)
+    reader.tie(op, 1, MODIFY)
+    reader.operand(op, 2, READ)
+
+
+@scatter.buffer_form
+def _scatter(rewriter: Rewriter, op: Op) -> None:
+    (source, target, indices), build = rewriter.operands(op), rewriter.build
+    dims = list(op.handle.attributes["scatter_dims"])
+    body, position = build.loops(build.shape(source))
+    body.store(body.load(source, position), target, _indexed_position(body, indices, dims, position, target))
+    rewriter.replace(op, target)
+
+
+def _indexed_position(
+    build: Builder, indices: ir.Value, dims: list[int], position: Sequence[ir.Value], whole: ir.Value
+) -> list[Size]:
+    """Where the element at `position` of a gather's result, or of a scatter's source, lies in `whole`."""
+    batch = indices.type.rank - 1
+    found: list[Size] = list(position[batch:])
+    if len(found) == whole.type.rank:
+        found = [index for dim, index in enumerate(found) if dim not in dims]
+    for column, dim in enumerate(dims):  # the dimensions are sorted
+        coordinate = build.load(indices, [*position[:batch], column])
+        if coordinate.type != build.index_type:
+            coordinate = build.value("arith.index_castui", [coordinate], build.index_type)
+        found.insert(dim, coordinate)
+    return found
 
 
 def has_run_time_shapes(handle: ir.Operation) -> bool:

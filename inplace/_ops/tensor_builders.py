@@ -4,25 +4,18 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Op, Storage, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of
-from inplace._mlir.types import Layout
-from inplace._ops.registry import Hints, Padding, hint, op
-from inplace._ops.tensor import has_run_time_shapes
+from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of, static_sizes
+from inplace._ops.registry import Hints, Padding, Purity, hint, op, purity_of
+from inplace._ops.tensor import has_run_time_shapes, in_space_of_operand
 from inplace._passes.bufferize.rewriter import Rewriter
-from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, Reader
 
 
 def _new(reader: Reader, op: Op) -> None:
     """It reads its tensor operands, and its result has a buffer of its own."""
-    for index in range(len(op.handle.operands) if op.name == "tensor.concat" else op.name == "tensor.pad"):
-        reader.operand(op, index, READ)
+    if op.name in ("tensor.concat", "tensor.pad"):
+        reader.operands(op, READ)
     reader.result(op, storage=Storage.FRESH)
-
-
-def in_space_of_operand(layouts: Layouts, result: Value) -> Layout:
-    assert result.op is not None
-    return Layout(space=layouts.of[result.op.operands[0].value].space)
 
 
 def is_fillable(scalar: ir.Value) -> bool:
@@ -35,10 +28,6 @@ def _fill(build: Builder, scalar: ir.Value, buffer: ir.Value) -> None:
     else:
         build.for_each_element(buffer)
         build.create("linalg.yield", [scalar])
-
-
-def _dynamic(build: Builder, result: Value, sizes: list[Size]) -> list[ir.Value]:
-    return [build.index(size) for size, static in zip(sizes, result.type.dims, strict=True) if static is None]
 
 
 def constant_payload(handle: ir.Operation) -> ir.Value | None:
@@ -56,16 +45,22 @@ def _generate(rewriter: Rewriter, op: Op, buffer: ir.Value) -> None:
     if (scalar := constant_payload(op.handle)) is not None:
         _fill(build, scalar, buffer)
     else:
-        old = op.handle.regions[0].blocks[0]
-        *body, end = old.operations
-        block, indices = build.for_each_element(buffer)
-        for argument, index in zip(old.arguments, indices, strict=True):
-            argument.replace_all_uses_with(index)
-        for inner in body:
-            block.append(inner)
-        build.create("linalg.yield", [end.operands[0]])
-        end.erase()
+        _, indices = build.for_each_element(buffer)
+        build.create("linalg.yield", [_inline_payload(build, op, indices)])
     rewriter.move_before(op)
+
+
+def _inline_payload(build: Builder, op: Op, indices: list[ir.Value]) -> ir.Value:
+    """Move the payload's ops to where the builder is, and give the element that they compute."""
+    block = op.handle.regions[0].blocks[0]
+    *body, end = block.operations
+    for argument, index in zip(block.arguments, indices, strict=True):
+        argument.replace_all_uses_with(index)
+    for inner in body:
+        build.point.block.append(inner)
+    element = end.operands[0]
+    end.erase()
+    return element
 
 
 from_elements = op("tensor.from_elements")(_new)
@@ -81,13 +76,13 @@ concat.result_layout(in_space_of_operand)
 def _from_elements(rewriter: Rewriter, op: Op) -> None:
     (result,) = op.results
     buffer, shape = rewriter.alloc(result), result.type.dims
-    numbers = [rewriter.build.index(k) for k in range(max(shape, default=0))]
+    numbers = [rewriter.build.index(k) for k in range(0 if 0 in shape else max(shape, default=0))]
     for position, scalar in enumerate(operands_of(op.handle)):
         indices = []
         for size in reversed(shape):
             position, index = divmod(position, size)
             indices.append(numbers[index])
-        rewriter.build.create("memref.store", [scalar, buffer, *reversed(indices)])
+        rewriter.build.store(scalar, buffer, indices[::-1])
     rewriter.replace(op)
 
 
@@ -112,31 +107,53 @@ def padding(handle: ir.Operation) -> tuple[list[Size], list[Size]]:
 
 @pad.buffer_form
 def _pad(rewriter: Rewriter, op: Op) -> None:
+    """As a rule the whole buffer is filled, and the source is then copied over its middle."""
     (operand,), (result,), build = op.operands, op.results, rewriter.build
     source, (low, high) = rewriter.buffer(operand), padding(op.handle)
-    sizes = [build.dim(source, dim) for dim in range(len(low))]
+    sizes = build.shape(source)
     padded = [build.add(build.add(*before), after) for *before, after in zip(sizes, low, high, strict=True)]
-    buffer = rewriter.alloc(result, _dynamic(build, result, padded))
-    _generate(rewriter, op, buffer)
-    if operand.needs:
-        build.copy(source, build.box(buffer, rewriter.layouts.of[result], low, sizes))
+    buffer = rewriter.alloc_with_shape(result, padded)
+    crops = any(isinstance(amount, int) and amount < 0 for amount in (*low, *high))
+    payload = op.handle.regions[0].blocks[0].operations
+    if crops or any(purity_of(inner.operation) is not Purity.PURE for inner in payload):
+        _pad_each_element(build, op, source, buffer, low)
+    else:
+        _generate(rewriter, op, buffer)
+        if operand.needs:
+            _copy_into(rewriter, source, result, low, sizes)
     rewriter.replace(op)
+
+
+def _pad_each_element(build: Builder, op: Op, source: ir.Value, buffer: ir.Value, low: list[Size]) -> None:
+    """Run the payload only for the padding: at the source's indices it might trap."""
+    _, indices = build.for_each_element(buffer)
+    at = [build.arithmetic("subi", index, amount) for index, amount in zip(indices, low, strict=True)]
+    element = build.load_or_else(source, at, range(len(at)), lambda outside: _inline_payload(outside, op, indices))
+    build.create("linalg.yield", [element])
+
+
+def _copy_into(rewriter: Rewriter, piece: ir.Value, whole: Value, offsets: list[Size], sizes: list[Size]) -> None:
+    """A piece that starts at the end has no elements, and memref.subview refuses such an offset."""
+    ends = zip(static_sizes(offsets), whole.type.dims, strict=True)
+    if 0 not in static_sizes(sizes) and not any(start is not None and start == end for start, end in ends):
+        build = rewriter.build
+        build.copy(piece, build.box(rewriter.buffers[whole], rewriter.layouts.of[whole], offsets, sizes))
 
 
 @concat.buffer_form
 def _concat(rewriter: Rewriter, op: Op) -> None:
     (result,), build, axis = op.results, rewriter.build, op.handle.attributes["dim"].value
     pieces, rank = rewriter.operands(op), len(result.type.dims)
-    shapes = [[build.dim(piece, dim) for dim in range(rank)] for piece in pieces]
+    shapes = [build.shape(piece) for piece in pieces]
     starts: list[Size] = [0]
     for shape in shapes:
         starts.append(build.add(starts[-1], shape[axis]))
     sizes = [starts[-1] if dim == axis else shapes[0][dim] for dim in range(rank)]
-    buffer = rewriter.alloc(result, _dynamic(build, result, sizes))
+    rewriter.alloc_with_shape(result, sizes)
     for operand, piece, shape, start in zip(op.operands, pieces, shapes, starts, strict=False):
         if operand.needs:
             offsets = [start if dim == axis else 0 for dim in range(rank)]
-            build.copy(piece, build.box(buffer, rewriter.layouts.of[result], offsets, shape))
+            _copy_into(rewriter, piece, result, offsets, shape)
     rewriter.replace(op)
 
 

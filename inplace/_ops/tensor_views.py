@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
@@ -10,7 +11,18 @@ from inplace._analysis.model.program import Op, Operand, Pin, Value, use
 from inplace._analysis.model.windows import Window, covers
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, Builder, attributes_of, mixed_sizes, operands_of
-from inplace._mlir.types import Layout, Static, TensorType, fits, sliced, statics, strides_of, times
+from inplace._mlir.types import (
+    Layout,
+    Static,
+    TensorType,
+    fits,
+    layout_of,
+    memref_type,
+    sliced,
+    statics,
+    strides_of,
+    times,
+)
 from inplace._ops.registry import Hints, hint, op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.bufferize.rewriter import Rewriter
@@ -47,17 +59,41 @@ def _dropped(sizes: tuple[int, ...], shape: tuple[Static, ...]) -> tuple[int, ..
     return tuple(dropped)
 
 
-def _slice_layout(reader: Reader, op: Op, layout: Layout, whole: TensorType, part: TensorType) -> Layout:
-    offsets, sizes, strides = _static_box(reader, op.handle)
-    dropped = _dropped(sizes, part.dims)
-    return sliced(layout, whole.dims, statics(offsets), statics(strides), dropped)
+def _subview(rewriter: Rewriter, whole: Operand, buffer: ir.Value, layout: Layout, part: TensorType) -> ir.Value:
+    """The window that a slice op takes of its operand `whole`, whose buffer has this layout."""
+    build, op = rewriter.build, whole.op
+    offsets, sizes, steps = map(statics, box := _static_box(rewriter.reader, op.handle))
+    counts = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])[-3:]
+    operands = [buffer, *operands_of(op.handle, whole.index + 1)]
+    attributes = attributes_of(op.handle) | build.segments(1, *counts)
+    dims, dropped = whole.value.type.dims, _dropped(box[1], part.dims)
+    type_ = part.memref(sliced(layout, dims, offsets, steps, dropped))
+    if not dropped or 1 not in part.dims:
+        return build.value("memref.subview", operands, type_, attributes)
+    full = sliced(layout, dims, offsets, steps)
+    if all(_is_told_by_strides(sizes, strides_of(each, dims), type_) for each in (layout, full)):
+        return build.value("memref.subview", operands, type_, attributes)
+    view = build.value("memref.subview", operands, memref_type(sizes, part.element, full), attributes)
+    base, offset, *lists = build.metadata(view)
+    return build.reinterpret(base, type_, offset, *([n for k, n in enumerate(ns) if k not in dropped] for ns in lists))
 
 
-def _subview(rewriter: Rewriter, op: Op, buffer: ir.Value, first: int, type_: ir.Type) -> ir.Value:
-    attributes = op.handle.attributes
-    counts = rewriter.reader.numbers(attributes["operandSegmentSizes"])[-3:]
-    given = {name: attributes[name] for name in _STATIC} | rewriter.build.segments(1, *counts)
-    return rewriter.build.value("memref.subview", [buffer, *operands_of(op.handle, first)], type_, given)
+def _is_told_by_strides(sizes: Sequence[Static], strides: Sequence[Static], result: ir.Type) -> bool:
+    """Does MLIR see which unit dimensions a memref.subview drops, where it keeps some?
+
+    It drops the first ones whose stride the result has fewer of. With sizes [1, 4, 1] and dynamic strides, that is
+    dimension 0 even if the result is 1x4. The verifier uses the window's strides, and lowering uses the source's.
+    """
+    if None in sizes and all(stride is None for stride in strides[:-1]):
+        return False  # newer verifiers then go by the sizes, and fail if a dynamic one is a constant
+    wanted = layout_of(result).strides
+    spare, kept = Counter(strides) - Counter(wanted), []
+    for size, stride in zip(sizes, strides, strict=True):
+        if size == 1 and spare[stride]:
+            spare[stride] -= 1
+        else:
+            kept.append((size, stride))
+    return kept == list(zip(statics(result.shape), wanted or (), strict=True))
 
 
 @op("tensor.extract_slice")
@@ -79,22 +115,22 @@ def _extract_slice_layout(layouts: Layouts, result: Value) -> Layout:
     layout = layouts.given(source)
     if not source.in_place:
         return layout
-    return _slice_layout(layouts.reader, source.op, layout, source.value.type, result.type)
+    offsets, sizes, steps = _static_box(layouts.reader, source.op.handle)
+    return sliced(layout, source.value.type.dims, statics(offsets), statics(steps), _dropped(sizes, result.type.dims))
 
 
 @extract_slice.buffer_form
 def _extract_slice(rewriter: Rewriter, op: Op) -> None:
     """Out of place, only the window is copied."""
     (source,), (result,) = op.operands, op.results
+    layout = rewriter.layouts.of[source.value]
     if source.in_place:
-        rewriter.replace(op, _subview(rewriter, op, rewriter.buffer(source), 1, rewriter.type(result)))
+        rewriter.replace(op, _subview(rewriter, source, rewriter.buffer(source), layout, result.type))
         return
     _, offsets, sizes, _ = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])
     fresh = rewriter.alloc(result, operands_of(op.handle, 1 + offsets, 1 + offsets + sizes))
     if source.needs:
-        layout = _slice_layout(rewriter.reader, op, rewriter.layouts.of[source.value], source.value.type, result.type)
-        view = _subview(rewriter, op, rewriter.buffers[source.value], 1, result.type.memref(layout))
-        rewriter.build.copy(view, fresh)
+        rewriter.build.copy(_subview(rewriter, source, rewriter.buffers[source.value], layout, result.type), fresh)
     rewriter.replace(op)
 
 
@@ -130,8 +166,7 @@ def _insert_slice(rewriter: Rewriter, op: Op) -> None:
     part, whole = rewriter.buffer(source), rewriter.buffer(destination)
     if source.needs and not rewriter.is_self_copy(destination):
         layout = rewriter.layouts.given(destination)
-        layout = _slice_layout(rewriter.reader, op, layout, destination.value.type, source.value.type)
-        rewriter.build.copy(part, _subview(rewriter, op, whole, 2, source.value.type.memref(layout)))
+        rewriter.build.copy(part, _subview(rewriter, destination, whole, layout, source.value.type))
     rewriter.replace(op, *[whole] * len(op.results))
 
 
@@ -231,9 +266,11 @@ def reshape(reader: Reader, op: Op) -> None:
 
 @reshape.accepts_layout
 def _is_contiguous(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
-    """An unranked buffer may have any strides."""
-    shape = operand.value.type.shape
-    return operand.index == 1 or (shape is not None and fits(layout, Layout(space=layout.space), shape))
+    """An unranked buffer may have any strides. A shape of dynamic length is lowered as if it had no layout."""
+    type_ = operand.value.type
+    if operand.index == 1 and type_.is_static:
+        return True
+    return type_.shape is not None and fits(layout, Layout(space=layout.space), type_.shape)
 
 
 @reshape.result_layout
@@ -245,7 +282,8 @@ def _reshape_layout(layouts: Layouts, result: Value) -> Layout:
 def _reshape(rewriter: Rewriter, op: Op) -> None:
     (source, shape), (result,) = op.operands, op.results
     operands = [rewriter.buffer(source, rewriter.layouts.of[result]), rewriter.buffer(shape)]
-    rewriter.replace(op, rewriter.build.value("memref.reshape", operands, rewriter.type(result)))
+    reshaped = rewriter.build.value("memref.reshape", operands, rewriter.type(result), attributes_of(op.handle))
+    rewriter.replace(op, reshaped)
 
 
 def _inserted_box(handle: ir.Operation) -> Box:

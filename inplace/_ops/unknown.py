@@ -78,8 +78,6 @@ def _refusal(name: str) -> str:
     if name in RETIRED:
         return f"'{name}' is retired; write '{RETIRED[name]}'"
     ways = "describe it with --ops FILE, or keep it on tensors with --allow-unknown-ops"
-    if name.startswith(("arith.", "math.")):
-        ways = f"run --convert-elementwise-to-linalg first, {ways}"
     return f"'{name}' works on tensors but has no model; {ways}"
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Op, Operand, Pin
 from inplace._analysis.model.windows import Window
 from inplace._mlir import ir
-from inplace._mlir.builder import attributes_of, operands_of
-from inplace._mlir.types import Layout, strides_of
+from inplace._mlir.builder import Builder, Size, attributes_of, operands_of
+from inplace._mlir.types import Layout, Static, layout_of, memref_type, statics, strides_of
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.layouts import Layouts
@@ -60,13 +62,13 @@ def transfer_write(reader: Reader, op: Op) -> None:
     reader.tie(op, 1, UPDATE if is_whole else MODIFY, window)
 
 
-@op("vector.gather", form=destination_style)
+@op("vector.gather")
 def gather(reader: Reader, op: Op) -> None:
     reader.has_layout_demands = True
     reader.operand(op, 0, READ)
 
 
-@op("vector.scatter", form=destination_style)
+@op("vector.scatter")
 def scatter(reader: Reader, op: Op) -> None:
     reader.has_layout_demands = True
     reader.tie(op, 0, MODIFY)
@@ -74,11 +76,71 @@ def scatter(reader: Reader, op: Op) -> None:
 
 @gather.accepts_layout
 @scatter.accepts_layout
-def _has_no_known_gaps(layouts: Layouts, base: Operand, layout: Layout) -> bool:
-    """On a buffer, the index vector counts elements of memory."""
-    shape = base.value.type.dims
-    pairs = zip(strides_of(layout, shape), strides_of(Layout(), shape), strict=True)
-    return all(stride is None or stride == plain for stride, plain in pairs)
+def _can_be_indexed(layouts: Layouts, base: Operand, layout: Layout) -> bool:
+    """The arith ops that work out memory offsets take no signed or unsigned integers."""
+    element = base.op.handle.operands[1 + len(base.value.type.dims)].type.element_type
+    is_signless = isinstance(element, ir.IndexType) or element.is_signless
+    return _is_contiguous(layout, base.value.type.dims) or (layout.is_strided and is_signless)
+
+
+def _is_contiguous(layout: Layout, shape: Sequence[Static]) -> bool:
+    plain = strides_of(Layout(), shape)
+    return layout.strides is None or (layout.strides == plain and None not in plain)
+
+
+@gather.buffer_form
+@scatter.buffer_form
+def _gather_or_scatter(rewriter: Rewriter, op: Op) -> None:
+    """On a tensor the indices count elements in row-major order; on a buffer they count elements of memory."""
+    if not op.operands:
+        return
+    operands = rewriter.operands(op)
+    base, end = operands[0], 2 + operands[0].type.rank
+    if not _is_contiguous(layout_of(base.type), statics(base.type.shape)):
+        operands[:end] = _in_memory_order(rewriter.build, base, operands[1 : end - 1], operands[end - 1])
+    if op.results:
+        rewriter.recreate(op, operands)
+        rewriter.replace(op, base)
+    else:
+        for index in range(end):
+            op.handle.operands[index] = operands[index]
+
+
+def _in_memory_order(build: Builder, buffer: ir.Value, start: list[ir.Value], indices: ir.Value) -> list[ir.Value]:
+    """A base, offsets and indices for the same elements. The base is the buffer's allocation, as one row."""
+    allocation, offset, sizes, strides = build.metadata(buffer)
+    last = offset
+    for size, stride in zip(sizes, strides, strict=True):
+        last = build.add(last, build.arithmetic("maxsi", build.arithmetic("muli", build.add(size, -1), stride), 0))
+    length, outer = build.add(last, 1), len(sizes) - 1
+    type_ = memref_type([*[1] * outer, None], buffer.type.element_type, Layout(space=buffer.type.memory_space))
+    row = build.reinterpret(allocation, type_, 0, [*[1] * outer, length], [*[length] * outer, 1])
+    first: Size = start[0]
+    for index, size in zip(start[1:], sizes[1:], strict=True):
+        first = build.add(build.arithmetic("muli", first, size), index)
+    return [row, *[build.index(0)] * len(sizes), _memory_offsets(build, indices, first, offset, sizes, strides)]
+
+
+def _memory_offsets(
+    build: Builder, indices: ir.Value, first: Size, offset: Size, sizes: list[Size], strides: list[Size]
+) -> ir.Value:
+    """Where in memory the elements lie that are number `first + indices` in row-major order."""
+    type_ = ir.VectorType.get(indices.type.shape, build.index_type, scalable=indices.type.scalable_dims)
+
+    def spread(number: Size) -> ir.Value:
+        return build.value("vector.broadcast", [build.index(number)], type_)
+
+    def apply(name: str, a: ir.Value, b: ir.Value) -> ir.Value:
+        return build.value(f"arith.{name}", [a, b], type_)
+
+    if indices.type != type_:
+        indices = build.value("arith.index_cast", [indices], type_)
+    rest, total = apply("addi", indices, spread(first)), spread(offset)
+    for size, stride in zip(sizes[:0:-1], strides[:0:-1], strict=True):
+        divisor = spread(build.arithmetic("maxui", size, 1))  # an empty tensor is valid if the mask is all false
+        total = apply("addi", total, apply("muli", apply("remui", rest, divisor), spread(stride)))
+        rest = apply("divui", rest, divisor)
+    return apply("addi", total, apply("muli", rest, spread(strides[0])))
 
 
 @op("vector.mask")
@@ -92,7 +154,7 @@ def mask(reader: Reader, op: Op) -> None:
 def _mask(rewriter: Rewriter, op: Op) -> None:
     rewriter.regions(op)
     if op.results:
-        rewriter.recreate(op, operands_of(op.handle), attributes_of(op.handle))
+        rewriter.recreate(op, operands_of(op.handle))
 
 
 @op("vector.yield", follows_parent=True)
@@ -109,7 +171,7 @@ def _mask_yield(rewriter: Rewriter, op: Op) -> None:
     if op.operands:
         rewriter.recreated.move_before(op.handle)
         rewriter.build.move_to(op.handle, op.handle.location)
-        rewriter.build.create("vector.yield")
+        rewriter.build.create("vector.yield", attributes=attributes_of(op.handle))
         rewriter.buffers.update((operand.targets[0], rewriter.buffer(operand)) for operand in op.operands)
         rewriter.replace(op)
 

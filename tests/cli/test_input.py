@@ -55,7 +55,7 @@ def function(line: str) -> str:
         ("%0 = tensor.expand_shape %t [[0, 1]] : tensor<4xf32> into tensor<2x2xf32>", "newer or older LLVM"),
         ("mine.scan %t : tensor<4xf32>", "print the generic form"),
         ('"mine.scan"(%t) : (tensor<4xf32>) -> ()', "use --allow-unregistered-dialect"),
-        ("%0 = arith.addf %t, %t : tensor<4xf32>", "--allow-unknown-ops"),
+        ("%0 = tensor.bitcast %t : tensor<4xf32> to tensor<4xi32>", "--allow-unknown-ops"),
         ("%0 = tensor.cast %t : tensor<4xf32> to tensor<5xf32>", "cast incompatible"),
         ("é", "UTF-8"),
     ],
@@ -75,9 +75,9 @@ def test_a_function_name_that_is_not_utf8_is_refused():
 
 
 def test_an_error_points_into_the_input_and_then_at_the_front_end(inplace):
-    text = LOCATED.replace("tensor.insert %x into %t[%i]", "arith.addf %t, %t")
+    text = LOCATED.replace("tensor.insert %x into %t[%i]", "tensor.bitcast %t : tensor<8xf32> to")
     first, second = inplace("analyze", stdin=text).err.splitlines()
-    assert first.startswith("<stdin>:3:10: error: 'arith.addf'")
+    assert first.startswith("<stdin>:3:10: error: 'tensor.bitcast'")
     assert second == "model.py:7:3: note: the op comes from here"
 
 

@@ -52,3 +52,50 @@ func.func @a_select_joins_different_layouts(%t: tensor<4xi32>, %false: i1) -> te
   %s = arith.select %false, %a, %b : tensor<2xi32>
   return %s : tensor<2xi32>
 }
+// -----
+// PRINTS: 12 14 16 18 | 1 2 3 4
+// COPIES: 0, ALLOCS: 1
+func.func @an_elementwise_op_leaves_its_operands_alone(%a: tensor<2x2xi32>, %b: tensor<2x2xi32>) -> (tensor<2x2xi32>, tensor<2x2xi32>) {
+  %s = arith.addi %a, %b overflow<nsw> : tensor<2x2xi32>
+  return %s, %a : tensor<2x2xi32>, tensor<2x2xi32>
+}
+// -----
+// PRINTS: 11 12 3 4
+// COPIES: 0, ALLOCS: 3
+func.func @a_select_on_a_tensor_chooses_each_element(%a: tensor<?xi32>, %b: tensor<?xi32>, %c4: index, %k2: i32) -> tensor<?xi32> {
+  %two = tensor.splat %k2[%c4] : tensor<?xi32>
+  %more = arith.cmpi sgt, %a, %two : tensor<?xi32>
+  %r = arith.select %more, %a, %b : tensor<?xi1>, tensor<?xi32>
+  return %r : tensor<?xi32>
+}
+// -----
+// PRINTS: 0 1 | 1 1
+// COPIES: 0, ALLOCS: 2
+func.func @an_elementwise_op_may_have_two_results(%a: tensor<2xi8>) -> (tensor<2xi8>, tensor<2xi1>) {
+  %k = arith.constant dense<-1> : tensor<2xi8>
+  %sum, %carry = arith.addui_extended %a, %k : tensor<2xi8>, tensor<2xi1>
+  return %sum, %carry : tensor<2xi8>, tensor<2xi1>
+}
+// -----
+// PRINTS: 4 3 | 16 9 | 1
+// COPIES: 0, ALLOCS: 4
+func.func @casts_and_math_work_on_views_and_on_rank_zero(%a: tensor<4xi32>, %z: tensor<f32>) -> (tensor<2xindex>, tensor<2xf32>, tensor<i1>) {
+  %v = tensor.extract_slice %a[3] [2] [-1] : tensor<4xi32> to tensor<2xi32>
+  %i = arith.index_cast %v : tensor<2xi32> to tensor<2xindex>
+  %f = arith.sitofp %v : tensor<2xi32> to tensor<2xf32>
+  %zero = arith.constant dense<0.0> : tensor<2xf32>
+  %square = math.fma %f, %f, %zero fastmath<fast> : tensor<2xf32>
+  %same = arith.cmpf oeq, %z, %z : tensor<f32>
+  return %i, %square, %same : tensor<2xindex>, tensor<2xf32>, tensor<i1>
+}
+// -----
+// PRINTS: 1 9 16 36
+// COPIES: 2, ALLOCS: 6
+// NOT: through alloc_tensor
+func.func @an_elementwise_op_needs_no_rank(%a: tensor<2x3xi32>) -> tensor<2x2xi32> {
+  %v = tensor.extract_slice %a[0, 0] [2, 2] [1, 2] : tensor<2x3xi32> to tensor<2x2xi32>
+  %u = tensor.cast %v : tensor<2x2xi32> to tensor<*xi32>
+  %p = arith.muli %u, %u : tensor<*xi32>
+  %r = tensor.cast %p : tensor<*xi32> to tensor<2x2xi32>
+  return %r : tensor<2x2xi32>
+}

@@ -163,3 +163,16 @@ func.func @reshape_takes_its_shape_from_a_strided_view() -> tensor<?x?xi32> {
   %r = tensor.reshape %t(%shape) : (tensor<6xi32>, tensor<2xindex>) -> tensor<?x?xi32>
   return %r : tensor<?x?xi32>
 }
+// -----
+// PRINTS: 2 3
+// COPIES: 1, ALLOCS: 1
+func.func @a_shape_of_dynamic_length_must_be_contiguous(%t: tensor<6xi32>, %c0: index, %c1: index, %c2: index) -> (index, index) {
+  %data = arith.constant dense<1> : tensor<6xi32>
+  %all = arith.constant dense<[6, 1, 2, 3]> : tensor<4xindex>
+  %shape = tensor.extract_slice %all[2] [%c2] [1] : tensor<4xindex> to tensor<?xindex>
+  %r = tensor.reshape %data(%shape) : (tensor<6xi32>, tensor<?xindex>) -> tensor<*xi32>
+  %k = tensor.cast %r : tensor<*xi32> to tensor<?x?xi32>
+  %a = tensor.dim %k, %c0 : tensor<?x?xi32>
+  %b = tensor.dim %k, %c1 : tensor<?x?xi32>
+  return %a, %b : index, index
+}

@@ -9,7 +9,7 @@ from tests.ops.cases import read_cases
 from tests.support.batch import execute_batch
 
 CASES = read_cases()
-DIALECTS = ("arith", "tensor", "linalg", "vector", "scf", "cf", "bufferization", "ml_program", "func")
+DIALECTS = ("arith", "tensor", "linalg", "vector", "math", "affine", "scf", "cf", "bufferization", "ml_program", "func")
 each_case = pytest.mark.parametrize("case", CASES, ids=[f"{case.file}-{case.name}" for case in CASES])
 bufferize = partial(inplace.bufferize, bufferize_function_boundaries=True)
 

@@ -80,8 +80,8 @@ func.func @gather_reads_anywhere(%k7: i32, %k9: i32) -> (tensor<4xi32>, i32) {
 }
 // -----
 // PRINTS: 4
-// COPIES: 1, ALLOCS: 1
-func.func @gather_from_a_strided_view_copies_it(%c0: index) -> i32 {
+// COPIES: 0, ALLOCS: 0
+func.func @gather_from_a_strided_view_needs_no_copy(%c0: index) -> i32 {
   %t = arith.constant dense<[1, 2, 3, 4]> : tensor<4xi32>
   %s = tensor.extract_slice %t[0] [2] [2] : tensor<4xi32> to tensor<2xi32>
   %at = arith.constant dense<[1, 0]> : vector<2xi32>
@@ -99,4 +99,22 @@ func.func @scatter_keeps_the_elements_that_it_misses(%c0: index, %k7: i32) -> (t
   %mask = arith.constant dense<[true, false]> : vector<2xi1>
   %r = vector.scatter %t[%c0] [%at], %mask, %at : tensor<4xi32>, vector<2xi32>, vector<2xi1>, vector<2xi32> -> tensor<4xi32>
   return %r, %t : tensor<4xi32>, tensor<4xi32>
+}
+// -----
+// PRINTS: 8 5 4 7 | 1 2 3 4 5 6 5 8 9 10 11 12 13 14 8 16
+// COPIES: 0, ALLOCS: 1
+func.func @indices_count_the_elements_of_a_view_in_row_major_order(%t: tensor<?x?xi32>, %c0: index, %c1: index, %c2: index) -> (tensor<4xi32>, tensor<?x?xi32>) {
+  %back = tensor.extract_slice %t[1, 3] [2, 2] [-1, -3] : tensor<?x?xi32> to tensor<2x2xi32>
+  %i = arith.constant dense<[-1, 0, 1, 99]> : vector<4xi32>
+  %mask = arith.constant dense<[true, true, true, false]> : vector<4xi1>
+  %other = arith.constant dense<7> : vector<4xi32>
+  %v = vector.gather %back[%c0, %c1] [%i], %mask, %other : tensor<2x2xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
+  %e = tensor.empty() : tensor<4xi32>
+  %g = vector.transfer_write %v, %e[%c0] : vector<4xi32>, tensor<4xi32>
+  %odd = tensor.extract_slice %t[1, 0] [2, 2] [%c2, 2] : tensor<?x?xi32> to tensor<2x2xi32>
+  %j = arith.constant dense<[3, 1, 0, 0]> : vector<4xindex>
+  %two = arith.constant dense<[true, true, false, false]> : vector<4xi1>
+  %s = vector.scatter %odd[%c0, %c0] [%j], %two, %v : tensor<2x2xi32>, vector<4xindex>, vector<4xi1>, vector<4xi32> -> tensor<2x2xi32>
+  %r = tensor.insert_slice %s into %t[1, 0] [2, 2] [%c2, 2] : tensor<2x2xi32> into tensor<?x?xi32>
+  return %g, %r : tensor<4xi32>, tensor<?x?xi32>
 }

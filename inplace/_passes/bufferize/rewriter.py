@@ -10,7 +10,8 @@ from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_cop
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Storage, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, anchor_of, attributes_of, operands_of
+from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
+from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
 from inplace._ops import unknown
 from inplace._passes.layouts import Layouts
@@ -154,6 +155,10 @@ class Rewriter:
         buffer = self.buffers[value] = self.build.alloc(self.type(value), dynamic_sizes)
         return buffer
 
+    def alloc_with_shape(self, value: Value, shape: Sequence[Size]) -> ir.Value:
+        pairs = zip(shape, value.type.dims, strict=True)
+        return self.alloc(value, [self.build.index(size) for size, static in pairs if static is None])
+
     def retype(self, value: Value) -> None:
         """Make a result or block argument that stays where it is a buffer."""
         value.handle.set_type(self.type(value))
@@ -173,37 +178,20 @@ class Rewriter:
         if buffers:
             self.buffers.update(zip(op.results, buffers, strict=True))
 
-    def replace_scalar(self, op: Op, name: str, attributes: dict[str, Any] | None = None) -> None:
+    def replace_scalar(self, op: Op, name: str) -> None:
         """The op becomes one that takes buffers and gives the same result, which is no tensor."""
         result = op.handle.result
-        result.replace_all_uses_with(self.build.value(name, self.operands(op), result.type, attributes))
+        result.replace_all_uses_with(self.build.value(name, self.operands(op), result.type, attributes_of(op.handle)))
         self._replaced.add(op)
 
     def recreate(
-        self,
-        op: Op,
-        operands: list[ir.Value],
-        attributes: dict[str, Any],
-        name: str = "",
-        without: list[Value] | None = None,
+        self, op: Op, operands: list[ir.Value], name: str = "", without: list[Value] | None = None
     ) -> ir.Operation:
-        """The op again, with its regions and without some results: by default, the tensors."""
-        handle, without = op.handle, op.results if without is None else without
-        results, regions = handle.results, handle.regions
-        kept = []
-        if len(results) != len(without):
-            dropped = {result.index for result in without}
-            kept = [results[k] for k in range(len(results)) if k not in dropped]
-        new = self.build.create(name or op.name, operands, [result.type for result in kept], attributes, len(regions))
-        for k in range(len(regions)):
-            blocks, target = regions[k].blocks, new.regions[k]
-            for _ in range(len(blocks)):
-                blocks[0].append_to(target)
-        for k, result in enumerate(kept):
-            result.replace_all_uses_with(new.results[k])
+        """The op again, with all that it carries, but without some results: by default, the tensors."""
+        dropped = {result.index for result in (op.results if without is None else without)}
         self._replaced.add(op)
-        self.recreated = new
-        return new
+        self.recreated = rebuild(self.build, op.handle, operands, dropped, name)
+        return self.recreated
 
 
 def _is_bare_export(operand: Operand) -> bool:
@@ -219,7 +207,7 @@ def destination_style(rewriter: Rewriter, op: Op) -> None:
         return
     operands = rewriter.operands(op)
     if op.results:
-        rewriter.recreate(op, operands, attributes_of(op.handle))
+        rewriter.recreate(op, operands)
         rewriter.replace(op, *(operands[result.sources[0].index] for result in op.results))
     else:
         for operand in op.operands:

@@ -119,10 +119,9 @@ def test_the_output_does_not_depend_on_the_process():
         ),
         ("func.func private @f(tensor<2x!my.type>)", "has no buffer type"),
         ("ml_program.global private mutable @g : tensor<?xi32>", "static shape"),
-        ("func.func @f(%t: tensor<2xf32>) { %r = arith.addf %t, %t : tensor<2xf32> return }", "elementwise-to-linalg"),
         ('func.func private @f(tensor<2xf32> {bufferization.access = "sometimes"})', "bufferization.access"),
     ],
-    ids=["sparse", "element", "dynamic-global", "elementwise", "access"],
+    ids=["sparse", "element", "dynamic-global", "access"],
 )
 def test_what_has_no_buffer_form_is_refused_with_a_location_and_a_cause(program, cause):
     with pytest.raises(inplace.InplaceError, match=rf":1:\d+: error: .*{re.escape(cause)}"):
