@@ -75,7 +75,7 @@ def test_a_function_name_that_is_not_utf8_is_refused():
 
 
 def test_an_error_points_into_the_input_and_then_at_the_front_end(inplace):
-    text = LOCATED.replace("tensor.insert %x into %t[%i]", "tensor.bitcast %t : tensor<8xf32> to")
+    text = LOCATED.replace("tensor.insert %x into %t[%i] :", "tensor.bitcast %t : tensor<8xf32> to")
     first, second = inplace("analyze", stdin=text).err.splitlines()
     assert first.startswith("<stdin>:3:10: error: 'tensor.bitcast'")
     assert second == "model.py:7:3: note: the op comes from here"
