@@ -375,7 +375,7 @@ def attribute_of(op: ir.Operation, name: str) -> ir.Attribute:
         return op.attributes[name]
     except TypeError:
         cause = f"MLIR's Python bindings cannot copy the dense attribute '{name}'; wrap it in an array"
-        raise InplaceError.at(op.location, cause) from None
+        raise InplaceError.at(op, cause) from None
 
 
 def move_blocks(source: ir.Operation, target: ir.Operation) -> None:

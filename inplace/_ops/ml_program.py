@@ -91,7 +91,7 @@ def _get(rewriter: Rewriter, op: Op, value: Value) -> ir.Value:
 @op("ml_program.global")
 def global_(reader: Reader, op: Op) -> None:
     if not op.handle.attributes["type"].value.has_static_shape:
-        raise InplaceError.at(op.handle.location, "a global needs a static shape to become a memref.global")
+        raise InplaceError.at(op.handle, "a global needs a static shape to become a memref.global")
 
 
 @global_.only_if

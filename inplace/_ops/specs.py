@@ -107,7 +107,7 @@ def _ties(spec: OpSpec, reader: Reader, op: Op) -> dict[int, tuple[Access, tuple
     ties: dict[int, tuple[Access, tuple[Value, ...]]] = {}
 
     def misfit(cause: str) -> InplaceError:
-        return InplaceError.at(op.handle.location, f"the spec of '{op.name}' {cause}")
+        return InplaceError.at(op.handle, f"the spec of '{op.name}' {cause}")
 
     named: list[Destination | View] = [*spec.destinations, *spec.views]
     for tie in named:

@@ -164,11 +164,11 @@ def _words(op: Op) -> list[str]:
     if attribute is None:
         if all(not operand.access.writes and not op.callee for operand in op.operands):
             return ["true"] * count  # upstream leaves many of these bare
-        raise InplaceError.at(op.handle.location, f"'{op.name}' has no {DECISIONS}; run `inplace analyze` first")
+        raise InplaceError.at(op.handle, f"'{op.name}' has no {DECISIONS}; run `inplace analyze` first")
     words = [getattr(word, "value", None) for word in attribute] if isinstance(attribute, ir.ArrayAttr) else []
     if len(words) != count or any(words[o.index] not in ("true", "false") for o in op.operands if o.index >= 0):
         cause = f'{DECISIONS} needs {count} strings: "true" or "false" for each tensor, "none" for the others'
-        raise InplaceError.at(op.handle.location, cause)
+        raise InplaceError.at(op.handle, cause)
     return list(map(str, words))
 
 

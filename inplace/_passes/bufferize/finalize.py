@@ -17,7 +17,7 @@ def finalize(module: ir.Module, alignment: int) -> None:
     for op in ops:
         if op.name not in ("bufferization.to_tensor", "bufferization.to_buffer") and _is_on_tensors(op):
             way = "with --bufferize-function-boundaries" if op.name.startswith("func.") else "that allows it"
-            raise InplaceError.at(op.location, f"'{op.name}' was not bufferized; run `inplace bufferize` {way}")
+            raise InplaceError.at(op, f"'{op.name}' was not bufferized; run `inplace bufferize` {way}")
     build = Builder(alignment)
     for op in exits:
         build.move_to(op, op.location)
