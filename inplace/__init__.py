@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from inplace._errors import InplaceError
+from inplace._errors import InplaceError, InplaceWarning
 from inplace._version import __version__
 
 # The rest is imported on first use, so that each command pays only for what it needs.
@@ -40,6 +40,7 @@ __all__ = [
     "Decision",
     "Destination",
     "InplaceError",
+    "InplaceWarning",
     "OpSpec",
     "OperandDecision",
     "Options",

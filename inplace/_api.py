@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inplace._errors import InplaceError
+from inplace._errors import InplaceError, InplaceWarning
 from inplace._mlir import ir
-from inplace._mlir.source import Input, Source, load, process
+from inplace._mlir.source import Input, Source, as_warning, load, process
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on
 
@@ -36,7 +37,10 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
     def rewritten(given: Input | ir.Module) -> ir.Module:
         run = Run(load(given, settings, may_change=True), settings).analyze(for_rewriting=True)
         check_if_asked(run, given)
-        return run.finish()
+        result = run.finish()
+        for warning in run.warnings:
+            warnings.warn(as_warning(warning, given), InplaceWarning, stacklevel=4)
+        return result
 
     return process(module, rewritten)
 

@@ -43,3 +43,7 @@ class InplaceError(ValueError):
         error = cls(f"{describe(where if op is None else op.location)}: error: {cause}")
         error._op = op
         return error
+
+
+class InplaceWarning(UserWarning):
+    """The output is right, but may not be what was hoped for. Its text is `file:line:col: warning: cause`."""

@@ -45,7 +45,7 @@ class Options(BaseModel):
     prove: bool = _option(False, "Remove the copies that z3 can rule out.")
     optimize: bool = _option(False, "Rewrite the tensor program to need fewer copies and buffers.")
     dealloc: bool = _option(False, "Free every buffer after its last use.")
-    arena: bool = _option(False, "Pack each function's temporaries into one allocation.")
+    arena: bool = _option(False, "Pack each function's temporaries into one allocation. Implies dealloc.")
     verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")
     from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
     emit: Literal["memref", "tensor"] = _option("memref", "With `tensor`, only insert the copies, as alloc_tensor.")
@@ -83,7 +83,9 @@ class Options(BaseModel):
         for one, other in exclusive:
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"{one} and {other} exclude each other")
-        if self.emit == "tensor" and (self.dealloc or self.arena):
+        if self.arena:
+            object.__setattr__(self, "dealloc", True)  # no other pass could free an arena's views correctly
+        if self.emit == "tensor" and self.dealloc:
             raise ValueError("dealloc and arena work on buffers, so they exclude emit='tensor'")
         return self
 

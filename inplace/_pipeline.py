@@ -24,7 +24,7 @@ from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import Reader
 
 if TYPE_CHECKING:
-    from inplace._passes.memory import ArenaPlan
+    from inplace._passes.arena import ArenaPlan
 
 _RECURSION_LIMIT = 20_000  # a few frames for each level of regions
 
@@ -71,6 +71,7 @@ class Run:
         self.program: Program
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
         self.arenas: list[ArenaPlan] = []
+        self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
     def analyze(self, for_rewriting: bool = False) -> Run:
         with working_on(self.module):
@@ -125,14 +126,20 @@ class Run:
                 return self.module
             with self.clock.phase("rewrite"):
                 self._rewrite()
-            if options.dealloc or options.arena:
-                from inplace._passes.memory import manage_memory
-
+            if options.dealloc:
                 with self.clock.phase("memory"):
-                    self.arenas = manage_memory(
-                        self.module, dealloc=options.dealloc, arena=options.arena, alignment=options.buffer_alignment
-                    )
+                    self.manage_memory()
         return self.module
+
+    def manage_memory(self) -> None:
+        from inplace._passes import arena, deallocate
+
+        alignment = self.options.buffer_alignment
+        prepared = deallocate.prepare(self.module, alignment)
+        self.warnings += prepared.warnings
+        if self.options.arena:
+            self.arenas = arena.pack_temporaries(prepared.functions, alignment)
+        deallocate.deallocate(prepared, alignment)
 
     def _rewrite(self) -> None:
         from inplace._passes.bufferize import rewriter, tensor_copies

@@ -50,20 +50,20 @@ class Pressure:
         if len(pieces) > MAX_PIECES:
             return times[0]
         best = None
-        for birth in [times[0], *times[1:][-MAX_CHOICES:]]:
-            placed = [piece for piece in pieces if piece.starts and piece.starts[-1] >= birth]
-            extras = [*_unfilled(whole, pieces, birth), *self._held(whole, placed)]
+        for point in [times[0], *times[1:][-MAX_CHOICES:]]:
+            placed = [piece for piece in pieces if piece.starts and piece.starts[-1] >= point]
+            extras = [*_unfilled(whole, pieces, point), *self._held(whole, placed)]
             heights = [self._live.maximum(first, end) + extra for first, end, extra in extras]
             excess = sum(max(0, height - self._least) for height in heights)
-            choice = max(self._allowed, *heights), -sum(piece.size for piece in placed), excess, birth, extras
+            choice = max(self._allowed, *heights), -sum(piece.size for piece in placed), excess, point, extras
             best = min(best or choice, choice)
             if not excess:
                 break
         assert best is not None
-        self._allowed, _, _, birth, extras = best
+        self._allowed, _, _, point, extras = best
         for first, end, extra in extras:
             self._live.add(first, end, extra)
-        return birth
+        return point
 
     def _held(self, whole: Buffer, placed: Sequence[Piece]) -> Iterator[Extra]:
         """A piece that is still needed costs nothing while the buffer is, and then keeps all of it."""
@@ -74,18 +74,18 @@ class Pressure:
             yield from (extra for extra in ranges if extra[0] < extra[1])
 
 
-def _unfilled(whole: Buffer, pieces: Sequence[Piece], birth: int) -> Iterator[Extra]:
+def _unfilled(whole: Buffer, pieces: Sequence[Piece], point: int) -> Iterator[Extra]:
     """The part of the buffer that stands in for no piece yet."""
     size, complete_at, moves = whole.size, whole.first, []
     for piece in pieces:
-        first = bisect_left(piece.starts, birth)
+        first = bisect_left(piece.starts, point)
         # A piece that starts late has a buffer of its own up to and including that op.
         time = piece.starts[first] + bool(first) if first < len(piece.starts) else piece.copied_at + 1
         moves.append((min(time, complete_at + 1), piece.size))
     for time, moved in [*sorted(moves), (complete_at + 1, 0)]:
-        if time > birth:
-            yield birth, time, size
-        birth, size = time, size - moved
+        if time > point:
+            yield point, time, size
+        point, size = time, size - moved
 
 
 class _Maxima:

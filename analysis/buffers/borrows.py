@@ -1,46 +1,62 @@
 """Who may be holding a value's buffer.
 
 At run time each buffer of ours has exactly one owner. A value's buffer is its own, or that of another
-member of its group, or that of one of the group's lenders. A group's members are born and die together.
+member of its group, or that of one of the group's owners. A group's members are defined and die together.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+from inplace._analysis.graph.unionfind import UnionFind
 
 
-class Loans:
-    """Groups and lenders only ever grow."""
+class Borrows:
+    """Groups and owners only ever grow."""
 
-    def __init__(self, value_count: int) -> None:
-        self.group = list(range(value_count))  # named by one of its members
+    def __init__(self) -> None:
+        self._groups: UnionFind[int] = UnionFind()
+        self.group = self._groups.find  # a value's group, named by one of its members
         self._members: dict[int, list[int]] = {}
-        self._lenders: dict[int, dict[int, None]] = {}
+        self._owners: dict[int, dict[int, None]] = {}
 
     def members(self, group: int) -> Sequence[int]:
         return self._members.get(group) or (group,)
 
-    def lenders(self, group: int) -> Iterable[int]:
-        return self._lenders.get(group, ())
+    def owners(self, group: int) -> Iterable[int]:
+        return self._owners.get(group, ())
 
-    def lend(self, value: int, lenders: Iterable[int]) -> bool:
-        """Returns whether that is news."""
-        known = self._lenders.setdefault(self.group[value], {})
+    def borrow(self, value: int, owners: Iterable[int]) -> bool:
+        """Returns whether anything changed."""
+        known = self._owners.setdefault(self.group(value), {})
         before = len(known)
-        known.update(dict.fromkeys(lenders))
+        known.update(dict.fromkeys(owners))
         return len(known) > before
 
     def unite(self, value: int, other: int) -> bool:
-        """Returns whether that is news."""
-        small, large = sorted((self.group[value], self.group[other]), key=lambda group: len(self.members(group)))
+        """Returns whether anything changed."""
+        small, large = sorted((self.group(value), self.group(other)), key=lambda group: len(self.members(group)))
         if small == large:
             return False
         moved = self._members.pop(small, [small])
         self._members.setdefault(large, [large]).extend(moved)
-        for member in moved:
-            self.group[member] = large
-        self.lend(large, self._lenders.pop(small, ()))
+        self._groups.attach(large, small)
+        self.borrow(large, self._owners.pop(small, ()))
         return True
+
+    def trace(self, values: Iterable[int], is_open: Callable[[int], bool]) -> tuple[list[int], list[int]]:
+        """The open groups whose buffers these values may be, and the values outside those that they borrow from."""
+        groups: dict[int, None] = {}
+        outside = []
+        pending = list(values)
+        for value in pending:
+            group = self.group(value)
+            if not is_open(group):
+                outside.append(value)
+            elif group not in groups:
+                groups[group] = None
+                pending += self.owners(group)
+        return list(groups), outside
 
 
 class Holdings:
@@ -50,13 +66,13 @@ class Holdings:
     Groups that are not here belong to an enclosing block, and outlive this one.
     """
 
-    def __init__(self, loans: Loans, groups: Iterable[int], named: Iterable[int]) -> None:
-        self._loans = loans
+    def __init__(self, borrows: Borrows, groups: Iterable[int], named: Iterable[int]) -> None:
+        self._loans = borrows
         self.reasons: dict[int, int] = {}
         self._add(groups, named)
 
-    def give_birth(self, values: list[int]) -> None:
-        self._add([self._loans.group[value] for value in values], values)
+    def define(self, values: list[int]) -> None:
+        self._add([self._loans.group(value) for value in values], values)
 
     def release(self, values: Iterable[int]) -> list[int]:
         """These values are not named again. Returns the groups that die of it."""
@@ -64,13 +80,13 @@ class Holdings:
         dead = []
         pending = list(values)
         for value in pending:
-            group = group_of[value]
+            group = group_of(value)
             if group in reasons:
                 reasons[group] -= 1
                 if not reasons[group]:
                     del reasons[group]
                     dead.append(group)
-                    pending += self._loans.lenders(group)
+                    pending += self._loans.owners(group)
         return dead
 
     def release_unneeded(self) -> list[int]:
@@ -83,6 +99,6 @@ class Holdings:
         group_of, reasons = self._loans.group, self.reasons
         new = dict.fromkeys(groups, 0)
         reasons.update(new)
-        for value in (*named, *(lender for group in new for lender in self._loans.lenders(group))):
-            if group_of[value] in reasons:
-                reasons[group_of[value]] += 1
+        for value in (*named, *(owner for group in new for owner in self._loans.owners(group))):
+            if group_of(value) in reasons:
+                reasons[group_of(value)] += 1

@@ -2,71 +2,53 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
-from inplace._analysis.buffers.borrows import Loans
-from inplace._analysis.buffers.flow import Flow, Policy
-from inplace._analysis.buffers.graphs import components, reverse
-from inplace._analysis.buffers.numbering import Layout
-from inplace._analysis.buffers.ownership import Plan, plan_frees
-from inplace._analysis.buffers.program import Result, Summary
+from inplace._analysis.buffers.flow import BufferFlow
+from inplace._analysis.buffers.numbering import StepOrder
+from inplace._analysis.buffers.ownership import FreePlan, plan_frees
+from inplace._analysis.buffers.program import BufferFunction, CallSummary, ResultSummary
+from inplace._analysis.graph.graphs import components, fixed_point
+from inplace._analysis.graph.unionfind import UnionFind
 
 
-class CallGraph:
-    def __init__(self, layouts: Sequence[Layout]) -> None:
-        self._layouts = layouts
-        index = {layout.function: number for number, layout in enumerate(layouts)}
-        self._callees = {
-            number: list(dict.fromkeys(index[step.callee] for step in layout.steps if step.callee))
-            for number, layout in enumerate(layouts)
+class ModulePlan:
+    """The flow in each function. Its frees are planned too if `plan_all` is set, or if its callers need that."""
+
+    def __init__(self, orders: Sequence[StepOrder], *, plan_all: bool) -> None:
+        self._orders = {order.function: order for order in orders}
+        self._plan_all = plan_all
+        self.called = {step.callee for order in orders for step in order.steps if step.callee}
+        self.summaries = {f: CallSummary((ResultSummary(),) * len(f.exit.defines)) for f in self._orders}
+        self.flows: dict[BufferFunction, BufferFlow] = {}
+        self.plans: dict[BufferFunction, FreePlan] = {}
+        self.component: dict[BufferFunction, int] = {}  # the same for functions that call each other
+        callees = {
+            function: list(dict.fromkeys(f for step in order.steps for f in (step.callee, *step.candidates) if f))
+            for function, order in self._orders.items()
         }
-        self._callers = reverse(self._callees)
-        self.called = {layouts[number].function for number in self._callers}
-        self.summaries = {function: Summary((Result(),) * len(function.exit.defines)) for function in index}
+        for number, component in enumerate(components(callees)):
+            self.component.update(dict.fromkeys(component, number))
+            fixed_point(component, callees, self._update)
 
-    def flows(self, policy: Policy) -> list[Flow]:
-        """The flow in each function."""
-        found = {number: flow for number, flow, _ in self._solve(policy, plan_all=False)}
-        return [found[number] for number in self._callees]
-
-    def plans(self) -> list[Plan]:
-        """The frees of each function. Those that it has already stay."""
-        found = {number: plan for number, _, plan in self._solve(Policy.KEEP_FREES, plan_all=True) if plan}
-        return [found[number] for number in self._callees]
-
-    def _solve(self, policy: Policy, *, plan_all: bool) -> Iterator[tuple[int, Flow, Plan | None]]:
-        """A function comes up again whenever a callee's summary grows. Its last turn holds."""
-        for component in components(self._callees):
-            members = set(component)
-            queue, queued = deque(reversed(component)), set(component)
-            while queue:
-                number = queue.popleft()
-                queued.remove(number)
-                layout = self._layouts[number]
-                flow = Flow(layout, self.summaries, policy)
-                returns_to_us = number in self._callers and any(layout.function.exit.defines)
-                plan = plan_frees(flow) if plan_all or returns_to_us else None
-                if self._learn(flow, plan):
-                    callers = [c for c in self._callers.get(number, ()) if c in members and c not in queued]
-                    queue += callers
-                    queued.update(callers)
-                yield number, flow, plan
-
-    def _learn(self, flow: Flow, plan: Plan | None) -> bool:
-        """Widen a summary to cover a plan, and the plan to match it. Returns whether the summary grew."""
-        function = flow.layout.function
+    def _update(self, function: BufferFunction) -> bool:
+        """Widen a function's summary to cover its plan, and the plan to match. Returns whether the summary grew."""
         before = self.summaries[function]
-        after = _join(before, Summary(plan.results if plan else before.results, flow.escaping_arguments()))
-        self.summaries[function] = after
+        flow = self.flows[function] = BufferFlow(self._orders[function], self.summaries)
+        needs_plan = self._plan_all or (function in self.called and any(function.exit.defines))
+        plan = plan_frees(flow) if needs_plan else None
+        found = replace(flow.summarize_arguments(), results=plan.results if plan else before.results)
+        after = self.summaries[function] = _join(before, found)
         if plan:
+            self.plans[function] = plan
             for slot, result in zip(function.exit.defines, after.results, strict=True):
                 plan.ownership[slot] = result.ownership
         return after != before
 
 
-def _join(old: Summary, new: Summary) -> Summary:
-    groups = Loans(len(old.results))
+def _join(old: CallSummary, new: CallSummary) -> CallSummary:
+    groups: UnionFind[int] = UnionFind()
     for summary in (old, new):
         for position, result in enumerate(summary.results):
             if result.shares is not None:
@@ -74,7 +56,8 @@ def _join(old: Summary, new: Summary) -> Summary:
     leaders: dict[int, int] = {}
     results = []
     for position, (a, b) in enumerate(zip(old.results, new.results, strict=True)):
-        leader = leaders.setdefault(groups.group[position], position)
+        leader = leaders.setdefault(groups.find(position), position)
         shares = leader if leader != position else None
-        results.append(Result(a.ownership | b.ownership, a.arguments | b.arguments, a.foreign or b.foreign, shares))
-    return Summary(tuple(results), old.escaping | new.escaping)
+        ownership, arguments = a.ownership | b.ownership, a.arguments | b.arguments
+        results.append(ResultSummary(ownership, arguments, a.foreign or b.foreign, shares, a.carved | b.carved))
+    return CallSummary(tuple(results), old.escaping | new.escaping, old.freed | new.freed)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from inplace._analysis.buffers.flow import Flow
-from inplace._analysis.buffers.graphs import reachable, spread
-from inplace._analysis.buffers.program import Kind, Step
+from inplace._analysis.buffers.flow import BufferFlow
+from inplace._analysis.buffers.program import Escape, Step, StepKind
+from inplace._analysis.graph.labels import spread
 
-ACCESSES = (Kind.ACCESS, Kind.CALL, Kind.OPAQUE)
+ACCESSES = (StepKind.ACCESS, StepKind.CALL, StepKind.OPAQUE)
 
 
 @dataclass(slots=True)
@@ -17,41 +17,44 @@ class Lifetime:
     allocation: Step
     first: int
     last: int
-    youngest: int  # where the last value that may be this buffer is born
+    youngest: int  # where the last value that may be this buffer is defined
     carried: bool  # it may be alive when its allocation runs again
     escapes: bool  # it goes where we cannot follow, or someone else frees it
     returned: bool
+    compared: bool  # a free of the program must recognize it by its address
 
 
-def find_lifetimes(flow: Flow) -> list[Lifetime]:
-    layout = flow.layout
+def find_lifetimes(flow: BufferFlow) -> list[Lifetime]:
+    order = flow.order
     first: dict[int, int] = {}
     last: dict[int, int] = {}
-    for step in layout.steps:
-        if step.kind in ACCESSES or (step.kind is Kind.FREE and step not in flow.replaced):
-            for value in step.uses:
+    for step in order.steps:
+        if step.kind in ACCESSES or (step.kind is StepKind.FREE and not flow.is_replaced(step)):
+            for value in flow.uses(step):
                 first.setdefault(value, step.position)
                 last[value] = max(last.get(value, 0), step.end)
     first = spread(first, flow.sources, largest=False)
     last = spread(last, flow.sources, largest=True)
-    births = {value: layout.born[value] for value in flow.sources}
-    oldest = spread(births, flow.sources, largest=False)
-    youngest = spread(births, flow.sources, largest=True)
-    returned = reachable(layout.function.exit.defines, flow.sources)
+    definitions = {value: order.defined_at[value] for value in flow.sources}
+    oldest = spread(definitions, flow.sources, largest=False)
+    youngest = spread(definitions, flow.sources, largest=True)
+    returned = flow.upstream(order.function.exit.defines)
+    compared = flow.upstream(flow.mixed())
 
     lifetimes = []
-    for step in layout.steps:
-        if step.kind is Kind.ALLOCATE:
+    for step in order.steps:
+        if step.kind is StepKind.ALLOCATE:
             value, here = step.defines[0], step.position
             start = first.get(value, here)
-            end = layout.end if value in returned or value in flow.lost else last.get(value, here)
-            # Only a value that is born before an allocation can be alive as it runs.
+            is_kept = value in returned or flow.escaped.get(value, Escape.FREED) is not Escape.FREED
+            end = order.end if is_kept else last.get(value, here)
+            # Only a value that is defined before an allocation can be alive as it runs.
             carried = oldest.get(value, here) < here
             if carried:
                 start, end = min(start, here), max(end, here)
-            escapes = value in flow.escaped
-            lifetimes.append(Lifetime(step, start, end, youngest.get(value, here), carried, escapes, value in returned))
-    _cover_loops(lifetimes, layout.repeats)
+            facts = carried, value in flow.escaped, value in returned, value in compared
+            lifetimes.append(Lifetime(step, start, end, youngest.get(value, here), *facts))
+    _cover_loops(lifetimes, order.repeats)
     return lifetimes
 
 

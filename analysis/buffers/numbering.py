@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-from inplace._analysis.buffers.program import Block, Function, Kind, Step, successors_in
+from inplace._analysis.buffers.program import BufferBlock, BufferFunction, Step, StepKind, successors_in
 
 
-class Layout:
-    """Arguments and FOREIGN are born at position 0, before the body."""
+class StepOrder:
+    """Arguments and FOREIGN are defined at position 0, before the body."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: BufferFunction) -> None:
         self.function = function
         self.steps: list[Step] = []
-        self.block_of: dict[Step, Block] = {}
+        self.block_of: dict[Step, BufferBlock] = {}
         self.definer = [function.body[0].entry] * function.value_count
-        self.born = [0] * function.value_count
+        self.defined_at = [0] * function.value_count
         self.repeats: list[tuple[int, int]] = []  # control may go from the second position back to the first
         self.end = 0
         self._number(function.body, None)
         self.end += 1
         for value in filter(None, function.exit.defines):
-            self.born[value] = self.end
+            self.defined_at[value] = self.end
 
     def scope_end(self, value: int) -> int:
         """The last position at which a value can be named."""
         return self.block_of[self.definer[value]].scope_end
 
-    def _number(self, region: list[Block], parent: Step | None) -> None:
+    def _number(self, region: list[BufferBlock], parent: Step | None) -> None:
         for block in region:
             block.parent = parent
             for step in block.steps:
@@ -39,7 +39,7 @@ class Layout:
                 end = region[number].jump.position
                 self.repeats += ((region[target].entry.position, end) for target in targets if target <= number)
 
-    def _number_step(self, step: Step, block: Block) -> None:
+    def _number_step(self, step: Step, block: BufferBlock) -> None:
         step.position = self.end = self.end + 1
         self.steps.append(step)
         self.block_of[step] = block
@@ -47,10 +47,10 @@ class Layout:
             for region in step.regions:
                 self._number(region, step)
             self.end += 1
-            if step.kind is not Kind.BRANCH:
+            if step.kind is not StepKind.BRANCH:
                 self.repeats.append((step.position, self.end))
         step.end = self.end
         for value in step.defines:
             if value:
                 self.definer[value] = step
-                self.born[value] = step.end
+                self.defined_at[value] = step.end

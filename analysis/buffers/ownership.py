@@ -1,4 +1,4 @@
-"""Plan a function's frees: count, at compile time, the reasons each buffer has to stay alive."""
+"""FreePlan a function's frees: count, at compile time, the reasons each buffer has to stay alive."""
 
 from __future__ import annotations
 
@@ -6,52 +6,55 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
 from inplace._analysis.buffers.aliases import Aliases
-from inplace._analysis.buffers.borrows import Holdings, Loans
-from inplace._analysis.buffers.flow import Flow
-from inplace._analysis.buffers.liveness import Liveness
-from inplace._analysis.buffers.program import FOREIGN, Block, Edge, Kind, Result, Step
-from inplace._analysis.buffers.transfers import Handover, Move, hand_over, infer_ownership
+from inplace._analysis.buffers.borrows import Borrows, Holdings
+from inplace._analysis.buffers.flow import BufferFlow
+from inplace._analysis.buffers.liveness import BufferLiveness
+from inplace._analysis.buffers.program import FOREIGN, BufferBlock, ResultSummary, Step, StepEdge, StepKind
+from inplace._analysis.buffers.transfers import OwnershipTransfer, SlotMove, infer_ownership, plan_transfer
 
 PRECISE_ROUNDS = 3
-"""After so many rounds, slots that are still changing become one group, or a long rotation takes a round a slot."""
+"""After so many rounds, slots that still change become one group. A long rotation would need a round for each."""
 
 
 @dataclass(slots=True)
-class Plan:
+class FreePlan:
     frees: dict[Step, list[int]]  # values to free after a step, if they own their buffer
-    handovers: dict[Edge, Handover]
+    transfers: dict[StepEdge, OwnershipTransfer]
     ownership: list[int]
-    results: tuple[Result, ...]
+    results: tuple[ResultSummary, ...]
+    holders: dict[int, list[int]]  # of each freed value of mixed origin
 
 
-def plan_frees(flow: Flow) -> Plan:
+def plan_frees(flow: BufferFlow) -> FreePlan:
     return _Planner(flow).plan()
 
 
 class _Planner:
     """Walks the function in order, and again whenever a back edge shows that it assumed too little."""
 
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: BufferFlow) -> None:
         self.flow = flow
-        self.function = flow.layout.function
+        self.function = flow.order.function
         self.aliases = aliases = Aliases(flow)
-        self.liveness = Liveness(flow, aliases)
-        self.loans = Loans(self.function.value_count)
+        self.liveness = BufferLiveness(flow, aliases)
+        self.borrows = Borrows()
         for value, other in flow.shared:
-            if aliases.keeps(value):
-                self.loans.unite(value, other)
-        for value, lenders in aliases.borrowers.items():
-            self.loans.lend(value, lenders)
-        for value in filter(aliases.keeps, flow.fresh.keys() & flow.sources.keys()):
-            lenders = [source for source in flow.sources[value] if aliases.born[source] < aliases.born[value]]
-            self.loans.lend(value, aliases.resolve_all(lenders))
+            if aliases.may_own(value):
+                self.borrows.unite(value, other)
+        for value, owners in aliases.borrowers.items():
+            self.borrows.borrow(value, owners)
+        for value in filter(aliases.may_own, flow.fresh.keys() & flow.sources.keys()):
+            owners = [
+                source for source in flow.sources[value] if aliases.defined_at[source] < aliases.defined_at[value]
+            ]
+            self.borrows.borrow(value, aliases.resolve_all(owners))
         self.rounds = 0
         self.stale = True
         self.entered: set[Step] = set()
         self.frees: dict[Step, list[int]] = {}
-        self.handovers: dict[Edge, Handover] = {}
+        self.transfers: dict[StepEdge, OwnershipTransfer] = {}
 
-    def plan(self) -> Plan:
+    def plan(self) -> FreePlan:
         while self.stale:
             self.rounds += 1
             self.stale = False
@@ -59,20 +62,21 @@ class _Planner:
             self.frees.clear()
             self.walk_region(self.function.body, [])
         ownership = [self.flow.fresh.get(value, 0) for value in range(self.function.value_count)]
-        moves = [move for handover in self.handovers.values() for move in handover.moves]
-        for step in self.flow.layout.steps:
-            moves += (Move(0, result, slot, assured_by=[slot]) for result, slot in self.mirrored(step))
+        moves = [move for transfer in self.transfers.values() for move in transfer.moves]
+        for step in self.flow.order.steps:
+            moves += (SlotMove(0, result, slot, assured_by=[slot]) for result, slot in self.mirrored(step))
         infer_ownership(ownership, moves)
-        return Plan(self.frees, self.handovers, ownership, self.summarize(ownership))
+        holders = {value: self.holders(value) for value in self.flow.mixed()}
+        return FreePlan(self.frees, self.transfers, ownership, self.summarize(ownership), holders)
 
-    def walk_region(self, region: list[Block], given: list[int]) -> None:
+    def walk_region(self, region: list[BufferBlock], given: list[int]) -> None:
         """`given` are groups from outside that die in the region."""
-        liveness, born = self.liveness, self.aliases.born
+        liveness, defined_at = self.liveness, self.aliases.defined_at
         start, inherited = region[0].entry.position, set(given)
         pinned: set[int] = set()
 
         def is_ours(group: int) -> bool:
-            return group in inherited or (born[group] >= start and group not in pinned)
+            return group in inherited or (defined_at[group] >= start and group not in pinned)
 
         for block in region:
             unpinned = liveness.pinned_until.get(block, ())
@@ -84,59 +88,56 @@ class _Planner:
 
     def needed(self, values: Iterable[int], is_ours: Callable[[int], bool]) -> set[int]:
         """The groups of ours that the values keep alive."""
-        group_of = self.loans.group
-        found: set[int] = set()
-        pending = list(values)
-        for value in pending:
-            group = group_of[value]
-            if group not in found and is_ours(group):
-                found.add(group)
-                pending += self.loans.lenders(group)
-        return found
+        return set(self.borrows.trace(values, is_ours)[0])
 
-    def walk_block(self, block: Block, groups: list[int], pinned: Set[int]) -> None:
+    def holders(self, value: int) -> list[int]:
+        """The values, arguments among them, of which one owns this value's buffer if we manage it."""
+        groups, _ = self.borrows.trace([self.aliases.resolve(value)], lambda group: True)
+        return [member for group in groups for member in self.borrows.members(group) if self.aliases.may_own(member)]
+
+    def walk_block(self, block: BufferBlock, groups: list[int], pinned: Set[int]) -> None:
         """Pinned buffers are treated like those of an enclosing block, until control leaves the region."""
         liveness = self.liveness
         self.entered.add(block.entry)
-        held = Holdings(self.loans, groups, liveness.live_in[block.entry])
+        held = Holdings(self.borrows, groups, liveness.live_in[block.entry])
         live_ins = {edge: liveness.live_in[edge.target] for edge in block.jump.edges if self.stays_in_region(edge)}
         live_out = set().union(*live_ins.values())
         for step in block.steps[:-1]:
             last = [value for value in liveness.last_during.get(step, ()) if value not in live_out]
             if step.regions:
                 last = self.walk_nested(step, held, last)
-            if births := liveness.births.get(step):
-                held.give_birth([value for value in births if value not in pinned])
+            if definitions := liveness.definitions.get(step):
+                held.define([value for value in definitions if value not in pinned])
             last += (value for value in liveness.last_after.get(step, ()) if value not in live_out)
             dead = held.release(last)
-            if step.kind is Kind.ENTRY:
+            if step.kind is StepKind.ENTRY:
                 dead += held.release_unneeded()
             if dead:
                 self.frees[step] = [
-                    value for group in dead for value in self.loans.members(group) if self.aliases.keeps(value)
+                    value for group in dead for value in self.borrows.members(group) if self.aliases.may_own(value)
                 ]
         for edge in block.jump.edges:
             # An earlier edge may have regrouped the slots that this block holds.
-            remaining = dict.fromkeys(self.loans.group[group] for group in held.reasons)
+            remaining = dict.fromkeys(self.borrows.group(group) for group in held.reasons)
             if edge in live_ins:
                 kept = self.needed(live_ins[edge], remaining.__contains__)
                 self.cross(edge, [group for group in remaining if group not in kept])
             else:
                 self.cross(edge, [*remaining, *sorted(pinned)])
 
-    def stays_in_region(self, edge: Edge) -> bool:
-        target = self.flow.layout.block_of.get(edge.target)
-        return bool(edge.target.kind is Kind.ENTRY and target and target.dominator)
+    def stays_in_region(self, edge: StepEdge) -> bool:
+        target = self.flow.order.block_of.get(edge.target)
+        return bool(edge.target.kind is StepKind.ENTRY and target and target.dominator)
 
     def walk_nested(self, step: Step, held: Holdings, last: list[int]) -> list[int]:
         """Returns those of the step's last uses that are still to be released after it."""
         given: list[int] = []
-        if step.kind is Kind.LOOP:
+        if step.kind is StepKind.LOOP:
             captured = self.liveness.captured[step]
             self.cross(step.edges[0], held.release(value for value in last if value not in captured))
             last = [value for value in last if value in captured]
-        elif step.kind is Kind.BRANCH and (
-            step in self.liveness.allocating or any(map(self.aliases.keeps, step.defines))
+        elif step.kind is StepKind.BRANCH and (
+            step.is_final or step in self.liveness.allocating or any(map(self.aliases.may_own, step.defines))
         ):
             # Otherwise one free after the branch is as good as one in each arm.
             given, last = held.release(last), []
@@ -144,40 +145,42 @@ class _Planner:
             self.walk_region(region, given)
         leaders: dict[int, int] = {}
         for result, slot in self.mirrored(step):
-            group = self.loans.group[slot]
+            group = self.borrows.group(slot)
             if group in leaders:
-                self.loans.unite(result, leaders[group])
+                self.borrows.unite(result, leaders[group])
             else:
                 leaders[group] = result
-                self.loans.lend(result, self.loans.lenders(group))
+                self.borrows.borrow(result, self.borrows.owners(group))
         return last
 
     def mirrored(self, step: Step) -> list[tuple[int, int]]:
         if not step.mirrors:
             return []
-        return [pair for pair in zip(step.defines, step.mirrors.defines, strict=True) if self.aliases.keeps(pair[0])]
+        return [pair for pair in zip(step.defines, step.mirrors.defines, strict=True) if self.aliases.may_own(pair[0])]
 
-    def cross(self, edge: Edge, dying: list[int]) -> None:
+    def cross(self, edge: StepEdge, dying: list[int]) -> None:
         if not (dying or edge.values):
-            self.handovers[edge] = Handover([], [])
+            self.transfers[edge] = OwnershipTransfer([], [])
             return
-        handover, news = hand_over(edge, dying, self.aliases, self.loans)
-        self.handovers[edge] = handover
-        if news and edge.target in self.entered:
+        transfer, changed = plan_transfer(edge, dying, self.aliases, self.borrows)
+        self.transfers[edge] = transfer
+        if changed and edge.target in self.entered:
             self.stale = True
             if self.rounds >= PRECISE_ROUNDS:
-                for move in handover.moves:
-                    self.loans.unite(move.slot, handover.moves[0].slot)
+                for move in transfer.moves:
+                    self.borrows.unite(move.slot, transfer.moves[0].slot)
 
-    def summarize(self, ownership: list[int]) -> tuple[Result, ...]:
+    def summarize(self, ownership: list[int]) -> tuple[ResultSummary, ...]:
         positions = {value: position for position, value in enumerate(self.function.arguments) if value}
         results = []
         leaders: dict[int, int] = {}
         for position, slot in enumerate(self.function.exit.defines):
-            group = self.loans.group[slot]
-            lenders = list(self.loans.lenders(group))
+            group = self.borrows.group(slot)
+            owners = list(self.borrows.owners(group))
             leader = leaders.setdefault(group, position) if slot else position
-            arguments = frozenset(positions[lender] for lender in lenders if lender)
+            arguments = frozenset(positions[owner] for owner in owners if owner)
             shares = leader if leader != position else None
-            results.append(Result(ownership[slot], arguments, FOREIGN in lenders, shares))
+            results.append(
+                ResultSummary(ownership[slot], arguments, FOREIGN in owners, shares, self.flow.carved_arguments(slot))
+            )
         return tuple(results)

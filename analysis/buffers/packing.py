@@ -67,7 +67,7 @@ def _attempts(buffers: list[Buffer]) -> Iterator[list[int]]:
     rivals = _find_rivals(buffers)
     if rivals is None:
         return
-    crowd = [buffer.size + sum(buffers[rival].size for rival in rivals[index]) for index, buffer in enumerate(buffers)]
+    crowd = [buffer.size + sum(buffers[first].size for first in rivals[index]) for index, buffer in enumerate(buffers)]
     rankings: list[list[tuple[int, int]]] = [
         [(-size, first - last) for first, last, size in buffers],
         [(-size, first) for first, _, size in buffers],
@@ -106,8 +106,8 @@ def _find_rivals(buffers: list[Buffer]) -> list[list[int]] | None:
         if budget < 0:
             return None
         rivals[index] += alive
-        for rival in alive:
-            rivals[rival].append(index)
+        for first in alive:
+            rivals[first].append(index)
         alive[index] = None
     return rivals
 
@@ -117,7 +117,7 @@ def _place_in_order(buffers: list[Buffer], rivals: list[list[int]], order: list[
     spans = [(0, 0)] * len(buffers)
     for index in order:
         size, offset = buffers[index].size, 0
-        for start, end in sorted([spans[rival] for rival in rivals[index]]):
+        for start, end in sorted([spans[first] for first in rivals[index]]):
             if start - offset >= size:
                 break
             if end > offset:

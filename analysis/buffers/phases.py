@@ -41,14 +41,14 @@ def _cuts(buffers: Sequence[Buffer], limit: int) -> list[int]:
     for first, last, size in buffers:
         changes[first] = changes.get(first, 0) + size
         changes[last + 1] = changes.get(last + 1, 0) - size
-    born = dict.fromkeys(changes, 0)
+    starting = dict.fromkeys(changes, 0)
     for first, _, size in buffers:
-        born[first] += size
+        starting[first] += size
     alive = peak = 0
     quietest = None
     for time in sorted(time for time in changes if time <= limit):
         alive += changes[time]
-        quietest = min(quietest or (alive - born[time], -time), (alive - born[time], -time))
+        quietest = min(quietest or (alive - starting[time], -time), (alive - starting[time], -time))
         if alive >= peak:
             peak, quietest = alive, None
     return [limit, -quietest[1]] if quietest else [limit]

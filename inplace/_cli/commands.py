@@ -15,7 +15,7 @@ from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.printing import needs_generic_form
-from inplace._mlir.source import Input, process
+from inplace._mlir.source import Input, as_warning, process
 from inplace._options import Options
 from inplace._pipeline import Clock, Run
 
@@ -31,6 +31,7 @@ class Command:
         self.code = 0
         self._is_terminal = given.output == "-" and sys.stdout.isatty()  # the progress line replaces sys.stdout
         self._files: dict[str, str] = {}  # to write besides the output
+        self._warnings: list[str] = []  # kept until the line of progress is gone
         self._runs: list[Run] = []  # kept, so that no time goes into freeing them
 
     def run(self) -> int:
@@ -48,6 +49,8 @@ class Command:
                 except InplaceError as error:
                     errors.append(str(error))
                     results.append("")
+        for warning in self._warnings:
+            print(warning, file=sys.stderr)
         for target, text in self._files.items():
             write(target, text)
         if not errors or (len(parts) > 1 and given.output == "-"):
@@ -78,6 +81,7 @@ class Command:
         run = self._decided(source, for_rewriting=not self.options.test_analysis_only)
         module = run.finish()
         self.tally.arenas += run.arenas
+        self._warnings += (as_warning(warning, source) for warning in run.warnings)
         return module
 
     def finalize(self, source: Input) -> ir.Module:

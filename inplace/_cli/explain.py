@@ -36,7 +36,7 @@ def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tup
 
 
 def _memory(listing: Listing) -> page.Memory:
-    from inplace._passes.memory import lifetimes
+    from inplace._passes.buffers.lifetimes import lifetimes
 
     plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
     options = listing.options.model_copy(update=plain)

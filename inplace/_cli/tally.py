@@ -10,7 +10,7 @@ from inplace._analysis.model.program import Program
 from inplace._passes import costs
 
 if TYPE_CHECKING:
-    from inplace._passes.memory import ArenaPlan
+    from inplace._passes.arena import ArenaPlan
 
 
 @dataclass

@@ -191,6 +191,12 @@ def process(source: Source | Input, action: Callable[[Input | ir.Module], T]) ->
     raise InplaceError(message)
 
 
+def as_warning(diagnostic: InplaceError, given: Input | ir.Module) -> str:
+    """`file:line:col: warning: cause`, placed as an error would be."""
+    text = given.placed(diagnostic) if isinstance(given, Input) else str(diagnostic)
+    return text.replace(": error: ", ": warning: ", 1)
+
+
 def copy_of(module: ir.Module) -> ir.Module:
     with module.context:
         copy, clone = ir.Module.create(module.operation.location), module.operation.clone(ip=False).operation

@@ -15,7 +15,7 @@ from inplace._report.findings import Finding
 from inplace._report.listing import Listing, Span
 
 if TYPE_CHECKING:
-    from inplace._passes.memory import FunctionLifetimes
+    from inplace._passes.buffers.lifetimes import FunctionLifetimes
 
 Memory: TypeAlias = "list[FunctionLifetimes] | str"  # the buffers of the bufferized module, or why there is none
 

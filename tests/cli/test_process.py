@@ -20,7 +20,7 @@ def test_a_plain_run_imports_nothing_heavy():
     done = subprocess.run(command, **PIPES, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "memref.copy" in done.stdout and "inplace._analysis.decide.engine" in imported
-    assert not imported & {"networkx", "z3", "rich", "inplace._report.report", "inplace._passes.memory"}
+    assert not imported & {"networkx", "z3", "rich", "inplace._report.report", "inplace._passes.buffers"}
 
 
 def test_a_closed_pipe_ends_it_quietly():

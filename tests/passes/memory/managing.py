@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from iree.compiler import ir
 
-from inplace._passes.memory import ArenaPlan, manage_memory
+from inplace import Options
+from inplace._passes.arena import ArenaPlan
+from inplace._pipeline import Run as Pipeline
+from inplace._pipeline import working_on
 from tests.support.execution import Run, execute
 
 CONSTANTS = "".join(f"%c{n} = arith.constant {n} : index\n" for n in range(5))
@@ -34,15 +37,21 @@ def parse(text: str) -> ir.Module:
     return ir.Module.parse(text, context)
 
 
-def rewrite(text: str, *, dealloc: bool = True, arena: bool = False) -> tuple[str, list[ArenaPlan]]:
-    module = parse(text)
-    plans = manage_memory(module, dealloc=dealloc, arena=arena, alignment=64)
-    module.operation.verify()
-    return str(module), plans
+def manage(text: str, *, arena: bool = False) -> Pipeline:
+    run = Pipeline(parse(text), Options(dealloc=True, arena=arena))
+    with working_on(run.module):
+        run.manage_memory()
+    run.module.operation.verify()
+    return run
 
 
-def managed(text: str, *, dealloc: bool = True, arena: bool = False) -> str:
-    return rewrite(expand(text), dealloc=dealloc, arena=arena)[0]
+def rewrite(text: str, *, arena: bool = False) -> tuple[str, list[ArenaPlan]]:
+    run = manage(text, arena=arena)
+    return str(run.module), run.arenas
+
+
+def managed(text: str, *, arena: bool = False) -> str:
+    return rewrite(expand(text), arena=arena)[0]
 
 
 def main(body: str) -> str:
@@ -64,3 +73,8 @@ def in_order(buffers: str, *parts: str) -> bool:
     """Whether the parts first occur in this order."""
     positions = [buffers.index(part) for part in parts]
     return positions == sorted(positions)
+
+
+def with_outside_caller(buffers: str, body: str) -> str:
+    """Adds a @main that memory management has not seen."""
+    return buffers.rstrip().removesuffix("}") + expand(main(body)) + "}"

@@ -2,9 +2,10 @@
 
 import pytest
 
-from inplace._passes.memory import ArenaPlan, lifetimes
+import inplace
+from inplace._passes.arena import ArenaPlan
+from inplace._passes.buffers.lifetimes import lifetimes
 from tests.passes.memory.managing import expand, main, managed, parse, rewrite, run_clean
-from tests.support.execution import execute
 
 pytestmark = pytest.mark.llvm
 
@@ -25,11 +26,8 @@ def test_a_lifetime_starts_at_the_first_access() -> None:
     assert run_clean(out, [1]).mallocs == 1
 
 
-def test_an_arena_alone_frees_nothing_and_can_be_freed_later() -> None:
-    out = managed(CHAIN, dealloc=False, arena=True)
-    assert execute(out).mallocs == 1
-    assert "memref.dealloc" not in out
-    run_clean(rewrite(out)[0], [1])
+def test_an_arena_is_freed_without_asking() -> None:
+    assert run_clean(str(inplace.bufferize(expand(CHAIN), arena=True)), [1]).mallocs == 1
 
 
 def test_a_buffer_from_before_a_loop_is_live_throughout_it() -> None:
@@ -87,11 +85,20 @@ def test_an_arena_outlives_the_branch_that_yields_a_part_of_it() -> None:
     run_clean(managed(main(branch), arena=True), [1])
 
 
-def test_without_frees_an_external_function_may_return_its_argument() -> None:
-    text = "func.func private @other(T) -> T\n" + main(
-        "%a = new 1\n%r = call @other(%a) : (T) -> T\n%b = new 2\nshow %r"
-    )
-    assert rewrite(expand(text), dealloc=False, arena=True)[1][0].planned_bytes == 128
+def test_the_levels_of_a_recursion_do_not_each_hold_a_dead_temporary() -> None:
+    function = """func.func private @f(%n: index) {
+      %large = memref.alloc() : memref<1024xindex>
+      memref.store %c1, %large[%c0] : memref<1024xindex>
+      %one = memref.load %large[%c0] : memref<1024xindex>
+      %m = arith.subi %n, %one : index
+      %more = arith.cmpi ne, %m, %c0 : index
+      scf.if %more { func.call @f(%m) : (index) -> () }
+      %small = new 1
+      show %small
+      return
+    }"""
+    out = managed(function + main("call @f(%c4) : (index) -> ()"), arena=True)
+    assert run_clean(out, [1] * 4).peak_bytes < 2 * 8192
 
 
 def test_lifetimes_are_reported_without_a_change() -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from inplace._errors import InplaceError
-from tests.passes.memory.managing import expand, has_flags, main, managed, rewrite, run_clean
+from tests.passes.memory.managing import has_flags, main, managed, rewrite, run_clean, with_outside_caller
 
 pytestmark = pytest.mark.llvm
 
@@ -19,11 +19,6 @@ func.func VISIBILITY @f(%x: T, %c: i1) -> (T, T, T, T, T) {
 CALL = "%x = new 1\n%r:5 = func.call @f(%x, CONDITION) : (T, i1) -> (T, T, T, T, T)\n"
 SHOW = "".join(f"show %r#{n}\n" for n in range(5))
 CONDITIONS = [("%true", [1, 9, 2, 2, 3]), ("%false", [1, 9, 2, 2, 1])]
-
-
-def with_outside_caller(buffers: str, body: str) -> str:
-    """Adds a @main that memory management has not seen."""
-    return buffers.rstrip().removesuffix("}") + expand(main(body)) + "}"
 
 
 @pytest.mark.parametrize("visibility", ["private", ""])
@@ -102,7 +97,7 @@ def test_recursion_keeps_ownership_static(base_case: str, expected: list[int]) -
 
 
 def test_a_function_whose_address_is_taken_keeps_the_public_convention() -> None:
-    caller = "%a = new 1\n%f = func.constant @same : (T) -> T\n%r = func.call_indirect %f(%a) : (T) -> T\nshow %r"
+    caller = "%a = new 1\n%g = func.constant @same : (T) -> T\n%f = arith.select %true, %g, %g : (T) -> T\n%r = func.call_indirect %f(%a) : (T) -> T\nshow %r"
     out = managed("func.func private @same(%x: T) -> T {\nreturn %x : T\n}" + main(caller))
     assert run_clean(out, [1]).mallocs == 2
 

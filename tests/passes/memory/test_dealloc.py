@@ -180,14 +180,29 @@ def test_scratch_buffers_leave_loops_if_their_size_allows() -> None:
         %outer = memref.alloc(%c2) : memref<?xi32>
         scf.for %i = %c1 to %c4 step %c1 {
           %fixed = new 1
-          show %fixed
           %axis = arith.constant 0 : index
           %n = memref.dim %outer, %axis : memref<?xi32>
           %invariant = memref.alloc(%n) : memref<?xi32>
           %growing = memref.alloc(%i) : memref<?xi32>
+          show %fixed
         }""")
     )
     assert run_clean(out, [1, 1, 1]).mallocs == 1 + 1 + 1 + 3
+
+
+@pytest.mark.parametrize(
+    ("loop", "guard"),
+    [
+        ("scf.for %i = %c0 to %n step %c1", ""),
+        ("scf.for %i = %c1 to %c1 step %c1", ""),
+        ("affine.for %i = 0 to %n", ""),
+        ("scf.for %i = %c0 to %c2 step %c1", "func.call @check(%size) : (index) -> ()"),
+    ],
+)
+def test_a_dynamic_size_stays_where_it_is_known_to_be_valid(loop: str, guard: str) -> None:
+    body = f"%size = arith.subi %n, %c1 : index\n{loop} {{\n{guard}\n%a = memref.alloc(%size) : memref<?xi32>\n}}"
+    out = managed(f"func.func private @check(index)\nfunc.func @f(%n: index) {{\n{body}\nreturn\n}}")
+    assert in_order(out, ".for", "memref.alloc")
 
 
 def test_a_scratch_buffer_leaves_a_loop_of_blocks() -> None:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from inplace._analysis.buffers.calls import CallGraph
-from inplace._analysis.buffers.flow import Policy
 from inplace._analysis.buffers.lifetimes import find_lifetimes
 from inplace._errors import describe
 from inplace._mlir import ir
-from inplace._passes.memory.symbols import Symbols
-from inplace._passes.memory.types import static_bytes
+from inplace._mlir.types import static_bytes
+from inplace._passes.buffers.module import BufferModule
 
 
 @dataclass(frozen=True)
@@ -31,14 +29,14 @@ class FunctionLifetimes:
 def lifetimes(module: ir.Module) -> list[FunctionLifetimes]:
     """From the first access of each allocation to the last. The module does not change."""
     with module.context:
-        bodies = Symbols(module).bodies
-        flows = CallGraph([body.layout for body in bodies]).flows(Policy.KEEP_FREES)
+        buffers = BufferModule(module)
+        flows = buffers.analyze().flows
         functions = []
-        for body, flow in zip(bodies, flows, strict=True):
+        for body in buffers.bodies:
             allocations = []
-            for lifetime in find_lifetimes(flow):
+            for lifetime in find_lifetimes(flows[body.function]):
                 op = body.ops[lifetime.allocation]
                 size = static_bytes(op.result.type)
                 allocations.append(AllocationLifetime(describe(op.location), size, lifetime.first, lifetime.last))
-            functions.append(FunctionLifetimes(body.name, body.layout.end, allocations))
+            functions.append(FunctionLifetimes(body.name, body.order.end, allocations))
         return functions

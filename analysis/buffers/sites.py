@@ -3,72 +3,67 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Callable
 
-from inplace._analysis.buffers.graphs import components
-from inplace._analysis.buffers.numbering import Layout
-from inplace._analysis.buffers.program import Block, Kind, Step, successors_in
+from inplace._analysis.buffers.numbering import StepOrder
+from inplace._analysis.buffers.program import BufferBlock, Step, StepKind, successors_in
+from inplace._analysis.graph.graphs import components
 
 
-class Placement:
+class AllocationSites:
     """Each answer is the step before which to allocate."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, order: StepOrder) -> None:
+        self._order = order
         self._first_named: dict[int, int] = {}
-        self._before_cycle: dict[Block, Step] = {}
+        self._before_cycle: dict[BufferBlock, Step] = {}
         self._concurrent: set[Step] = set()  # steps whose regions may be running more than once at a time
-        self._find_cycles(layout.function.body)
-        for step in layout.steps:
+        self._find_cycles(order.function.body)
+        for step in order.steps:
             for values in (step.uses, *(edge.values for edge in step.edges)):
                 for value in values:
                     self._first_named.setdefault(value, step.position)
             for region in step.regions:
                 self._find_cycles(region)
-            if step.regions and (step.kind is Kind.OPAQUE or self.is_concurrent(step)):
+            if step.regions and (step.kind is StepKind.OPAQUE or self.is_concurrent(step)):
                 self._concurrent.add(step)
 
     def is_concurrent(self, step: Step) -> bool:
-        return self._layout.block_of[step].parent in self._concurrent
+        return self._order.block_of[step].parent in self._concurrent
 
     def latest(self, allocation: Step) -> Step:
         """The first step of its block that names it, or else the allocation itself."""
-        block = self._layout.block_of[allocation]
+        block = self._order.block_of[allocation]
         position = self._first_named.get(allocation.defines[0])
         if position is None or position > block.jump.end:
             return allocation
         return block.steps[bisect_right(block.steps, position, key=lambda step: step.position) - 1]
 
-    def outside_loops(self, allocation: Step, sizes_known: int | None) -> Step | None:
-        """The outermost loop it can leave, given the position from which its dynamic sizes are known.
-
-        Dynamic sizes stay under their conditions, without which they may be nonsense.
-        """
+    def outside_loops(self, step: Step, may_leave: Callable[[Step], bool] = lambda outer: True) -> Step | None:
+        """The outermost loop that a step can leave. `may_leave` is asked about each loop and branch on the way."""
         best = None
-        step = allocation
         while True:
-            block = self._layout.block_of[step]
+            block = self._order.block_of[step]
             outer = self._before_cycle.get(block) or block.parent
-            if outer is None or outer.kind is Kind.OPAQUE:
+            if outer is None or outer.kind is StepKind.OPAQUE or not may_leave(outer):
                 return best
-            if sizes_known is not None and (outer.position < sizes_known or outer.kind is Kind.BRANCH):
-                return best
-            if outer.kind is not Kind.BRANCH:
+            if outer.kind is not StepKind.BRANCH:
                 best = outer
             step = outer
 
     def dominating(self, step: Step, position: int) -> Step:
         """The last place outside all loops that dominates both a step and a later position."""
-        while (block := self._layout.block_of[step]).scope_end < position:
+        while (block := self._order.block_of[step]).scope_end < position:
             outer = block.dominator.jump if block.dominator else block.parent
             assert outer
             step = outer
-        return self.outside_loops(step, None) or step
+        return self.outside_loops(step) or step
 
-    def _find_cycles(self, region: list[Block]) -> None:
+    def _find_cycles(self, region: list[BufferBlock]) -> None:
         if len(region) == 1:
             return
         successors = dict(enumerate(successors_in(region)))
-        for members in reversed(list(components(successors))):
+        for members in reversed(components(successors)):
             head = min(members)
             dominator = region[head].dominator
             if dominator and (len(members) > 1 or head in successors[head]):

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from inplace._analysis.buffers.calls import ModulePlan
+from inplace._analysis.buffers.program import BufferFunction
 from inplace._mlir import ir
-from inplace._passes.memory.reading import Body
-from inplace._passes.memory.types import Sorts
+from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Role, traits_of
+from inplace._passes.buffers.reading import Body
+from inplace._passes.buffers.sorts import Sorts
 
 
-class Symbols:
+class BufferModule:
     def __init__(self, module: ir.Module) -> None:
         self.bodies: list[Body] = []
         self.sorts = Sorts()
@@ -19,9 +23,24 @@ class Symbols:
         self._tables = [module.operation]
         for table in self._tables:
             known = len(self.bodies)
-            table.walk(self._declare, ir.WalkOrder.PRE_ORDER)
+            for op in nested_ops(table, skips=lambda op: traits_of(op.name).role is Role.FUNCTION):
+                self._declare(op)
             for body in self.bodies[known:]:
                 body.read()
+
+    def analyze(self, *, plan_all: bool = False) -> ModulePlan:
+        """Read again the functions that are stale, and follow the buffers through the module."""
+        while stale := [body for body in self.bodies if body.is_stale]:
+            for body in stale:
+                body.read()
+        taken: dict[ir.Type, list[BufferFunction]] = {}
+        for body in self.bodies:
+            if body.name in self.mentioned:
+                taken.setdefault(body.signature, []).append(body.function)
+        for body in self.bodies:
+            for step, signature in body.indirect_calls:
+                step.candidates = taken.get(signature, ())
+        return ModulePlan([body.order for body in self.bodies], plan_all=plan_all)
 
     def find(self, table: ir.Operation, name: str) -> Body | None:
         """The function of that name, if it has a body."""
@@ -47,14 +66,12 @@ class Symbols:
             elif isinstance(attribute, ir.DictAttr):
                 pending += (attribute[index].attr for index in range(len(attribute)))
 
-    def _declare(self, op: ir.Operation) -> ir.WalkResult:
+    def _declare(self, op: ir.Operation) -> None:
         if "sym_name" in op.attributes:
             self.names.add(op.attributes["sym_name"].value)
-        if op.name != "func.func":
+        if traits_of(op.name).role is not Role.FUNCTION:
             self.note_mentions(op)
-            return ir.WalkResult.ADVANCE
-        if next(iter(op.regions[0].blocks), None) is not None:
+        elif next(iter(op.regions[0].blocks), None) is not None:
             body = Body(op, self)
             self.bodies.append(body)
             self._by_name[body.table, body.name] = body
-        return ir.WalkResult.SKIP

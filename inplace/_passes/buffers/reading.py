@@ -1,0 +1,213 @@
+"""Read a function into the steps of `analysis/buffers`, keeping the way back to its ops."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from inplace._analysis.buffers.numbering import StepOrder
+from inplace._analysis.buffers.program import (
+    FOREIGN,
+    BufferBlock,
+    BufferFunction,
+    Escape,
+    Step,
+    StepEdge,
+    StepKind,
+    named_in,
+)
+from inplace._analysis.graph.graphs import Dominators
+from inplace._mlir import ir
+from inplace._mlir.walk import nested_ops
+from inplace._ops.registry import Role, traits_of
+from inplace._passes.buffers.rules import passed_operands, read_op
+from inplace._passes.buffers.sorts import AWAITABLE, REFERRING, Sort
+
+if TYPE_CHECKING:
+    from inplace._passes.buffers.module import BufferModule
+
+
+class Body:
+    """A function with a body."""
+
+    order: StepOrder
+    ops: dict[Step, ir.Operation]
+    blocks: dict[Step, ir.Block]  # by entry; the missing `else` of an `if` has none
+    values: list[ir.Value]
+    allocated: set[int]  # values that are an allocation itself, and no view of it
+    unreachable: list[ir.Block]
+    compound: list[ir.Operation]  # ops that free, and that can be expanded into plain frees
+    indirect_calls: list[tuple[Step, ir.Type]]  # with the callee's signature
+
+    def __init__(self, op: ir.Operation, module: BufferModule) -> None:
+        self.op = op
+        self.module = module
+        self.name: str = op.attributes["sym_name"].value
+        self.signature: ir.FunctionType = op.attributes["function_type"].value
+        self.table = op.parent
+        self.function = BufferFunction()
+        self.address_arguments: set[int] = set()  # the positions at which a caller passes a buffer's address
+        self.is_stale = True
+
+    def read(self) -> None:
+        self.ops, self.blocks, self.values, self.allocated = {}, {}, [None], set()
+        self.unreachable, self.compound, self.indirect_calls, self.is_stale = [], [], [], False
+        BodyReader(self).read()
+        self.order = StepOrder(self.function)
+
+
+class BodyReader:
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.function = body.function
+        self.sorts = body.module.sorts
+        self.numbers: dict[ir.Value, int] = {}
+        self.addresses: set[int] = set()  # values that are computed from a buffer's address
+        self.contents: dict[ir.Block, list[ir.Operation]] = {}
+        self.parents: set[ir.Operation] = set()  # ops whose regions hold more than scalar arithmetic
+        self.steps: list[Step] = []  # of the block being read
+
+    def read(self) -> None:
+        body, function = self.body, self.function
+        self._collect()
+        function.escaping, function.returned_inside, function.tasks, function.tag_waits = [], [], [], set()
+        results = [self.new(None) if self.is_buffer(type_) else FOREIGN for type_ in body.signature.results]
+        function.exit = Step(StepKind.ENTRY, defines=results)
+        function.arguments = [self._argument(*pair) for pair in enumerate(body.op.regions[0].blocks[0].arguments)]
+        function.body = self.region(body.op.regions[0], Step(StepKind.ENTRY), function.exit)
+        function.value_count = len(body.values)
+
+    def _argument(self, position: int, value: ir.Value) -> int:
+        if position in self.body.address_arguments:
+            return self.new_address(value)
+        return self.new(value) if self.sorts[value.type] in (Sort.BUFFER, *REFERRING) else FOREIGN
+
+    def _collect(self) -> None:
+        """Sort the ops by block. Arithmetic on numbers is left out, unless some of them are addresses."""
+        ops = nested_ops(self.body.op, skips=lambda op: traits_of(op.name).role is Role.MODULE)
+        roles = [traits_of(op.name).role for op in ops]
+        has_addresses = bool(self.body.address_arguments) or Role.ADDRESS in roles
+        for op, role in zip(ops[1:], roles[1:], strict=True):
+            if role is Role.MODULE:
+                self.body.module.add_table(op)
+            elif has_addresses or role not in (Role.MENTION, Role.CHOOSE) or not self._is_arithmetic(op):
+                block = op.block
+                if block not in self.contents:
+                    self.contents[block] = []
+                    self.parents.add(op.parent)
+                self.contents[block].append(op)
+
+    def _is_arithmetic(self, op: ir.Operation) -> bool:
+        results, operands = op.results, op.operands
+        if len(operands) and self.sorts[operands[0].type] is not Sort.PLAIN:
+            return False
+        return self.sorts[results[0].type] is Sort.PLAIN if len(results) else op.block not in self.contents
+
+    def is_buffer(self, type_: ir.Type) -> bool:
+        return self.sorts[type_] is Sort.BUFFER
+
+    def new(self, value: ir.Value) -> int:
+        number = self.numbers[value] = len(self.body.values)
+        self.body.values.append(value)
+        return number
+
+    def new_address(self, value: ir.Value) -> int:
+        self.addresses.add(number := self.new(value))
+        return number
+
+    def slots(self, values: Sequence[ir.Value]) -> list[int]:
+        """Number the buffers among some values, keeping their places."""
+        return [self.new(value) if self.is_buffer(value.type) else FOREIGN for value in values]
+
+    def tokens(self, values: Sequence[ir.Value]) -> list[Hashable]:
+        """The tokens among some values, keeping their places."""
+        return [value if self.sorts[value.type] in AWAITABLE else None for value in values]
+
+    def entry(self, arguments: Sequence[ir.Value]) -> Step:
+        return Step(StepKind.ENTRY, defines=self.slots(arguments), gives=self.tokens(arguments))
+
+    def known(self, values: Sequence[ir.Value]) -> list[int]:
+        return [number for number in map(self.numbers.get, values) if number]
+
+    def placed(self, values: Sequence[ir.Value]) -> list[int]:
+        return [self.numbers.get(value, FOREIGN) for value in values]
+
+    def add(self, op: ir.Operation, kind: StepKind, uses: Sequence[int] = (), defines: Sequence[int] = ()) -> Step:
+        step = Step(kind, uses, defines)
+        self.steps.append(step)
+        self.body.ops[step] = op
+        return step
+
+    def escape(self, values: Iterable[int], why: Escape) -> None:
+        self.function.escaping += ((v, Escape.ADDRESS if v in self.addresses else why) for v in values if v)
+
+    def edge(self, target: Step, operands: Sequence[ir.Value]) -> StepEdge:
+        values = self.placed(operands)
+        for value, slot in zip(values, target.defines, strict=True):
+            if value and not slot and target is self.function.exit and value not in self.addresses:
+                self.function.returned_inside.append(value)
+            elif not slot:
+                self.escape([value], Escape.PASSED)
+        return StepEdge(target, values, self.tokens(operands))
+
+    def region(self, region: ir.Region, entry: Step, exit_: Step | None) -> list[BufferBlock]:
+        """`exit_` is where a yield goes, or None if we do not know."""
+        blocks = list(region.blocks)
+        if not blocks:
+            return [BufferBlock([entry, Step(StepKind.JUMP, edges=[StepEdge(exit_ or Step(StepKind.ENTRY), ())])])]
+        order, dominators = blocks, {}
+        if len(blocks) > 1:
+            tree = Dominators(blocks[0], {block: self._successors(block) for block in blocks})
+            order, dominators = tree.preorder(), tree.parents
+        entries = {blocks[0]: entry} | {block: self.entry(block.arguments) for block in order[1:]}
+        self.body.unreachable += (block for block in blocks if block not in entries)
+        outer = self.steps
+        read: dict[ir.Block, BufferBlock] = {}
+        for block in order:
+            self.steps = [entries[block]]
+            self.body.blocks[entries[block]] = block
+            read[block] = BufferBlock(self.steps, read[dominators[block]] if block in dominators else None)
+            self._block(self.contents.get(block, []), entries, exit_)
+        self.steps = outer
+        return list(read.values())
+
+    def _successors(self, block: ir.Block) -> list[ir.Block]:
+        return list(self.contents[block][-1].successors) if block in self.contents else []
+
+    def _block(self, ops: list[ir.Operation], entries: dict[ir.Block, Step], exit_: Step | None) -> None:
+        if not ops:
+            self.steps.append(Step(StepKind.JUMP))
+            return
+        first_own = len(self.body.values)
+        for op in ops[:-1]:
+            read_op(self, op)
+        last = ops[-1]
+        role, targets = traits_of(last.name).role, [entries[block] for block in last.successors]
+        if exit_ and role in (Role.YIELD, Role.RETURN):
+            edges = [self.edge(exit_, passed_operands(last, len(exit_.defines)))]
+        elif role is Role.JUMP:
+            operands = iter(passed_operands(last, sum(len(target.defines) for target in targets)))
+            edges = [self.edge(target, list(islice(operands, len(target.defines)))) for target in targets]
+        elif role is Role.YIELD and self._read_reductions(last):
+            edges = [StepEdge(Step(StepKind.ENTRY), ())]
+        else:
+            # Nothing can be freed after this op, and we cannot follow what it passes to other blocks.
+            start = len(self.steps)
+            read_op(self, last)
+            single = len(entries) == 1 and not exit_
+            self.escape((v for v in named_in(self.steps[start:]) if v >= first_own or not single), Escape.PASSED)
+            edges = [StepEdge(target, [FOREIGN] * len(target.defines)) for target in targets or [Step(StepKind.ENTRY)]]
+        self.add(last, StepKind.JUMP).edges = edges
+
+    def _read_reductions(self, op: ir.Operation) -> bool:
+        """The regions of a terminator that reduces numbers run once each, in order, as its block ends."""
+        ends = [self.contents.get(region.blocks[0], [])[-1:] for region in op.regions]
+        yields = all(end and traits_of(end[0].name).role is Role.YIELD for end in ends)
+        if not (ends and yields and all(self.sorts[value.type] is Sort.PLAIN for value in op.operands)):
+            return False
+        self.escape(self.known(op.operands), Escape.PASSED)
+        for region in op.regions:
+            step = self.add(op, StepKind.BRANCH)
+            step.is_final, step.regions = True, [self.region(region, Step(StepKind.ENTRY), step)]
+        return True

@@ -1,0 +1,269 @@
+"""The steps that stand for an op, by its role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, TypeAlias
+
+from inplace._analysis.buffers.program import FOREIGN, Escape, Step, StepKind, Task, named_in
+from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
+from inplace._mlir.types import layout_of
+from inplace._ops.bufferization import MANUAL_DEALLOCATION
+from inplace._ops.registry import Role, Traits, traits_of
+from inplace._passes.buffers.sorts import REFERRING, Sort
+
+if TYPE_CHECKING:
+    from inplace._passes.buffers.reading import BodyReader
+
+Rule: TypeAlias = Callable[["BodyReader", "ir.Operation", Traits], None]
+_RULES: dict[Role, Rule] = {}
+
+
+def passed_operands(op: ir.Operation, count: int) -> list[ir.Value]:
+    """The values that a loop, a call or a terminator passes on: they are its last operands."""
+    return operands_of(op, len(op.operands) - count)
+
+
+def read_op(reader: BodyReader, op: ir.Operation) -> None:
+    traits = traits_of(op.name)
+    _RULES.get(traits.role, _access)(reader, op, traits)
+
+
+def _rule(*roles: Role) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(roles, rule))
+        return rule
+
+    return register
+
+
+def _is_manual(op: ir.Operation) -> bool:
+    return MANUAL_DEALLOCATION in op.attributes
+
+
+def _access(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """Any op may access what it is given, and its results may refer to it."""
+    operands, results = operands_of(op), list(op.results)
+    if traits.role is Role.OPAQUE or (traits.role is Role.MENTION and not operands):
+        reader.body.module.note_mentions(op)
+    uses = reader.known(operands)
+    if traits.stores is not None:
+        reader.escape(reader.known([operands[traits.stores]]), Escape.STORED)
+    regions = []
+    first_inner = len(reader.body.values)
+    if op in reader.parents:
+        regions = [reader.region(region, Step(StepKind.ENTRY), None) for region in op.regions]
+    if regions and any(reader.sorts[result.type] is not Sort.PLAIN for result in results):
+        inner = named_in([step for region in regions for block in region for step in block.steps])
+        uses += dict.fromkeys(value for value in inner if 0 < value < first_inner)
+    defines = _referring(reader, op, traits, uses) if uses or regions else []
+    gives = _given_tokens(reader, results)
+    # A callee need not wait for a token that it is given.
+    can_wait = traits.role is Role.WAIT or traits.joins_group or (traits.is_async and "callee" not in op.attributes)
+    if not (uses or regions or gives or can_wait):
+        return
+    step = reader.add(op, StepKind.OPAQUE if regions else StepKind.ACCESS, uses, defines)
+    step.regions, step.gives = regions, gives
+    if traits.tag:
+        _time_transfer(reader, step, tuple(traits.tag(op)), is_start=traits.is_async)
+    elif can_wait:
+        step.awaits = _given_tokens(reader, operands)
+    if traits.joins_group:
+        step.gives = step.awaits[-1:]
+    elif traits.is_async and can_wait and gives:
+        reader.function.tasks.append(Task(step, uses, gives))
+    elif uses:
+        _start_tasks(reader, step)
+
+
+def _referring(reader: BodyReader, op: ir.Operation, traits: Traits, uses: list[int]) -> list[int]:
+    """Number the results that may refer to what the op uses."""
+    sorts = (Sort.REFERENCE, Sort.FUTURE) if traits.loads else (Sort.BUFFER, *REFERRING)
+    if reader.addresses.isdisjoint(uses):
+        return [reader.new(result) for result in op.results if reader.sorts[result.type] in sorts]
+    if traits == Traits() and not len(op.results):
+        reader.escape(reader.addresses.intersection(uses), Escape.ADDRESS)
+    computes = traits.role in (Role.MENTION, Role.CHOOSE, Role.OPAQUE) and not traits.loads
+    return [
+        reader.new_address(result)
+        for result in op.results
+        if reader.sorts[result.type] in sorts or (computes and _can_hold_address(reader, result.type))
+    ]
+
+
+def _can_hold_address(reader: BodyReader, type_: ir.Type) -> bool:
+    return reader.sorts[type_] is Sort.PLAIN and not (isinstance(type_, ir.IntegerType) and type_.width == 1)
+
+
+def _given_tokens(reader: BodyReader, values: list[ir.Value]) -> list[Hashable]:
+    return [token for token in reader.tokens(values) if token is not None]
+
+
+def _start_tasks(reader: BodyReader, step: Step) -> None:
+    """Each token that a callee or an unknown op gives may stand for a task of its own."""
+    reader.function.tasks += (Task(step, step.uses, [token]) for token in step.gives)
+
+
+def _time_transfer(reader: BodyReader, step: Step, place: tuple[Hashable, ...], is_start: bool) -> None:
+    token = tuple(map(hash, place))  # the bindings refuse to compare a value with a number
+    if is_start:
+        reader.function.tasks.append(Task(step, step.uses, [token], reader.numbers.get(place[0], FOREIGN)))
+    else:
+        step.awaits = [token]
+        reader.function.tag_waits.add(step)
+
+
+@_rule(Role.ALLOCATE)
+def _allocate(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    if not _is_manual(op):
+        value = reader.new(op.result)
+        reader.add(op, StepKind.ALLOCATE, (), [value])
+        reader.body.allocated.add(value)
+
+
+@_rule(Role.CLONE)
+def _clone(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """It acts as an external callee does: the result is ours to free."""
+    reader.add(op, StepKind.CALL, reader.placed(op.operands), () if _is_manual(op) else reader.slots(op.results))
+
+
+@_rule(Role.FREE)
+def _free(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    if _is_manual(op) or not reader.is_buffer(op.operands[0].type):
+        _release(reader, op, traits)
+    else:
+        reader.add(op, StepKind.FREE, reader.placed(op.operands))
+
+
+@_rule(Role.RELEASE, Role.REALLOCATE)
+def _release(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """A free that stays as it is. One that is marked manual promises to meet only allocations that are marked too."""
+    freed = reader.known(op.operands)
+    if _is_manual(op) and traits.role is not Role.REALLOCATE:
+        freed = [value for value in freed if value in reader.body.allocated]
+    elif traits.expand and not _is_manual(op):
+        reader.body.compound.append(op)
+    reader.escape(freed, Escape.FREED)
+    _access(reader, op, traits)
+
+
+@_rule(Role.VIEW)
+def _view(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    operands = reader.placed(operands_of(op))
+    views = [result for result in op.results if reader.is_buffer(result.type)]
+    reader.numbers.update((view, source) for view, source in zip(views, operands, strict=False) if source)
+    for kind, values in ((StepKind.MENTION, operands[: len(views)]), (StepKind.ACCESS, operands[len(views) :])):
+        if any(values):
+            reader.add(op, kind, list(filter(None, values)))
+
+
+@_rule(Role.CARVE)
+def _carve(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """Unlike other views, this one moves the pointer by which we tell buffers apart."""
+    body = reader.body
+    if not (base := reader.numbers.get(op.operands[0])):
+        return
+    if base in body.allocated and body.values[base] == op.operands[0] and _can_stand_in(reader, op):
+        reader.numbers[op.result], body.values[base] = base, op.result
+        body.allocated.remove(base)
+        reader.add(op, StepKind.MENTION, [base])
+    else:
+        reader.add(op, StepKind.CARVE, [base], [reader.new(op.result)])
+
+
+def _can_stand_in(reader: BodyReader, view: ir.Operation) -> bool:
+    """A view can own its allocation if nothing else makes an alias of it: then no other pointer is ever compared."""
+    source = view.operands[0]
+    if source.owner.operation.block != view.block or not layout_of(source.type).shares_space(
+        layout_of(view.result.type)
+    ):
+        return False
+    return all(
+        user == view
+        or (
+            traits_of(user.name).role in (Role.ACCESS, Role.MENTION)
+            and all(reader.sorts[result.type] is Sort.PLAIN for result in user.results)
+        )
+        for user in (use.owner.operation for use in source.uses)
+    )
+
+
+@_rule(Role.MENTION)
+def _mention(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """Only a memref can be named without a use of the buffer. An op on a tensor may read the buffer behind it."""
+    uses = reader.known(op.operands)
+    if uses and op not in reader.parents and all(reader.is_buffer(reader.body.values[use].type) for use in uses):
+        reader.add(op, StepKind.MENTION, uses)
+    else:
+        _access(reader, op, traits)
+
+
+@_rule(Role.ADDRESS)
+def _take_address(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """A use of the address, or of what is computed from it, is a use of the buffer."""
+    if uses := reader.known(op.operands):
+        reader.add(op, StepKind.ACCESS, uses, [reader.new_address(op.result)])
+
+
+@_rule(Role.CHOOSE)
+def _choose(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    if reader.is_buffer(op.result.type):
+        reader.add(op, StepKind.CHOOSE, reader.placed(passed_operands(op, 2)), [reader.new(op.result)])
+    else:
+        _access(reader, op, traits)
+
+
+@_rule(Role.CALL)
+def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """A callee with no body to look at returns buffers that are the caller's to free, and keeps no argument."""
+    body, is_direct, results = reader.body, "callee" in op.attributes, list(op.results)
+    uses = reader.placed(operands_of(op, 0 if is_direct else 1))
+    step = reader.add(op, StepKind.CALL, uses, reader.slots(results))
+    name = op.attributes["callee"].value if is_direct else _symbol_of(op.operands[0])
+    if name is None:
+        body.indirect_calls.append((step, op.operands[0].type))
+    elif callee := body.module.find(body.table, name):
+        step.callee = callee.function
+        positions = {position for position, value in enumerate(uses) if value in reader.addresses}
+        callee.is_stale |= not positions <= callee.address_arguments
+        callee.address_arguments |= positions
+    references = [reader.new(result) for result in results if reader.sorts[result.type] in REFERRING]
+    tokens = _given_tokens(reader, results)
+    if references or tokens:
+        after = reader.add(op, StepKind.ACCESS, [*uses, *step.defines], references)
+        after.gives = tokens
+        _start_tasks(reader, after)
+
+
+def _symbol_of(function: ir.Value) -> str | None:
+    """The function that a value is sure to be."""
+    if isinstance(function, ir.BlockArgument) or traits_of(function.owner.operation.name).role is not Role.MENTION:
+        return None
+    symbol = function.owner.operation.attributes.get("value")
+    return symbol.value if isinstance(symbol, ir.FlatSymbolRefAttr) else None
+
+
+@_rule(Role.BRANCH)
+def _branch(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    step = reader.add(op, StepKind.BRANCH, (), reader.slots(op.results))
+    step.gives = reader.tokens(op.results)
+    step.regions = [reader.region(region, Step(StepKind.ENTRY), step) for region in op.regions]
+
+
+@_rule(Role.LOOP)
+def _loop(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """Each region yields to the next, and the last to the first. A loop with one region has an induction variable."""
+    step = reader.add(op, StepKind.LOOP, (), reader.slots(op.results))
+    arguments = [list(region.blocks[0].arguments) for region in op.regions]
+    if len(arguments) == 1:
+        induction = arguments[0].pop(0)
+        if bounds := reader.known(operands_of(op, 0, len(op.operands) - len(arguments[0]))):
+            reader.numbers[induction] = bounds[0]  # it steps through addresses
+    entries = list(map(reader.entry, arguments))
+    step.edges = [reader.edge(entries[0], passed_operands(op, len(entries[0].defines)))]
+    step.mirrors, step.gives = entries[-1], reader.tokens(op.results)
+    step.regions = [
+        reader.region(region, entry, entries[number - 1])
+        for number, (region, entry) in enumerate(zip(op.regions, entries, strict=True))
+    ]

@@ -1,0 +1,76 @@
+"""Free every buffer that we manage exactly once, after its last use.
+
+`prepare` comes first. The arena pass may then take allocations away, and `deallocate` deals with the rest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from inplace._analysis.buffers.calls import ModulePlan
+from inplace._errors import InplaceError
+from inplace._mlir import ir
+from inplace._mlir.builder import Builder
+from inplace._ops.registry import token_of, traits_of
+from inplace._passes.buffers.allocations import Allocations
+from inplace._passes.buffers.module import BufferModule
+from inplace._passes.buffers.reading import Body
+from inplace._passes.deallocate.boundaries import Boundaries
+from inplace._passes.deallocate.escapes import describe_escapes
+from inplace._passes.deallocate.frees import insert_frees
+from inplace._passes.deallocate.hoisting import move_allocations
+
+
+@dataclass
+class Prepared:
+    module: BufferModule
+    functions: list[Allocations]  # those that allocate
+    warnings: list[InplaceError]
+
+
+def prepare(module: ir.Module, alignment: int) -> Prepared:
+    """Bring the program's own frees into one form, and add the waits without which a buffer could not be freed."""
+    buffers, build = BufferModule(module), Builder(alignment)
+    for body in buffers.bodies:
+        _expand_frees(body, build)
+    plan = buffers.analyze()
+    for body in buffers.bodies:
+        _add_waits(body, plan, build)
+    if any(body.is_stale for body in buffers.bodies):
+        plan = buffers.analyze()
+    functions = [Allocations(body, plan) for body in buffers.bodies if plan.flows[body.function].fresh]
+    return Prepared(buffers, functions, describe_escapes(buffers, plan))
+
+
+def deallocate(prepared: Prepared, alignment: int) -> None:
+    for allocations in prepared.functions:
+        move_allocations(allocations)
+        allocations.erase(set(filter(allocations.flow.is_replaced, allocations.body.order.steps)))
+    prepared.functions.clear()
+    plan, build = prepared.module.analyze(plan_all=True), Builder(alignment)
+    boundaries = Boundaries(prepared.module, plan, build)
+    for body in prepared.module.bodies:
+        insert_frees(body, plan, boundaries, build)
+    boundaries.finish()
+
+
+def _expand_frees(body: Body, build: Builder) -> None:
+    for op in body.compound:
+        expand = traits_of(op.name).expand
+        assert expand
+        for old, new in zip(op.results, expand(build.before(op), op), strict=True):
+            old.replace_all_uses_with(new)
+        op.erase()
+        body.is_stale = True
+
+
+def _add_waits(body: Body, plan: ModulePlan, build: Builder) -> None:
+    """A task that would outlive a buffer of ours, or of a caller's, is waited for at the end of its block."""
+    flow = plan.flows[body.function]
+    for start, values in flow.unfinished.items():
+        if body.function in plan.called or not flow.fresh.keys().isdisjoint(values):
+            end = build.before(body.ops[body.order.block_of[start].jump])
+            for result in body.ops[start].results:
+                if (token := token_of(result.type)) and token.wait:
+                    end.create(token.wait, [result])
+                    body.is_stale = True

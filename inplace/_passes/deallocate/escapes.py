@@ -1,0 +1,38 @@
+"""Name each allocation that is left for the program to free."""
+
+from __future__ import annotations
+
+from inplace._analysis.buffers.calls import ModulePlan
+from inplace._analysis.buffers.program import Escape
+from inplace._errors import InplaceError
+from inplace._passes.buffers.module import BufferModule
+from inplace._passes.buffers.reading import Body
+
+_CAUSES = {
+    Escape.INDIRECT_FREE: "a function that is called through its address may free it",
+    Escape.PASSED: "it leaves an unknown op's region, or leaves a block inside a value that is no memref",
+    Escape.VIEW: "a view at another address outlives it",
+    Escape.TASK: "an asynchronous op may use it after the last place where it could be freed",
+    Escape.ADDRESS: "its address is kept",
+    Escape.STORED: "it is stored into another buffer",
+}
+
+
+def describe_escapes(module: BufferModule, plan: ModulePlan) -> list[InplaceError]:
+    """A warning for each. A callee's result is traced to the callee's own allocations."""
+    bodies = {body.function: body for body in module.bodies}
+    found: dict[tuple[Body, int], Escape] = {}
+    pending = [(body, *item) for body in module.bodies for item in plan.flows[body.function].escaped.items()]
+    for body, value, why in pending:
+        if why in _CAUSES and value in plan.flows[body.function].fresh and (body, value) not in found:
+            found[body, value] = why
+            step = body.order.definer[value]
+            if step.callee:
+                result = step.callee.exit.defines[step.defines.index(value)]
+                pending += ((bodies[step.callee], inner, why) for inner in plan.flows[step.callee].upstream([result]))
+    ranks = {body: rank for rank, body in enumerate(module.bodies)}
+    return [
+        InplaceError.at(body.ops[step].location, f"the program must free this buffer: {_CAUSES[found[body, value]]}")
+        for body, value in sorted(found, key=lambda key: (ranks[key[0]], key[1]))
+        if not (step := body.order.definer[value]).callee
+    ]
