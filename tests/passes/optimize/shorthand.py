@@ -6,6 +6,9 @@
 %d = bump %c <4>           adds one to each element of its destination
 %z = fill %k0 <4>
 %p = pad %a by 1 <4> <6>
+%t = values 1 2 <2>        just these elements, in a new buffer
+peek %m M4                 prints every element of a `memref<4xi32>`, for which `M4` stands
+check %n                   a loop that ends, unless %n is 8
 show %d <4>                prints every element
 """
 
@@ -49,6 +52,16 @@ _FORMS = {
         %e$ = tensor.extract \1[%i$] : \2
         vector.print %e$ : i32
         }""",
+    r"peek (\S+) M(\d+)": r"""scf.for %i$ = %c0 to %c\2 step %c1 {
+        %e$ = memref.load \1[%i$] : memref<\2xi32>
+        vector.print %e$ : i32
+        }""",
+    r"check (%\w+)": r"""scf.while : () -> () {
+        %again$ = arith.cmpi eq, \1, %c8 : index
+        scf.condition(%again$)
+        } do {
+        scf.yield
+        }""",
     r"(%\w+) = like (\S+) <\?>": r"\1_size = tensor.dim \2, %c0 : <?>\n\1 = tensor.empty(\1_size) : <?>",
     r"(%\w+) = like \S+ (<.+>)": r"\1 = tensor.empty() : \2",
 }
@@ -58,8 +71,16 @@ def expand(text: str) -> str:
     """Text with no function is the body of `@main`."""
     if "func.func" not in text:
         text = f"func.func @main() {{\n{text}\nreturn\n}}"
+    text = re.sub(
+        r"values ([\d ]+) (<\d+>)", lambda match: f"tensor.from_elements {_elements(match[1])} : {match[2]}", text
+    )
     serials = map(str, itertools.count())
     for pattern, form in _FORMS.items():
         text = re.sub(pattern, lambda match, form=form: match.expand(form).replace("$", next(serials)), text)
     text = re.sub(r"func\.func .*\{\n", lambda header: header[0] + _CONSTANTS, text)
+    text = re.sub(r"\bM(\d+)\b", r"memref<\1xi32>", text)
     return re.sub(r"(?<!\w)<([\d?x]+)>", r"tensor<\1xi32>", text)
+
+
+def _elements(digits: str) -> str:
+    return ", ".join(f"%k{digit}" for digit in digits.split())

@@ -3,18 +3,20 @@
 import pytest
 
 import inplace
+from tests.fuzz.bufferizers import upstream
 from tests.passes.optimize.networks import generate
 from tests.support.batch import execute_batch
 from tests.support.execution import Run
 
 
 @pytest.mark.llvm
-def test_optimized_programs_print_what_plain_ones_do() -> None:
-    variants = [{}, {"optimize": True}, {"optimize": True, "dealloc": True, "arena": True}]
-    seeds = range(20)
-    texts = [str(inplace.bufferize(generate(seed), **options)) for seed in seeds for options in variants]
+def test_optimized_programs_print_what_they_do_under_one_shot_bufferize() -> None:
+    variants = [{"optimize": True}, {"optimize": True, "dealloc": True, "arena": True}]
+    seeds, texts = range(20), []
+    for text in map(generate, seeds):
+        texts += [upstream(text, {}), *(str(inplace.bufferize(text, **options)) for options in variants)]
     runs = [run for (run,) in execute_batch(texts)]
-    for seed, plain, optimized, freed in zip(seeds, runs[::3], runs[1::3], runs[2::3], strict=True):
-        assert isinstance(plain, Run) and isinstance(optimized, Run) and isinstance(freed, Run), seed
-        assert plain.printed == optimized.printed == freed.printed, seed
+    for seed, expected, optimized, freed in zip(seeds, runs[::3], runs[1::3], runs[2::3], strict=True):
+        assert isinstance(expected, Run) and isinstance(optimized, Run) and isinstance(freed, Run), seed
+        assert expected.printed == optimized.printed == freed.printed, seed
         assert freed.leaked_bytes == 0, seed
