@@ -40,7 +40,7 @@ class Pressure:
         self._least = self._live.maximum(0, end + 1)
         self._allowed = self._least * TOLERANCE
 
-    def choose_birth(self, whole: Buffer, pieces: Sequence[Piece]) -> int:
+    def choose_point(self, whole: Buffer, pieces: Sequence[Piece]) -> int:
         """The time that copies least without raising the peak much; of those, the one that raises it least.
 
         `whole` is the buffer from when it is complete.

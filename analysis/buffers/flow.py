@@ -42,6 +42,8 @@ class BufferFlow:
         self._freed: list[int] = []
         self._disguised: list[int] = []  # values that may be a buffer without having its address
         for step in order.steps:
+            for candidate in step.candidates:
+                self._add_possible_call(step, summaries[candidate])
             if step.kind is StepKind.CALL:
                 self._add_call(step, summaries)
             elif step.defines or step.edges:
@@ -113,12 +115,15 @@ class BufferFlow:
             for value in step.defines:
                 self._link(value, FOREIGN, *step.uses)
 
+    def _add_possible_call(self, step: Step, summary: CallSummary) -> None:
+        """Only for a call do we know which operand becomes which argument."""
+        for position, why in (*summary.escaping, *((freed, Escape.INDIRECT_FREE) for freed in summary.freed)):
+            passed = [step.uses[position]] if step.kind is StepKind.CALL else step.uses
+            self._escaping += ((value, why) for value in passed)
+
     def _add_call(self, step: Step, summaries: Mapping[BufferFunction, CallSummary]) -> None:
         if step.callee is None:
             self.fresh.update(dict.fromkeys(filter(None, step.defines), OWNS))
-            for summary in map(summaries.__getitem__, step.candidates):
-                self._escaping += ((step.uses[position], why) for position, why in summary.escaping)
-                self._escaping += ((step.uses[position], Escape.INDIRECT_FREE) for position in summary.freed)
             return
         summary = summaries[step.callee]
         self._escaping += ((step.uses[position], why) for position, why in summary.escaping)

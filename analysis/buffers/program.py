@@ -53,7 +53,7 @@ class Step:
     edges: Sequence[StepEdge] = ()  # of a jump, or the one that enters a loop
     mirrors: Step | None = None  # a loop's results are this entry's arguments, as the loop ends
     callee: BufferFunction | None = None  # None: unknown, and it keeps to the public convention
-    candidates: Sequence[BufferFunction] = ()  # the functions of the module that an unknown callee may be
+    candidates: Sequence[BufferFunction] = ()  # functions of the module that it may call, besides `callee`
     awaits: Sequence[Hashable] = ()  # tokens: it waits for them, or if it gives any, those stand for these too
     gives: Sequence[Hashable] = ()  # tokens; where it has slots, one for each, and None for what is no token
     is_final: bool = False  # a branch that nothing can follow, so what it uses last is freed inside it

@@ -12,6 +12,8 @@ from inplace._ops.registry import Role, traits_of
 from inplace._passes.buffers.reading import Body
 from inplace._passes.buffers.sorts import Sorts
 
+_FREES = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
+
 
 class BufferModule:
     def __init__(self, module: ir.Module) -> None:
@@ -19,6 +21,7 @@ class BufferModule:
         self.sorts = Sorts()
         self.names: set[str] = set()
         self.mentioned: set[str] = set()  # named by something other than a call that we can rewrite
+        self.freeing: set[str] = set()  # symbols that hold a free, and are no functions that we can read
         self._by_name: dict[tuple[ir.Operation, str], Body] = {}
         self._tables = [module.operation]
         for table in self._tables:
@@ -51,25 +54,32 @@ class BufferModule:
         if table not in self._tables:
             self._tables.append(table)
 
-    def note_mentions(self, op: ir.Operation) -> None:
-        pending = []
+    def note_mentions(self, op: ir.Operation) -> list[str]:
+        """Returns the symbols that the op names."""
+        names = []
+        pending = [op.attributes.get("callee")]  # the properties of an unregistered op cannot be listed
         for name in op.attributes:
             with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
                 pending.append(op.attributes[name])
         for attribute in pending:
             if isinstance(attribute, ir.FlatSymbolRefAttr):
-                self.mentioned.add(attribute.value)
+                names.append(attribute.value)
             elif isinstance(attribute, ir.SymbolRefAttr):
-                self.mentioned.add(attribute.value[-1])
+                names.append(attribute.value[-1])
             elif isinstance(attribute, ir.ArrayAttr):
                 pending += attribute
             elif isinstance(attribute, ir.DictAttr):
                 pending += (attribute[index].attr for index in range(len(attribute)))
+        self.mentioned.update(names)
+        return names
 
     def _declare(self, op: ir.Operation) -> None:
+        role = traits_of(op.name).role
         if "sym_name" in op.attributes:
-            self.names.add(op.attributes["sym_name"].value)
-        if traits_of(op.name).role is not Role.FUNCTION:
+            self.names.add(name := op.attributes["sym_name"].value)
+            if role is Role.OPAQUE and any(traits_of(inner.name).role in _FREES for inner in nested_ops(op)):
+                self.freeing.add(name)
+        if role is not Role.FUNCTION:
             self.note_mentions(op)
         elif next(iter(op.regions[0].blocks), None) is not None:
             body = Body(op, self)

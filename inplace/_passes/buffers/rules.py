@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from inplace._analysis.buffers.program import FOREIGN, Escape, Step, StepKind, Task, named_in
+from inplace._analysis.buffers.program import Escape, Step, StepKind, named_in
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import layout_of
 from inplace._ops.bufferization import MANUAL_DEALLOCATION
 from inplace._ops.registry import Role, Traits, traits_of
 from inplace._passes.buffers.sorts import REFERRING, Sort
+from inplace._passes.buffers.timing import awaited_result, read_timing
 
 if TYPE_CHECKING:
     from inplace._passes.buffers.reading import BodyReader
@@ -45,36 +46,37 @@ def _is_manual(op: ir.Operation) -> bool:
 def _access(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     """Any op may access what it is given, and its results may refer to it."""
     operands, results = operands_of(op), list(op.results)
-    if traits.role is Role.OPAQUE or (traits.role is Role.MENTION and not operands):
-        reader.body.module.note_mentions(op)
     uses = reader.known(operands)
     if traits.stores is not None:
         reader.escape(reader.known([operands[traits.stores]]), Escape.STORED)
-    regions = []
+    names_symbols = traits.role is Role.OPAQUE or (traits.role is Role.MENTION and not operands)
+    symbols = reader.body.module.note_mentions(op) if names_symbols else []
     first_inner = len(reader.body.values)
-    if op in reader.parents:
-        regions = [reader.region(region, Step(StepKind.ENTRY), None) for region in op.regions]
+    regions = (
+        [reader.region(region, Step(StepKind.ENTRY), None) for region in op.regions] if op in reader.parents else []
+    )
+    captured = []
     if regions and any(reader.sorts[result.type] is not Sort.PLAIN for result in results):
         inner = named_in([step for region in regions for block in region for step in block.steps])
-        uses += dict.fromkeys(value for value in inner if 0 < value < first_inner)
-    defines = _referring(reader, op, traits, uses) if uses or regions else []
-    gives = _given_tokens(reader, results)
-    # A callee need not wait for a token that it is given.
-    can_wait = traits.role is Role.WAIT or traits.joins_group or (traits.is_async and "callee" not in op.attributes)
-    if not (uses or regions or gives or can_wait):
-        return
-    step = reader.add(op, StepKind.OPAQUE if regions else StepKind.ACCESS, uses, defines)
-    step.regions, step.gives = regions, gives
-    if traits.tag:
-        _time_transfer(reader, step, tuple(traits.tag(op)), is_start=traits.is_async)
-    elif can_wait:
-        step.awaits = _given_tokens(reader, operands)
-    if traits.joins_group:
-        step.gives = step.awaits[-1:]
-    elif traits.is_async and can_wait and gives:
-        reader.function.tasks.append(Task(step, uses, gives))
-    elif uses:
-        _start_tasks(reader, step)
+        captured = list(dict.fromkeys(value for value in inner if 0 < value < first_inner))
+        # The results of a task refer only to what it yields. Those of an unknown op may be a closure.
+        yielded = reader.known(operands_of(reader.body.ops[regions[0][-1].jump])) if traits.is_async else captured
+        uses += (value for value in yielded if value < first_inner)
+    can_wait = traits.role is Role.WAIT or traits.joins_group or traits.is_async
+    if uses or regions or can_wait or any(reader.tokens(results)):
+        defines = _referring(reader, op, traits, uses) if uses or regions else []
+        step = reader.add(op, StepKind.OPAQUE if regions else StepKind.ACCESS, uses, defines)
+        step.regions = regions
+        _may_call(reader, step, symbols)
+        read_timing(reader, op, step, [*uses, *captured])
+
+
+def _may_call(reader: BodyReader, step: Step, symbols: list[str]) -> None:
+    """An op may pass whatever it uses to the functions that it names."""
+    body = reader.body
+    step.candidates = [callee.function for name in symbols if (callee := body.module.find(body.table, name))]
+    if not body.module.freeing.isdisjoint(symbols):
+        reader.escape(step.uses, Escape.INDIRECT_FREE)
 
 
 def _referring(reader: BodyReader, op: ir.Operation, traits: Traits, uses: list[int]) -> list[int]:
@@ -96,30 +98,25 @@ def _can_hold_address(reader: BodyReader, type_: ir.Type) -> bool:
     return reader.sorts[type_] is Sort.PLAIN and not (isinstance(type_, ir.IntegerType) and type_.width == 1)
 
 
-def _given_tokens(reader: BodyReader, values: list[ir.Value]) -> list[Hashable]:
-    return [token for token in reader.tokens(values) if token is not None]
-
-
-def _start_tasks(reader: BodyReader, step: Step) -> None:
-    """Each token that a callee or an unknown op gives may stand for a task of its own."""
-    reader.function.tasks += (Task(step, step.uses, [token]) for token in step.gives)
-
-
-def _time_transfer(reader: BodyReader, step: Step, place: tuple[Hashable, ...], is_start: bool) -> None:
-    token = tuple(map(hash, place))  # the bindings refuse to compare a value with a number
-    if is_start:
-        reader.function.tasks.append(Task(step, step.uses, [token], reader.numbers.get(place[0], FOREIGN)))
-    else:
-        step.awaits = [token]
-        reader.function.tag_waits.add(step)
-
-
 @_rule(Role.ALLOCATE)
 def _allocate(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
-    if not _is_manual(op):
-        value = reader.new(op.result)
-        reader.add(op, StepKind.ALLOCATE, (), [value])
-        reader.body.allocated.add(value)
+    if _is_manual(op):
+        return
+    if traits_of(op.parent.name).is_async and len(users := _aliasing_uses(reader, op.result)) == 1:
+        result = awaited_result(op, users[0])
+        if result is not None:
+            reader.adopted.add(result)
+            return
+    value = reader.new(op.result)
+    reader.add(op, StepKind.ALLOCATE, (), [value])
+    reader.body.allocated.add(value)
+
+
+@_rule(Role.WAIT)
+def _wait(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    _access(reader, op, traits)
+    if adopted := [result for result in op.results if result in reader.adopted]:
+        reader.add(op, StepKind.CALL, (), reader.slots(adopted))  # as from an external callee: ours to free
 
 
 @_rule(Role.CLONE)
@@ -179,14 +176,19 @@ def _can_stand_in(reader: BodyReader, view: ir.Operation) -> bool:
         layout_of(view.result.type)
     ):
         return False
-    return all(
-        user == view
-        or (
-            traits_of(user.name).role in (Role.ACCESS, Role.MENTION)
-            and all(reader.sorts[result.type] is Sort.PLAIN for result in user.results)
-        )
-        for user in (use.owner.operation for use in source.uses)
-    )
+    return len(_aliasing_uses(reader, source)) == 1
+
+
+def _aliasing_uses(reader: BodyReader, buffer: ir.Value) -> list[ir.OpOperand]:
+    """The uses that do more with a buffer than access it then and there."""
+
+    def only_accesses(use: ir.OpOperand) -> bool:
+        traits = traits_of(use.owner.operation.name)
+        is_plain = all(reader.sorts[result.type] is Sort.PLAIN for result in use.owner.operation.results)
+        is_kept = traits.is_async or traits.stores == use.operand_number
+        return traits.role in (Role.ACCESS, Role.MENTION) and is_plain and not is_kept
+
+    return [use for use in buffer.uses if not only_accesses(use)]
 
 
 @_rule(Role.MENTION)
@@ -229,11 +231,9 @@ def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
         callee.is_stale |= not positions <= callee.address_arguments
         callee.address_arguments |= positions
     references = [reader.new(result) for result in results if reader.sorts[result.type] in REFERRING]
-    tokens = _given_tokens(reader, results)
-    if references or tokens:
+    if references or any(reader.tokens(results)):
         after = reader.add(op, StepKind.ACCESS, [*uses, *step.defines], references)
-        after.gives = tokens
-        _start_tasks(reader, after)
+        read_timing(reader, op, after, after.uses)
 
 
 def _symbol_of(function: ir.Value) -> str | None:

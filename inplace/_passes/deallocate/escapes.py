@@ -9,7 +9,7 @@ from inplace._passes.buffers.module import BufferModule
 from inplace._passes.buffers.reading import Body
 
 _CAUSES = {
-    Escape.INDIRECT_FREE: "a function that is called through its address may free it",
+    Escape.INDIRECT_FREE: "a function that is called indirectly may free it",
     Escape.PASSED: "it leaves an unknown op's region, or leaves a block inside a value that is no memref",
     Escape.VIEW: "a view at another address outlives it",
     Escape.TASK: "an asynchronous op may use it after the last place where it could be freed",

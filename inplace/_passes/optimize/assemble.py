@@ -132,7 +132,7 @@ class Assembler:
             pieces.append(Piece(value.size, starts, leaf.last.op.time, lifetimes.ends[lifetimes.origins[value]]))
         (result,) = op.results
         whole = Buffer(op.time, max(op.end, lifetimes.ends[result]), result.size)
-        return self._pressures[function].choose_birth(whole, pieces)
+        return self._pressures[function].choose_point(whole, pieces)
 
 
 def _inner(chain: Chain) -> Op | None:

@@ -76,7 +76,7 @@ def test_an_unknown_indirect_callee_may_free_its_argument(arena: bool) -> None:
     body = "%a = new 1\n%f = func.constant @f : (T, i1) -> ()\ncall @apply(%f, %a) : ((T, i1) -> (), T) -> ()"
     run = manage(expand(FREE_IF.replace("VISIBILITY", "private") + apply + main(body)), arena=arena)
     run_clean(str(run.module), [1])
-    assert ["through its address" in str(warning) for warning in run.warnings] == [True]
+    assert ["called indirectly" in str(warning) for warning in run.warnings] == [True]
 
 
 def test_a_callee_frees_the_buffer_of_a_tensor(arena: bool) -> None:
@@ -120,3 +120,8 @@ def test_a_callee_grows_and_shrinks_a_buffer(arena: bool, start: str) -> None:
     show %r
     {"memref.dealloc %m : T" * (start == "%a")}"""
     run_clean(managed(function + main(body), arena=arena), [2])
+
+
+def test_an_unknown_op_may_call_a_function_that_frees(arena: bool) -> None:
+    body = '%a = new 1\n"other.call"(%true, %a) {target = @f} : (i1, T) -> ()'
+    assert managed(FREE_IF.replace("VISIBILITY", "private") + main(body), arena=arena).count("memref.dealloc") == 1

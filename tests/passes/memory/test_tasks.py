@@ -116,3 +116,32 @@ def test_an_affine_dma_keeps_its_source() -> None:
     affine.dma_start %a[0], %far[0], %tag[0], %c4 : T, memref<16xi32, 1>, memref<2xi32>
     affine.dma_wait %tag[0], %c4 : memref<2xi32>"""
     assert in_order(managed(main(body)), "dma_wait", "memref.dealloc")
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("free", ["", "memref.dealloc %r : T"])
+def test_a_wait_takes_over_what_its_task_allocated(free: str) -> None:
+    body = f"""%a = new 1
+    %t, %v = async.execute -> !async.value<T> {{
+      %b = memref.alloc() : T
+      memref.copy %a, %b : T to T
+      async.yield %b : T
+    }}
+    %r = async.await %v : !async.value<T>
+    show %r
+    {free}"""
+    assert events(main(body)) == ["await", "dealloc", "dealloc"]
+
+
+@pytest.mark.llvm
+def test_a_buffer_that_a_task_yields_outlives_the_result_of_the_wait() -> None:
+    body = "%a = new 1\n%t, %v = async.execute -> !async.value<T> {\nasync.yield %a : T\n}\n%r = async.await %v : !async.value<T>\nshow %r"
+    out = str(manage(mlir_opt(expand(main(body)), "--mlir-print-op-generic")).module)
+    assert in_order(out, "memref.load", "memref.dealloc")
+
+
+@pytest.mark.llvm
+def test_an_asynchronous_function_may_free_its_argument() -> None:
+    function = "async.func private @f(%x: T) -> !async.token {\nmemref.dealloc %x : T\nreturn\n}\n"
+    body = "%a = new 1\n%t = async.call @f(%a) : (T) -> !async.token\nasync.await %t : !async.token"
+    assert events(function + main(body)) == ["dealloc", "await"]
