@@ -64,6 +64,7 @@ class BodyReader:
         self.sorts = body.module.sorts
         self.numbers: dict[ir.Value, int] = {}
         self.addresses: set[int] = set()  # values that are computed from a buffer's address
+        self.carved: set[int] = set()  # the bases of the parts so far
         self.adopted: set[ir.Value] = set()  # results of waits that take over what a task allocated
         self.contents: dict[ir.Block, list[ir.Operation]] = {}
         self.parents: set[ir.Operation] = set()  # ops whose regions hold more than scalar arithmetic

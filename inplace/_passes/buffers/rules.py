@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from inplace._analysis.buffers.program import Escape, Step, StepKind, named_in
@@ -161,7 +162,9 @@ def _carve(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     body = reader.body
     if not (base := reader.numbers.get(op.operands[0])):
         return
-    if base in body.allocated and body.values[base] == op.operands[0] and _can_stand_in(reader, op):
+    is_first = base not in reader.carved  # an arena has thousands of views
+    reader.carved.add(base)
+    if is_first and base in body.allocated and body.values[base] == op.operands[0] and _can_stand_in(reader, op):
         reader.numbers[op.result], body.values[base] = base, op.result
         body.allocated.remove(base)
         reader.add(op, StepKind.MENTION, [base])
@@ -180,7 +183,7 @@ def _can_stand_in(reader: BodyReader, view: ir.Operation) -> bool:
 
 
 def _aliasing_uses(reader: BodyReader, buffer: ir.Value) -> list[ir.OpOperand]:
-    """The uses that do more with a buffer than access it then and there."""
+    """Up to two of the uses that do more with a buffer than access it then and there."""
 
     def only_accesses(use: ir.OpOperand) -> bool:
         traits = traits_of(use.owner.operation.name)
@@ -188,7 +191,7 @@ def _aliasing_uses(reader: BodyReader, buffer: ir.Value) -> list[ir.OpOperand]:
         is_kept = traits.is_async or traits.stores == use.operand_number
         return traits.role in (Role.ACCESS, Role.MENTION) and is_plain and not is_kept
 
-    return [use for use in buffer.uses if not only_accesses(use)]
+    return list(islice(filterfalse(only_accesses, buffer.uses), 2))
 
 
 @_rule(Role.MENTION)
