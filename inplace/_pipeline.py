@@ -21,6 +21,7 @@ from inplace._ops.specs import custom_models
 from inplace._options import Options
 from inplace._passes import annotate
 from inplace._passes.layouts import Layouts
+from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
 
 if TYPE_CHECKING:
@@ -125,6 +126,7 @@ class Run:
                     annotate.annotate(self.reader)
                 return self.module
             with self.clock.phase("rewrite"):
+                require_destinations(self.program)
                 self._rewrite()
             if options.dealloc:
                 with self.clock.phase("memory"):

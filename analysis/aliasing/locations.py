@@ -11,7 +11,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from inplace._analysis.model.windows import Shape, Window, are_disjoint, compose
+from inplace._analysis.model.windows import Shape, Window, are_disjoint, compose, is_ascending
 
 MAX_DEPTH = 6  # windows of windows; a deeper one starts a new base
 MAX_STEPS = 64  # of one walk through merges; a longer one answers "they overlap"
@@ -24,6 +24,7 @@ class Place:
 
     sources: tuple[Place, ...] = ()
     is_exact: bool = False  # if it lies in a source, it is that source, index for index
+    shuffles: bool = False  # it may show the elements of its source in another order
     is_anywhere: bool = False  # it may overlap any place at all
     is_below_anywhere: bool = False  # it is such a base, or may lie in one
     is_fresh: bool = False  # a new buffer each time it is defined
@@ -110,13 +111,26 @@ def _are_apart(a: Place, b: Place, horizon: int | None) -> bool:
     return False
 
 
-def is_confined(place: Place, whole: Place | None, is_allowed: Callable[[Place], bool]) -> bool:
+def may_share_buffer(a: Place, b: Place) -> bool:
+    """Whatever their windows."""
+    return any(True for _ in meetings(a, b))
+
+
+def is_shuffled(place: Place) -> bool:
+    """May it show the elements of its parent or source in another order?"""
+    return place.shuffles or (place.window is not None and not is_ascending(place.window))
+
+
+def is_confined(place: Place, whole: Place | None, is_allowed: Callable[[Place], bool], in_order: bool = False) -> bool:
     """Does `place` lie in places that `is_allowed` accepts? With `whole`, only what it shares with that counts."""
     pending = [place]
     for _ in range(MAX_STEPS):
         place = pending.pop()
         if not is_allowed(place):
-            if place.parent is not None:
+            if in_order and is_shuffled(place):
+                if whole is None or overlap(place, whole):
+                    return False
+            elif place.parent is not None:
                 pending.append(place.parent)
             elif place.is_anywhere or (whole and place is whole.base):
                 return False

@@ -11,12 +11,11 @@ If y lies in a, the yield keeps `a` within `init`, and is an operand like any ot
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 
-from inplace._analysis.aliasing.locations import MAX_DEPTH, MAX_STEPS, Place
+from inplace._analysis.aliasing.locations import MAX_DEPTH, MAX_STEPS, Place, is_shuffled
 from inplace._analysis.graph.unionfind import UnionFind
-from inplace._analysis.liveness.contents import reaching_writes
 from inplace._analysis.model.program import Control, Function, Link, Operand, Pin, Storage, Value
 
 
@@ -87,7 +86,7 @@ class Placement:
             place = place.at(source.window)
             return place if place.depth < MAX_DEPTH else self._derive((place,))
         if link is Link.ANY or target.shape is None:
-            return self._derive((place,))
+            return self._derive((place,), source.shuffles)
         shape = source.value.shape
         if place.reshapes is not None:
             place, shape = place.sources[0], place.reshapes
@@ -107,7 +106,7 @@ class Placement:
         places = dict.fromkeys(self._through(source, value) for source in kept)
         if value.sibling:
             self._unite(value, value.sibling)
-            places[value.sibling.place] = None
+            places[self._derive((value.sibling.place,), shuffles=True)] = None
         if len(kept) == len(value.sources) and len(places) == 1 and value.storage is Storage.DERIVED:
             (value.place,) = places
             return
@@ -117,8 +116,8 @@ class Placement:
         if len(forward) < len(value.sources):
             self._open.append(((value.op or value.block.loops[-1]).end, value))
 
-    def _derive(self, sources: tuple[Place, ...]) -> Place:
-        self._derived.append(Place(sources))
+    def _derive(self, sources: tuple[Place, ...], shuffles: bool = False) -> Place:
+        self._derived.append(Place(sources, shuffles=shuffles))
         return self._derived[-1]
 
     def _close(self, value: Value) -> None:
@@ -138,6 +137,7 @@ class Placement:
             elif stays:
                 self.carries.add(source)
                 place.is_exact &= given is place or _is_whole(given, place)
+                place.shuffles |= any(map(is_shuffled, _between(given, place)))
             elif source not in self._shared and (is_new or value in self._written):
                 self.hand_overs.add(source)
                 continue
@@ -175,12 +175,27 @@ def _trace(place: Place, argument: Place) -> tuple[bool, bool]:
 
 def _is_whole(place: Place, argument: Place) -> bool:
     """Is `place`, which lies in `argument`, always all of it?"""
+    return all(step.parent is None and step.is_exact for step in _between(place, argument))
+
+
+def _between(place: Place, argument: Place) -> Iterator[Place]:
+    """The places through which `place` lies in `argument`."""
     seen, pending = {argument}, [place]
     while pending:
         place = pending.pop()
         if place not in seen:
-            if place.parent is not None or not place.is_exact:
-                return False
             seen.add(place)
-            pending += place.sources
-    return True
+            yield place
+            pending += place.sources if place.parent is None else [place.parent]
+
+
+def reaching_writes(function: Function) -> set[Value]:
+    """The values whose buffers would be written, then or later, if everything were in place."""
+    pending = [operand.value for operand in function.operands if operand.access.writes]
+    written: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if value not in written:
+            written.add(value)
+            pending += [source.value for source in value.sources]
+    return written

@@ -15,7 +15,7 @@ import networkx as nx
 
 from inplace._analysis.checker.effects import Effects, Tie
 from inplace._analysis.checker.flow import Flow
-from inplace._analysis.model.program import Storage, Value
+from inplace._analysis.model.program import Value
 
 Values: TypeAlias = tuple[Value, ...]  # one value, or a pair
 Step: TypeAlias = tuple[Tie | None, ...]  # for each of them, where it came from, or None if it stays
@@ -32,13 +32,9 @@ class Goal:
         stops: Callable[[Values], bool] | None = None,
         passes_copies: bool = False,
     ) -> None:
-        self._flow, self._effects = flow, effects
+        self.age, self._effects = flow.age, effects
         self.is_met, self._stops, self._passes_copies = is_met, stops or is_met, passes_copies
         self._is_reachable: dict[Values, bool] = {}
-
-    def age(self, value: Value) -> tuple[int, int]:
-        """Borrowed memory was there all along, however often its definition runs."""
-        return (0, 0) if self._effects.storage[value] is Storage.BORROWED else self._flow.age(value)
 
     def steps(self, values: Values) -> Iterator[Step]:
         last = max(map(self.age, values))

@@ -25,6 +25,10 @@ class Summary(NamedTuple):
     own: frozenset[int] = frozenset()  # results that may lie in no argument
     siblings: frozenset[tuple[int, int]] = frozenset()  # such results that may overlap
     read_only: frozenset[int] = frozenset()
+    frees: frozenset[int] = frozenset()
+    static: frozenset[int] = frozenset()  # results that may not be freed either
+    borrowed: frozenset[int] = frozenset()  # results that may lie in the memory of a memref
+    shuffled: frozenset[int] = frozenset()  # results that may show an argument in another order
     is_external: bool = False  # then all its results are its own, and siblings
 
     def join(self, other: Summary) -> Summary:
@@ -37,6 +41,7 @@ class Tie(NamedTuple):
     operand: Operand
     target: Value
     link: Link
+    is_in_order: bool  # the target shows different elements, in the order in which they lie
 
 
 class Effects:
@@ -47,12 +52,17 @@ class Effects:
         self.uses: dict[Value, list[Operand]] = defaultdict(list)
         self.siblings: set[tuple[Value, ...]] = set()
         self.storage = {argument: argument.storage for block in flow.parent for argument in block.arguments}
+        self.freeable = {argument for argument in self.storage if argument.may_be_freed}
         for op in flow.ops:
+            if op.control is not Control.CALL:
+                self.freeable.update(result for result in op.results if result.may_be_freed)
             for result in op.results:
                 self.storage[result] = result.storage
             for operand in op.operands:
                 self.access[operand] = operand.access
-                self.ties[operand] = [Tie(operand, target, operand.access.link) for target in operand.targets]
+                self.ties[operand] = [
+                    Tie(operand, target, operand.access.link, _is_in_order(operand)) for target in operand.targets
+                ]
             if op.control is Control.CALL and op.callee:
                 self._call(op, summaries[op.callee])
         for operand, ties in self.ties.items():
@@ -67,13 +77,22 @@ class Effects:
         for index, result in results.items():
             storage = Storage.FRESH if index in summary.own or summary.is_external else Storage.DERIVED
             self.storage[result] = Storage.READ_ONLY if index in summary.read_only else storage
+            if index not in summary.static:
+                self.freeable.add(result)
         for a, b in combinations(results, 2) if summary.is_external else summary.siblings:
             self.siblings |= {(results[a], results[b]), (results[b], results[a])}
         for operand in op.operands:
             if (k := operand.index) >= 0:
-                self.access[operand] = Access(k in summary.reads, k in summary.writes, escapes=k in summary.escapes)
+                self.access[operand] = Access(
+                    k in summary.reads, k in summary.writes, escapes=k in summary.escapes, frees=k in summary.frees
+                )
                 links = {r: link for link in LINKS for r in results if (r, k, link) in summary.ties}
-                self.ties[operand] = [Tie(operand, results[r], link) for r, link in links.items()]
+                self.ties[operand] = [
+                    Tie(operand, results[r], link, r not in summary.shuffled) for r, link in links.items()
+                ]
+            elif operand.access.keeps:  # a result's view of memory
+                is_view = operand.edge in summary.borrowed
+                self.ties[operand] = [Tie(operand, results[operand.edge], Link.ANY, False)] * is_view
 
     def _all_ties(self) -> Iterable[Tie]:
         return (tie for ties in self.ties.values() for tie in ties)
@@ -111,10 +130,36 @@ class Effects:
         lingers = operand.in_place and operand.op.control in (Control.PLAIN, Control.CALL, Control.RETURN)
         return operand.op, END if lingers else START
 
+    def is_memory(self, value: Value) -> bool:
+        return self.storage[value] in (Storage.BORROWED, Storage.STATE)
+
+    def is_static(self, value: Value) -> bool:
+        """Is it a constant or a global, which the program may not free?"""
+        return self.storage[value] in (Storage.READ_ONLY, Storage.STATE) and value not in self.freeable
+
+    def is_read_only(self, value: Value) -> bool:
+        is_protected = any(tie.operand.in_place and tie.operand.access.protects for tie in self.sources[value])
+        return is_protected or self.storage[value] in (Storage.READ_ONLY, Storage.STATE)
+
+    def viewed_root(self, value: Value) -> Value:
+        """The tensor that this one is a plain view of."""
+        while len(ties := self.sources[value]) == 1 and ties[0].operand.op is value.op and ties[0].link is not Link.ANY:
+            if self.access[ties[0].operand].writes or self.is_memory(ties[0].operand.value):
+                break
+            value = ties[0].operand.value
+        return value
+
     def may_own(self, value: Value) -> bool:
         """Can it be the first value in its buffer?"""
         is_copy = any(not tie.operand.in_place for tie in self.sources[value])
         return is_copy or self.storage[value] is not Storage.DERIVED
+
+
+def _is_in_order(operand: Operand) -> bool:
+    if operand.access.link is not Link.WINDOW or operand.window is None:
+        return operand.access.link is not Link.ANY
+    spans = zip(operand.window.sizes, operand.window.strides, strict=True)
+    return all(size in (0, 1) or (isinstance(stride, int) and stride > 0) for size, stride in spans)
 
 
 def _reached(starts: list[Value], edges: Iterable[tuple[Value, Value]]) -> set[Value]:

@@ -79,8 +79,13 @@ class Elements:
     def _spans(self, window: Window, scope: Scope) -> list[tuple[Term, ...]]:
         return [tuple(self._term(index, scope) for index in span) for span in zip(*window.box, strict=True)]
 
-    def within(self, element: Element, window: Window | None, scope: Scope) -> tuple[Element, Term]:
-        """The element as a view through the window shows it, and the fact that it does."""
+    def within(
+        self, element: Element, window: Window | None, scope: Scope, may_repeat: bool = False
+    ) -> tuple[Element, Term]:
+        """The element as a view through the window shows it, and the fact that it does.
+
+        The run-time strides of a destination are not 0. Those of a view that `may_repeat` can be.
+        """
         if window is None:
             return element, "true"
         index, shape, facts = [], [], []
@@ -93,11 +98,17 @@ class Elements:
             if window.in_bounds:
                 ends = (offset, f"(+ {offset} (* (- {size} 1) {stride}))")
                 facts += [f"(<= 0 {end}) (< {end} {extent})" for end in ends]
-                facts.append(f"(or (distinct {stride} 0) (= {size} 1))")
+                if not (may_repeat or stride.isdigit()):
+                    facts.append(f"(or (distinct {stride} 0) (= {size} 1))")
             if dim not in window.dropped:
                 index.append(k)
                 shape.append(size)
         return Element(tuple(index), tuple(shape)), every(facts)
+
+    def repeats(self, window: Window, scope: Scope) -> Term:
+        """It shows one element more than once."""
+        cases = (f"(and (= {stride} 0) (> {size} 1))" for _, size, stride in self._spans(window, scope))
+        return f"(or false {' '.join(cases)})"
 
     def holds(self, window: Window | None, element: Element, scope: Scope) -> Term:
         """True only if the window holds the element. It has no variable of its own, so it can be negated."""

@@ -18,6 +18,7 @@ class Harm(Enum):
     STRAY = auto()  # `write` hits the shared `value` of the loop of `other`, outside the windows that the trip owns
     READ_ONLY = auto()  # `write` hits `value`, which may not be written
     ESCAPED = auto()  # `write` hits a buffer that `other` gave to code outside the model
+    FREED = auto()  # `write` frees the buffer of `value`, which `other` uses later
     UNFILLED = auto()  # `write` is said not to need its contents, so they are not copied, but `other` reads them
 
 

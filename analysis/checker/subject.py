@@ -19,17 +19,17 @@ class Subject:
         self.flow, self.effects, self.solver = flow, effects, solver
         # A write that is out of place goes to a buffer that nothing else has.
         self.writes = [operand for operand, access in effects.access.items() if access.writes and operand.in_place]
-        self._meeting = Goal(
+        self.meeting = Goal(
             flow, effects, lambda two: two[0] is two[1] or two in effects.siblings, stops=lambda two: two[0] is two[1]
         )
 
     def may_meet(self, a: Value, b: Value) -> bool:
         """Can two values that are in scope at once share a buffer?"""
-        return self.effects.family[a] == self.effects.family[b] and self._meeting.is_reachable((a, b))
+        return self.effects.family[a] == self.effects.family[b] and self.meeting.is_reachable((a, b))
 
     def meet(self, w: Walker, a: Spot, b: Spot, path: Path) -> Iterator[tuple[Spot, Path]]:
         """Every way in which the two are one cell."""
-        for (one, other), there in w.back(self._meeting, (a, b), path):
+        for (one, other), there in w.back(self.meeting, (a, b), path):
             if one.value is other.value:
                 is_of = w.elements.is_of(one.element, one.value, one.scope)
                 yield one, there.given(coincide(one.element, other.element), is_of)

@@ -11,8 +11,6 @@ from inplace._analysis.checker.rules.contents import overlap
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.model.program import Function, Link, Storage, Value
 
-_FOREIGN = (Storage.READ_ONLY, Storage.BORROWED, Storage.STATE)
-
 
 def declared(function: Function) -> Summary:
     """An external function does what the model says."""
@@ -20,27 +18,46 @@ def declared(function: Function) -> Summary:
     if given is None:  # its boundary is not bufferized, so nothing calls it in the model
         return Summary()
     ties = frozenset((result, argument, Link.ANY) for result, argument in given.aliases)
-    return Summary(given.reads, given.writes, given.escapes, ties, read_only=given.read_only, is_external=True)
+    return Summary(
+        given.reads,
+        given.writes,
+        given.escapes,
+        ties,
+        read_only=given.read_only,
+        static=given.static,
+        borrowed=given.borrowed,
+        shuffled=given.shuffled,
+        is_external=True,
+    )
 
 
 def summarize(s: Subject) -> Summary:
     function, effects = s.flow.function, s.effects
     arguments = {argument: argument.index for argument in function.arguments}
     written = [operand.value for operand, access in effects.access.items() if operand.in_place and access.writes]
-    escaped = [operand.value for operand, access in effects.access.items() if operand.in_place and access.escapes]
+    freed = [operand.value for operand, access in effects.access.items() if operand.in_place and access.frees]
+    escaped = [use.value for use, access in effects.access.items() if use.in_place and access.escapes and not use.until]
     exposed = {effects.family[value] for value in escaped}
-    ties, own, read_only = set(), set(), set()
+    ties, own, read_only, static, borrowed, shuffled = set(), set(), set(), set(), set(), set()
     returns = [[operand for operand in op.operands if operand.index >= 0] for op in function.returns]
     for operand in (operand for returned in returns for operand in returned):
         if not operand.in_place:
             own.add(operand.index)
         for value, link in _holders(effects, [operand.value] if operand.in_place else []):
+            if any(tie.operand.in_place and not tie.is_in_order for tie in effects.sources[value]):
+                shuffled.add(operand.index)
+            if value not in arguments and effects.is_read_only(value):
+                read_only.add(operand.index)
             if value in arguments:
                 ties.add((operand.index, arguments[value], link))
             elif effects.may_own(value):
                 own.add(operand.index)
-                if effects.storage[value] in _FOREIGN or effects.family[value] in exposed:
+                if effects.is_memory(value) or effects.family[value] in exposed:
                     read_only.add(operand.index)
+                if effects.is_static(value):
+                    static.add(operand.index)
+                if effects.storage[value] is Storage.BORROWED:
+                    borrowed.add(operand.index)
     candidates = [
         [operand for operand in returned if operand.in_place and operand.index in own] for returned in returns
     ]
@@ -57,6 +74,10 @@ def summarize(s: Subject) -> Summary:
             (a.index, b.index) for a, b in pairs if s.may_meet(a.value, b.value) and settle(overlap(s, a, b), s)
         ),
         read_only=frozenset(read_only),
+        frees=frozenset(arguments[value] for value, _ in _holders(effects, freed) if value in arguments),
+        static=frozenset(static),
+        borrowed=frozenset(borrowed),
+        shuffled=frozenset(shuffled),
     )
 
 

@@ -105,10 +105,12 @@ class Walker:
         new, path = self.spot(value, scope, path.given(self.elements.is_of(spot.element, spot.value, spot.scope)))
         whole, part = (new.element, spot.element) if is_back else (spot.element, new.element)
         if tie.link is Link.WINDOW:
-            shown, is_shown = self.elements.within(whole, operand.window, scope if is_back else spot.scope)
+            shown, is_shown = self.elements.within(
+                whole, operand.window, scope if is_back else spot.scope, operand.access.protects
+            )
             return new, path.given(is_shown, coincide(shown, part))
         if tie.link is Link.ANY:
-            return new, path.given(in_order(whole, part)) if self.trusts_order else path
+            return new, path.given(in_order(whole, part)) if self.trusts_order and tie.is_in_order else path
         return new, path.given(reshaped(whole, part))
 
     def step_back(self, step: Step, spots: Spots, path: Path) -> tuple[Spots, Path]:
@@ -179,6 +181,11 @@ class Walker:
                 )
                 yield self._cross(tie, spot, scope, there, is_back=False)
 
+    def _keeps_order(self, value: Value) -> bool:
+        """Does no view shuffle the elements of this value's buffer, on any round of a loop?"""
+        family, ties = self._effects.family, self._effects.ties.values()
+        return all(tie.is_in_order for some in ties for tie in some if family[tie.target] == family[value])
+
     def _settle(self, last: Spot, spots: Spots, path: Path, history: _History) -> tuple[Spots, Path, _History] | None:
         """End walks around loops: None if all that can follow was open to the last visit here already.
 
@@ -203,7 +210,7 @@ class Walker:
         for spot, is_free in zip(spots, are_free, strict=True):
             if is_free:
                 free = self.elements.any(len(spot.element.index))
-                order = in_order(free, spot.element) if self.trusts_order else "true"
+                order = in_order(free, spot.element) if self.trusts_order and self._keeps_order(spot.value) else "true"
                 spot, path = spot._replace(element=free), path.given(free.exists, order)._replace(is_exact=False)
             widened.append(spot)
         return tuple(widened), path, history | {key: (tuple(widened), are_free)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from inplace._analysis.decide import summaries
 from inplace._analysis.decide.conflicts import Prover
+from inplace._analysis.decide.destinations import Destinations
 from inplace._analysis.decide.function import decide
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.graphs import Graph, components, fixed_point
@@ -40,6 +41,8 @@ def _decide(function: Function, settings: Settings, prover: Prover | None) -> su
             summaries.apply(call.callee.summary, call)
     mark_needs(function)
     decide(function, settings, prover)
+    if prover is None and settings.given is None and any(Destinations(function).unreached()):
+        decide(function, settings, _prover())  # a proof may spare the user a refusal
     return summaries.summarize(function)
 
 

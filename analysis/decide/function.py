@@ -8,6 +8,7 @@ from typing import TypeAlias
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.alias_sets import AliasSets
 from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
+from inplace._analysis.decide.destinations import Destinations
 from inplace._analysis.decide.ordering import cost, orders
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.decide.writability import Permissions
@@ -33,7 +34,9 @@ def decide(function: Function, settings: Settings, prover: Prover | None) -> Non
         vetoes = settings.vetoes(function)
     else:
         if settings.copy_before_write(function):
-            settled = {o: _COPY_BEFORE_WRITE for o in function.operands if o.access.writes and o.access.pin is Pin.FREE}
+            ways = Destinations(function).ways
+            writes = (o for o in function.operands if o.access.writes and o.access.pin is Pin.FREE and o not in ways)
+            settled = dict.fromkeys(writes, _COPY_BEFORE_WRITE)
         vetoes = _improve(_Attempt(function, settings, prover, settled), prover)
     for operand, reason in vetoes.items():
         operand.in_place, operand.reason = False, reason
@@ -83,12 +86,13 @@ class _Attempt:
         self.function, self.settings = function, settings
         self.settled = settled  # grows by the operands that no order could put in place
         self.conflicts = Conflicts(prover)
+        self.destinations = Destinations(function)
         self.placement = Placement(function, self._is_doomed, shared)
         self.schedule = Schedule(function, self.placement, self.settled, self.conflicts)
 
     def run(self) -> tuple[_Reasons, _Reasons]:
         """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
-        guarded = Permissions(self.function, self.settings.check_races).at_stake()
+        guarded = Permissions(self.function, self._may_race).at_stake()
         contested = self.schedule.contested
         if not contested and not guarded:
             _record(self.function, self.settled, {})
@@ -97,7 +101,7 @@ class _Attempt:
             operand
             for operand in self.function.operands
             if (operand.value.family in contested or operand in guarded)
-            and (operand.targets or operand.access.writes or operand.access.escapes)
+            and (operand.targets or operand.access.writes or operand.access.escapes or operand in self.schedule.brings)
             and operand not in self.settled
         ]
         tried: list[tuple[_Reasons, _Reasons]] = []
@@ -108,7 +112,7 @@ class _Attempt:
         def copied() -> set[Operand]:
             return {operand for operand in cheapest()[0] if operand.needs}
 
-        for order in orders(undecided, self.placement, self.settings, copied):
+        for order in orders(undecided, self.destinations.ways, self.placement, self.settings, copied):
             tried.append(self._follow(order, contested, guarded))
             if not copied():
                 break
@@ -117,11 +121,14 @@ class _Attempt:
         _record(self.function, refused, proofs)
         return refused, proofs
 
+    def _may_race(self, write: Operand) -> bool:
+        return not self.settings.check_races or self.destinations.is_bound(write)
+
     def _follow(
         self, order: list[Operand], contested: Container[int], guarded: set[Operand]
     ) -> tuple[_Reasons, _Reasons]:
         sets = AliasSets(self.schedule, self.conflicts)
-        permissions = Permissions(self.function, self.settings.check_races)
+        permissions = Permissions(self.function, self._may_race)
         for call in self.function.calls:
             for result in call.results:
                 if result.sibling:
@@ -149,7 +156,7 @@ class _Attempt:
         value = operand.value
         if not operand.access.writes or not has_choice(operand):
             return False
-        if value.storage is Storage.READ_ONLY:
+        if value.storage is Storage.READ_ONLY and not (operand.access.frees and value.may_be_freed):
             self.settled[operand] = ReadOnly(operand, value)
             return True
         if len(value.uses) == 1 and not operand.op.block.loops:

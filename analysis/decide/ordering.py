@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.settings import Heuristic, Settings
@@ -11,11 +11,20 @@ from inplace._analysis.model.program import Control, Operand, Pin
 
 
 def orders(
-    operands: list[Operand], placement: Placement, settings: Settings, copied: Callable[[], set[Operand]]
+    operands: list[Operand],
+    ways: Iterable[Operand],
+    placement: Placement,
+    settings: Settings,
+    copied: Callable[[], set[Operand]],
 ) -> Iterator[list[Operand]]:
-    """Each is far worse than another on some programs. `copied` gives the copies of the best order so far."""
+    """Each is far worse than another on some programs. `copied` gives the copies of the best order so far.
+
+    `ways` lead from materializations to the memory that they must reach.
+    """
     bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
-    first = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
+    among = {operand for operand in operands if operand.access.pin is not Pin.ALWAYS}
+    pinned = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
+    first = list(dict.fromkeys(operand for operand in (*ways, *pinned) if operand in among))
     taken = {*bound, *first}
     rest = [operand for operand in operands if operand not in taken] if taken else operands
     if settings.shuffle_seed:

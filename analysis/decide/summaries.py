@@ -8,9 +8,11 @@ from typing import NamedTuple
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.aliasing.locations import overlap
 from inplace._analysis.graph.unionfind import UnionFind
-from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Storage, Value
+from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value
 
-_FOREIGN = 1  # the bit of a buffer that the caller may not write; argument k has bit k + 1
+# What may be true of a value's buffer. Argument k has bit k + _FLAGS.
+_READ_ONLY, _STATIC, _BORROWED, _SHUFFLED = 1, 2, 4, 8
+_FLAGS = 4
 _UNUSED: tuple[Access, list[int]] = (Access(), [])
 _MAX_PAIRS = 8  # results of one alias set that are told apart by place
 
@@ -24,39 +26,49 @@ class Summary(NamedTuple):
     aliases: frozenset[tuple[int, int]] = frozenset()  # (result, an argument that it may lie in)
     siblings: frozenset[tuple[int, int]] = frozenset()  # two results that may share a buffer
     read_only: frozenset[int] = frozenset()  # results
+    frees: frozenset[int] = frozenset()
+    materializes: frozenset[int] = frozenset()
+    static: frozenset[int] = frozenset()  # results that may not be freed either
+    borrowed: frozenset[int] = frozenset()  # results that may lie in the memory of a memref
+    shuffled: frozenset[int] = frozenset()  # results that may show an argument's elements in another order
     equivalents: frozenset[tuple[int, int]] = frozenset()  # (result, the argument that it always is)
 
     def join(self, other: Summary) -> Summary:
         """A summary that allows what either does."""
-        return Summary(
-            self.reads | other.reads,
-            self.writes | other.writes,
-            self.escapes | other.escapes,
-            self.aliases | other.aliases,
-            self.siblings | other.siblings,
-            self.read_only | other.read_only,
-        )
+        return Summary._make(a | b for a, b in zip(self, other, strict=True))._replace(equivalents=frozenset())
 
 
 def summarize(function: Function) -> Summary:
     returned = [operand for op in function.returns for operand in op.operands if operand.index >= 0]
     origins = _origins(function)
-    written = escaped = 0
+    written = escaped = freed = materialized = 0
     for operand in function.operands:
-        if operand.in_place:
-            if operand.access.writes:
-                written |= origins.get(operand.value, 0)
-            if operand.access.escapes:
-                escaped |= origins.get(operand.value, 0)
+        if operand.in_place and (bits := origins.get(operand.value)):
+            access = operand.access
+            if access.writes:
+                written |= bits
+                freed |= bits * access.frees
+                materialized |= bits * access.materializes
+            if access.escapes and operand.until is None:
+                escaped |= bits
     held = [(operand.index, origins.get(operand.value, 0)) for operand in returned if operand.in_place]
+
+    def results(flag: int) -> frozenset[int]:
+        return frozenset(result for result, bits in held if bits & flag)
+
     return Summary(
         reads=frozenset(argument.index for argument in function.arguments if argument.needed),
         writes=frozenset(_arguments(written)),
         escapes=frozenset(_arguments(escaped)),
         aliases=frozenset((result, argument) for result, bits in held for argument in _arguments(bits)),
         siblings=_siblings(function),
-        read_only=frozenset(result for result, bits in held if bits & _FOREIGN) | _escaped(function, returned),
-        equivalents=_equivalents(function, returned) if any(bits > _FOREIGN for _, bits in held) else frozenset(),
+        read_only=results(_READ_ONLY) | _escaped(function, returned),
+        frees=frozenset(_arguments(freed)),
+        materializes=frozenset(_arguments(materialized)),
+        static=results(_STATIC),
+        borrowed=results(_BORROWED),
+        shuffled=results(_SHUFFLED),
+        equivalents=_equivalents(function, returned) if any(bits >> _FLAGS for _, bits in held) else frozenset(),
     )
 
 
@@ -68,14 +80,17 @@ def apply(summary: Summary, call: Op) -> None:
         result.sources = []
         result.sibling = results[leaders[index]] if index in leaders else None
         result.storage = Storage.READ_ONLY if index in summary.read_only else Storage.FRESH
+        result.may_be_freed = index not in summary.static
     for operand in call.operands:
         if operand.index >= 0:
             operand.access, targets = arguments.get(operand.index, _UNUSED)
-            operand.targets = tuple([results[index] for index in targets])
-            for target in operand.targets:
-                target.sources.append(operand)
-                if operand.access.link is Link.RESHAPE and target.storage is Storage.FRESH:
-                    target.storage = Storage.DERIVED
+        else:
+            targets = [operand.edge] if operand.access.keeps and operand.edge in summary.borrowed else []
+        operand.targets = tuple([results[index] for index in targets])
+        for target in operand.targets:
+            target.sources.append(operand)
+            if operand.access.link is Link.RESHAPE and target.storage is Storage.FRESH:
+                target.storage = Storage.DERIVED
 
 
 @lru_cache(maxsize=256)
@@ -87,7 +102,16 @@ def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict
     arguments = {}
     for index, results in targets.items():
         link = Link.RESHAPE if all((result, index) in summary.equivalents for result in results) else Link.ANY
-        access = Access(index in summary.reads, index in summary.writes, link=link, escapes=index in summary.escapes)
+        access = Access(
+            reads=index in summary.reads,
+            writes=index in summary.writes,
+            link=link,
+            pin=Pin.FIRST if index in summary.frees else Pin.FREE,
+            escapes=index in summary.escapes,
+            keeps_order=summary.shuffled.isdisjoint(results),
+            frees=index in summary.frees,
+            materializes=index in summary.materializes,
+        )
         arguments[index] = access, results
     groups: UnionFind[int] = UnionFind()
     for pair in sorted(summary.siblings):
@@ -98,7 +122,7 @@ def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict
 
 
 def _arguments(bits: int) -> list[int]:
-    found, bits = [], bits >> 1
+    found, bits = [], bits >> _FLAGS
     while bits:
         found.append(bits.bit_length() - 1)
         bits ^= 1 << found[-1]
@@ -106,26 +130,30 @@ def _arguments(bits: int) -> list[int]:
 
 
 def _origins(function: Function) -> dict[Value, int]:
-    """For each value, the arguments and foreign buffers that reach it through in-place operands."""
-    origins = {argument: 2 << argument.index for argument in function.arguments}
-    foreign = (Storage.READ_ONLY, Storage.BORROWED, Storage.STATE)
+    """For each value, the arguments that reach it through in-place operands, and the flags that it has gathered."""
+    origins = {argument: 1 << _FLAGS + argument.index for argument in function.arguments}
     for value in function.values:
-        if value.storage in foreign and value not in origins:
-            origins[value] = _FOREIGN
-    behind: list[Value] = []
-    for operand in function.operands if origins else ():
-        if operand.in_place and (bits := origins.get(operand.value)):
+        if value.storage is Storage.BORROWED:
+            origins[value] = _READ_ONLY | _BORROWED
+        elif value.storage in (Storage.READ_ONLY, Storage.STATE) and value not in origins:
+            origins[value] = _READ_ONLY if value.may_be_freed else _READ_ONLY | _STATIC
+    behind: list[Operand] = []
+
+    def pass_on(operand: Operand, is_first_sweep: bool) -> None:
+        bits = origins.get(operand.value, 0) | operand.access.protects * _READ_ONLY
+        if bits and operand.in_place:
+            bits |= operand.shuffles * _SHUFFLED
             for target in operand.targets:
-                origins[target] = origins.get(target, 0) | bits
-                if target.time < operand.op.time:
-                    behind.append(target)
+                if bits & ~origins.get(target, 0):
+                    origins[target] = origins.get(target, 0) | bits
+                    if target.time < operand.op.time or not is_first_sweep:
+                        behind.extend(target.uses)
+
+    for operand in function.operands:
+        if operand.targets:
+            pass_on(operand, is_first_sweep=True)
     while behind:
-        value = behind.pop()
-        for operand in value.uses:
-            for target in operand.targets if operand.in_place else ():
-                if origins[value] & ~origins.get(target, 0):
-                    origins[target] = origins.get(target, 0) | origins[value]
-                    behind.append(target)
+        pass_on(behind.pop(), is_first_sweep=False)
     return origins
 
 
@@ -147,9 +175,13 @@ def _siblings(function: Function) -> frozenset[tuple[int, int]]:
     return frozenset(pairs)
 
 
+def _escapes_for_good(operand: Operand) -> bool:
+    return operand.access.escapes and operand.in_place and operand.until is None
+
+
 def _escaped(function: Function, returned: list[Operand]) -> frozenset[int]:
     """Results that code outside the model may go on reading."""
-    escaping = [operand.value for operand in function.operands if operand.access.escapes and operand.in_place]
+    escaping = [operand.value for operand in function.operands if _escapes_for_good(operand)]
     if not escaping:
         return frozenset()
     sets = alias_sets(function)

@@ -1,23 +1,25 @@
 """Which buffers a write may reach: none that is read-only, and none that other threads share.
 
-A buffer's *level* is the number of parallel loops around its definition, or -1 if it is read-only.
-A write's *floor* is the lowest level it may reach. Levels flow forward through in-place operands
-and floors backward, so an operand is refused exactly when it would join a level to a higher floor.
+A buffer's *level* is the number of parallel loops around its definition: -1 if it is read-only, and -2 if it
+may not be freed either. A write's *floor* is the lowest level it may reach. Levels flow forward through in-place
+operands and floors backward, so an operand is refused exactly when it would join a level to a higher floor.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 from inplace._analysis.aliasing.locations import Place, is_confined
 from inplace._analysis.model.program import Function, Op, Operand, Storage, Value
 from inplace._analysis.model.reasons import Race, ReadOnly
 from inplace._analysis.model.windows import contains
 
-_READ_ONLY = -1
+_STATIC, _READ_ONLY = -2, -1
 
 
 class Permissions:
-    def __init__(self, function: Function, check_races: bool) -> None:
-        self._check_races = check_races
+    def __init__(self, function: Function, may_race: Callable[[Operand], bool]) -> None:
+        self._may_race = may_race
         self._levels: dict[Value, tuple[int, Value]] = {}
         self._floors: dict[Value, tuple[int, Operand]] = {}
         self._inflow: dict[Value, list[Value]] = {}
@@ -27,6 +29,7 @@ class Permissions:
     def at_stake(self) -> set[Operand]:
         """The writes that could be refused, and all the operands through which they could be."""
         exposed = {value for value in self._function.values if value.storage in (Storage.READ_ONLY, Storage.STATE)}
+        exposed.update(target for use in self._function.operands if use.access.protects for target in use.targets)
         if not exposed and not any(op.block.parallel for op in self._function.ops):
             return set()
         pending = list(exposed)
@@ -43,18 +46,20 @@ class Permissions:
         behind = [operand.value for operand in stake]
         while behind:
             for source in behind.pop().sources:
-                if source not in stake and (source.value in exposed or source.op.block.parallel):
+                if source not in stake and (
+                    source.value in exposed or source.op.block.parallel or source.access.protects
+                ):
                     stake.add(source)
                     behind.append(source.value)
         return stake
 
     def objection(self, operand: Operand) -> ReadOnly | Race | None:
         demand = self._demand(operand)
-        level, root = self._level(operand.value)
+        level, root = self._level_after(operand)
         if demand is None or demand[0] <= level:
             return None
         floor, write = demand
-        return ReadOnly(write, root) if level == _READ_ONLY else Race(write, root, write.op.block.parallel[floor - 1])
+        return ReadOnly(write, root) if level <= _READ_ONLY else Race(write, root, write.op.block.parallel[floor - 1])
 
     def grant(self, operand: Operand) -> None:
         value = operand.value
@@ -68,7 +73,7 @@ class Permissions:
         for target in operand.targets:
             self._inflow.setdefault(target, []).append(value)
             self._outflow.setdefault(value, []).append(target)
-        level, pending = self._level(value), list(operand.targets)
+        level, pending = self._level_after(operand), list(operand.targets)
         while pending:
             ahead = pending.pop()
             if self._level(ahead)[0] > level[0]:
@@ -84,23 +89,27 @@ class Permissions:
                 demand = floor
         return demand
 
+    def _level_after(self, operand: Operand) -> tuple[int, Value]:
+        level = self._level(operand.value)
+        return (_READ_ONLY, operand.targets[0]) if operand.access.protects and level[0] > _READ_ONLY else level
+
     def _level(self, value: Value) -> tuple[int, Value]:
         if value in self._levels:
             return self._levels[value]
         if value.storage in (Storage.READ_ONLY, Storage.STATE):
-            return _READ_ONLY, value
-        if value.storage is Storage.BORROWED:
-            return 0, value
+            return _READ_ONLY if value.may_be_freed else _STATIC, value
         region = value.block.region
         block = region.op.block if region.op and value in region.shares else value.block
         return len(block.parallel), value
 
     def _floor(self, write: Operand) -> int:
         """A write within the window that an iteration owns is, to the loops outside, a write to the shared tensor."""
-        if write.value.storage is Storage.STATE:
+        if write.value.is_memory:
+            return _STATIC
+        if write.access.frees:  # a second free of an outer buffer is a conflict
             return _READ_ONLY
         loops = write.op.block.parallel
-        if not loops or not self._check_races:
+        if not loops or self._may_race(write):
             return 0
         place = write.value.place.at(write.window)
         for floor in range(len(loops), 0, -1):

@@ -19,7 +19,7 @@ from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.first_writes import FirstWrites
 from inplace._analysis.liveness.intervals import Kind, Need, Write
 from inplace._analysis.liveness.partitions import assign_lanes
-from inplace._analysis.model.program import Control, Function, Operand, Storage, Value
+from inplace._analysis.model.program import Control, Function, Operand, Value
 
 _MAX_SCREENED = 4  # writes that a need is held against in advance
 
@@ -60,6 +60,10 @@ class Schedule:
             writes = self._writes[operand.value.family]
             writes.times.append(operand.op.time + 1 if operand.access.writes else intervals.edge_time(operand))
             writes.operands.append(operand)
+        frees = [operand for operand in writers if operand.access.frees]
+        self._freed = {operand.value.family for operand in frees}
+        if frees:
+            self._add_uses_after_free(function, frees)
         if writers:
             self._add_needs(function)
             self._add_shared_ops(writers)
@@ -78,7 +82,9 @@ class Schedule:
                 self._bring(intervals.need_shared(operand))
             if operand.access.escapes:
                 self._bring(intervals.need_after(operand))
-            if operand.needs and value.storage is not Storage.STATE:
+            if operand.op.control is Control.RETURN and operand.index >= 0 and operand.op.operands[-1].index < 0:
+                self._bring(intervals.need_during(operand, operand.op.time + 1))  # memory changes after the return
+            if (operand.needs or (operand.access.reads and value.family in self._freed)) and not value.is_memory:
                 start, writes = value.time, families[value.family]
                 if value.op is not None and len(value.op.results) == 1 == len(value.sources):
                     start += value.op.callee is None or len(value.op.operands) == 1  # the write then is its own
@@ -111,6 +117,21 @@ class Schedule:
         a, b = write.place.base, need.place.base
         return (a is b or not (a.sources and b.sources)) and not self._conflicts.is_suspect(write, need)
 
+    def _add_uses_after_free(self, function: Function, frees: list[Operand]) -> None:
+        """A buffer cannot be freed while a value will still use it in place, even if it needs none of the contents."""
+        times: dict[int, list[int]] = defaultdict(list)
+        for free in frees:
+            times[free.value.family].append(free.op.time + 1)
+        for operand in function.operands:
+            if operand.value.family in times and _takes_buffer(operand) and not operand.value.is_memory:
+                self._hold(operand, times[operand.value.family])
+
+    def _hold(self, operand: Operand, times: list[int]) -> None:
+        """The operand needs its value's buffer, if one of the times comes between the definition and the use."""
+        position = bisect_left(times, operand.value.time)
+        if position < len(times) and times[position] <= intervals.end_of_need(operand):
+            self._bring(intervals.need_of(operand, Kind.BUFFER))
+
     def _add_holds(self, function: Function, hand_overs: set[Operand]) -> None:
         """A buffer cannot be handed over while an older value will still use it in place, nor twice at once."""
         times: dict[int, list[int]] = defaultdict(list)
@@ -121,17 +142,14 @@ class Schedule:
                 edges[intervals.edge_time(operand), operand.value.family] = []
         for operand in function.operands:
             value = operand.value
-            if value.family not in times or not (operand.targets or operand.access.writes or operand.access.escapes):
+            if value.family not in times or not _takes_buffer(operand):
                 continue
             if operand.op.control is Control.JUMP and (key := (intervals.edge_time(operand), value.family)) in edges:
                 edges[key].append(operand)
-            position = bisect_left(times[value.family], value.time)
-            if value.storage in (Storage.BORROWED, Storage.STATE):
+            if value.is_memory:
                 self._bring(Need(operand, Kind.LENT, 0, intervals.FOREVER, value.place))
-            elif position < len(times[value.family]) and times[value.family][position] <= intervals.end_of_need(
-                operand
-            ):
-                self._bring(intervals.need_of(operand, Kind.BUFFER))
+            else:
+                self._hold(operand, times[value.family])
         for (time, _), operands in edges.items():
             for operand in operands if len(operands) > 1 else ():
                 self._bring(intervals.need_during(operand, time))
@@ -160,6 +178,10 @@ class Schedule:
                 position += 1
         if assign_lanes([*covered, *needs], lambda: _first_repeat(covered, needs)):
             self.laned.add(family)
+
+
+def _takes_buffer(operand: Operand) -> bool:
+    return bool(operand.targets) or operand.access.writes or operand.access.escapes
 
 
 def _first_repeat(writes: list[Write | Need], needs: list[Need]) -> int:

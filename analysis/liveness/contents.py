@@ -48,15 +48,3 @@ def _spread_definedness(pending: list[Value]) -> None:
                 if not target.defined:
                     target.defined = True
                     pending.append(target)
-
-
-def reaching_writes(function: Function) -> set[Value]:
-    """The values whose buffers would be written, then or later, if everything were in place."""
-    pending = [operand.value for operand in function.operands if operand.access.writes]
-    written: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value not in written:
-            written.add(value)
-            pending += [source.value for source in value.sources]
-    return written

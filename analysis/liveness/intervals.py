@@ -7,14 +7,14 @@ from enum import Enum, auto
 
 from inplace._analysis.aliasing.locations import Place
 from inplace._analysis.graph.flow import outermost_loop
-from inplace._analysis.model.program import Link, Operand
+from inplace._analysis.model.program import Control, Link, Operand
 
 FOREVER = 1 << 40
 
 
 class Kind(Enum):
     CONTENTS = auto()  # from the definition to a use that needs the elements
-    BUFFER = auto()  # from the definition to an in-place use; only a hand-over conflicts with it
+    BUFFER = auto()  # from the definition to an in-place use; only a hand-over or a free conflicts with it
     SHARED = auto()  # throughout a parallel loop, which keeps its results in the buffers of its inits
     LENT = auto()  # always, for memory that is not the function's to hand over
     DURING = auto()  # while one op writes through, or one edge hands over, several operands
@@ -44,7 +44,8 @@ class Need:
 
 
 def write_of(operand: Operand) -> Write:
-    return Write(operand, operand.op.time + 1, operand.value.place.at(operand.window))
+    place = operand.value.place
+    return Write(operand, operand.op.time + 1, place.base if operand.access.frees else place.at(operand.window))
 
 
 def hand_over_of(operand: Operand) -> Write:
@@ -58,12 +59,12 @@ def edge_time(operand: Operand) -> int:
 def end_of_need(operand: Operand) -> int:
     """A use in a loop keeps a value from outside live for the whole loop.
 
-    What is written or passed on would be copied before the op, so that need ends before the op writes.
+    What is written, passed on or returned would be copied before the op, so that need ends before the op writes.
     """
     op, access = operand.op, operand.access
     if op.block.loops and (loop := outermost_loop(op.block, operand.value.time)):
         return loop.end
-    return op.end if access.reads and not access.writes else op.time
+    return op.end if access.reads and not access.writes and op.control is not Control.RETURN else op.time
 
 
 def need_of(operand: Operand, kind: Kind = Kind.CONTENTS) -> Need:
@@ -88,5 +89,7 @@ def need_after(operand: Operand) -> Need:
     while root.op is not None and len(root.sources) == 1 and root.place.base is root.sources[0].value.place.base:
         root = root.sources[0].value
     is_new = place.base.is_fresh and not place.base.sources
+    if operand.until is not None:
+        return Need(operand, Kind.ESCAPED, op.time, operand.until.time, place)
     loop = outermost_loop(op.block, root.time if is_new else 0)
     return Need(operand, Kind.ESCAPED, loop.start if loop else op.time, FOREVER, place)

@@ -1,18 +1,21 @@
 """The program model: tensors, what each op does to them, and the control flow between the ops.
 
-Only ops that touch a tensor, hold such an op or call a function are in it. Fields under "derived"
+Memory that tensors can share with memrefs and globals is a hidden argument of the function. A to_tensor is a view
+of it, and each op that may write or free it does so through a hidden operand.
+
+Only ops that touch a tensor or such memory, hold such an op or call a function are in it. Fields under "derived"
 are filled in by the engine; the checker reads none of them but `Operand.in_place`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inplace._analysis.model.index import Index, Symbol
-from inplace._analysis.model.windows import Shape, Window
+from inplace._analysis.model.windows import Shape, Window, is_ascending
 
 if TYPE_CHECKING:
     from inplace._analysis.aliasing.locations import Place
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from inplace._analysis.model.reasons import Reason
 
 UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
+_MAX_VIEWS = 16  # followed back from a value
 
 
 class Storage(Enum):
@@ -29,8 +33,8 @@ class Storage(Enum):
     FRESH = auto()  # a buffer of its own; also a writable argument
     EMPTY = auto()  # a buffer of its own whose contents are undefined
     READ_ONLY = auto()
-    BORROWED = auto()  # writable memory from outside, the same each time the definition runs
-    STATE = auto()  # a mutable global: read through views, written only by operands that are `Pin.ALWAYS`
+    BORROWED = auto()  # the memory of a memref
+    STATE = auto()  # the memory of a global or a constant, which nothing may write or free through a view
 
 
 class Link(Enum):
@@ -39,7 +43,7 @@ class Link(Enum):
     SAME = auto()
     WINDOW = auto()  # the operand's window
     RESHAPE = auto()  # all the elements, in the same row-major order
-    ANY = auto()  # some part of it, or none
+    ANY = auto()  # some of its elements or none, in any order unless the access `keeps_order`
 
 
 class Pin(Enum):
@@ -59,7 +63,12 @@ class Access(NamedTuple):
     pin: Pin = Pin.FREE
     copies: int | None = None  # the index of the operand whose elements are written, in order
     lockstep: Hashable = None  # operands with equal keys are accessed at the same index at each step
-    escapes: bool = False  # code that is not in the model may read the buffer from now on
+    escapes: bool = False  # code that is not in the model may read the buffer from now on, or until `Operand.until`
+    exports: bool = False  # that code has the buffer as a memref, and expects to see what is materialized there
+    protects: bool = False  # nothing may be written through the targets: their memory is read-only, or repeats
+    keeps_order: bool = False  # for Link.ANY: each target shows different elements, in row-major order
+    frees: bool = False  # with `writes`: it ends the whole buffer that the operand lies in
+    materializes: bool = False  # with `writes`: the program asks for this very buffer to be written
 
 
 class Control(Enum):
@@ -87,6 +96,7 @@ class Value:
     uses: list[Operand] = field(default_factory=list)
     sources: list[Operand] = field(default_factory=list)  # the operands that have it as a target
     twin: Value | None = None  # for a loop's result, the block argument whose last value it is
+    may_be_freed: bool = False  # for a READ_ONLY value: it is no constant, so the program may free it
     # derived
     sibling: Value | None = None  # an earlier result of the same call that may share its buffer
     time: int = 0
@@ -94,6 +104,11 @@ class Value:
     defined: bool = False
     place: Place = None  # type: ignore[assignment]
     family: int = 0
+
+    @property
+    def is_memory(self) -> bool:
+        """It is no tensor, so it has no contents to keep."""
+        return self.storage is Storage.BORROWED or self.storage is Storage.STATE
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -106,7 +121,8 @@ class Operand:
     access: Access
     window: Window | None = None
     targets: tuple[Value, ...] = ()  # the values that live in its buffer if it is in place
-    edge: int = 0  # which successor of a jump it is passed to
+    edge: int = 0  # which successor of a jump it is passed to; for a call's view of memory, which result it is
+    until: Op | None = None  # a later op of the same block, which waits for the code that the buffer escapes to
     # derived
     needs: bool = False  # the value's contents matter to the op or to a target's readers
     in_place: bool = True
@@ -115,6 +131,13 @@ class Operand:
     @property
     def is_copied(self) -> bool:
         return self.needs and not self.in_place
+
+    @property
+    def shuffles(self) -> bool:
+        """May a target show the elements in another order, or one of them twice?"""
+        if self.access.link is Link.WINDOW:
+            return self.window is not None and not is_ascending(self.window)
+        return self.access.link is Link.ANY and not self.access.keeps_order
 
     @property
     def size(self) -> int:
@@ -212,3 +235,20 @@ def use(
     for target in targets:
         target.sources.append(operand)
     return operand
+
+
+def viewed(value: Value) -> Iterator[Value]:
+    """The value, the tensor that it is a view of, and so on."""
+    for _ in range(_MAX_VIEWS):
+        yield value
+        if len(value.sources) != 1 or value.op is not value.sources[0].op:
+            return
+        operand = value.sources[0]
+        if operand.access.writes or operand.access.link is Link.ANY or operand.op.callee or operand.value.is_memory:
+            return
+        value = operand.value
+
+
+def viewed_root(value: Value) -> Value:
+    *_, root = viewed(value)
+    return root

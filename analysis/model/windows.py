@@ -36,9 +36,21 @@ def covers(window: Window, shape: Shape | None) -> bool:
         return False
     for size, stride, extent in zip(window.sizes, window.strides, shape, strict=True):
         spare = difference(size, extent)
-        if spare is None or spare < 0 or (stride != 1 and extent != 1):
+        if spare is None or spare < 0 or (stride != 1 and size != 1):
             return False
     return True
+
+
+def is_ascending(window: Window) -> bool:
+    """Is it sure to show different elements, in the order in which they lie?"""
+    spans = zip(window.sizes, window.strides, strict=True)
+    return all(size in (0, 1) or (isinstance(stride, int) and stride > 0) for size, stride in spans)
+
+
+def may_repeat(window: Window) -> bool:
+    """With a stride of 0 it shows one element many times."""
+    spans = zip(window.sizes, window.strides, strict=True)
+    return any(size not in (0, 1) and not (isinstance(stride, int) and stride) for size, stride in spans)
 
 
 def compose(outer: Window, inner: Window) -> Window | None:

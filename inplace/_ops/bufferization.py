@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, Value
-from inplace._analysis.model.reasons import Conflict
-from inplace._errors import InplaceError
+from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, Value, use
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, operands_of
 from inplace._mlir.types import Layout, fits, layout_of
@@ -13,7 +11,8 @@ from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, o
 from inplace._ops.tensor import allocate_if_used
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
-from inplace._passes.read.reader import OVERWRITE, READ, Reader
+from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, Reader
+from inplace._passes.read.shared_memory import STORE
 
 MANUAL_DEALLOCATION = "bufferization.manual_deallocation"
 
@@ -82,70 +81,66 @@ def _alloc_tensor(rewriter: Rewriter, op: Op) -> None:
 
 @op("bufferization.dealloc_tensor")
 def dealloc_tensor(reader: Reader, op: Op) -> None:
-    """Freeing destroys the contents. If they are still needed, or are not ours, nothing is freed."""
-    reader.operand(op, 0, OVERWRITE._replace(pin=Pin.FIRST))
+    """It ends the buffer. Only a constant or a global, or a tensor that is still needed, is not freed."""
+    reader.operand(op, 0, OVERWRITE._replace(pin=Pin.FIRST, frees=True))
 
 
 @dealloc_tensor.buffer_form
 def _dealloc_tensor(rewriter: Rewriter, op: Op) -> None:
-    (operand,) = op.operands
-    if operand.in_place and not (rewriter.reader.options.dealloc or rewriter.reader.options.arena):
-        rewriter.build.create("memref.dealloc", [rewriter.buffer(operand)])
+    if op.operands[0].in_place:
+        rewriter.build.dealloc(rewriter.buffer(op.operands[0]))
     rewriter.replace(op)
 
 
 @op("bufferization.materialize_in_destination")
 def materialize_in_destination(reader: Reader, op: Op) -> None:
-    reader.operand(op, 0, READ)
-    reader.tie(op, 1, OVERWRITE._replace(pin=Pin.FIRST, copies=0))
+    source = reader.operand(op, 0, READ)
+    assert source is not None
+    if len(op.handle.results):
+        reader.tie(op, 1, OVERWRITE._replace(pin=Pin.FIRST, copies=0, materializes=True))
+    else:
+        use(op, -1, reader.state_of(op, op.handle.operands[1], source.value), STORE._replace(copies=0))
 
 
 @materialize_in_destination.buffer_form
 def _materialize(rewriter: Rewriter, op: Op) -> None:
-    if op.results and _is_promise_broken(op):
-        cause = "the destination's buffer cannot be written here, since its old contents are needed later"
-        raise InplaceError.at(op.handle.location, f"{cause}; read them first, or from an alloc_tensor copy")
     source, target = rewriter.operands(op)
-    is_there = source == target or (op.results and rewriter.is_self_copy(op.operands[1]))
-    if op.operands[0].needs and not is_there:
+    if op.operands[0].needs and source != target and not rewriter.is_self_copy(op.operands[1]):
         rewriter.build.copy(source, target)
     rewriter.replace(op, *[target] * len(op.results))
 
 
-def _is_promise_broken(op: Op) -> bool:
-    """Is it meant for memory that others see, and kept from it? Anywhere else a new buffer does as well."""
-    operand, has_conflict = op.operands[1], False
-    while True:
-        has_conflict |= isinstance(operand.reason, Conflict)
-        value = operand.value
-        if len(value.sources) != 1 or value.sources[0].access.writes:
-            break
-        operand = value.sources[0]
-    is_for_caller = value.op is None and value.storage is Storage.FRESH and not op.results[0].uses
-    return has_conflict and (is_for_caller or value.storage is Storage.BORROWED)
-
-
 @op("bufferization.to_tensor")
 def to_tensor(reader: Reader, op: Op) -> None:
-    """Without `restrict` other tensors may share the buffer, so it is not written even if it is `writable`."""
+    """A view of the memref. Without `restrict` other tensors may share it, so it is not written even if `writable`."""
     reader.has_layout_demands = True
-    attributes = op.handle.attributes
-    reader.result(
-        op, storage=Storage.BORROWED if "writable" in attributes and "restrict" in attributes else Storage.READ_ONLY
+    memref, attributes, result = op.handle.operands[0], op.handle.attributes, reader.result(op)
+    is_writable = "writable" in attributes and "restrict" in attributes and not _repeats_elements(memref.type)
+    use(op, -1, reader.state_of(op, memref, result), PASS._replace(protects=not is_writable), targets=(result,))
+
+
+def _repeats_elements(memref: ir.Type) -> bool:
+    strides = layout_of(memref).strides
+    return bool(strides) and any(
+        stride == 0 and size != 1 for stride, size in zip(strides or (), memref.shape, strict=True)
     )
 
 
 @to_tensor.result_layout
 def _to_tensor_layout(layouts: Layouts, result: Value) -> Layout:
-    assert result.op is not None
-    return layout_of(result.op.handle.operands[0].type)
+    (load,) = result.sources
+    layout = layout_of(load.op.handle.operands[0].type)
+    return layout if load.in_place else Layout(space=layout.space)
 
 
 @to_tensor.buffer_form
 def _to_tensor(rewriter: Rewriter, op: Op) -> None:
-    (result,) = op.results
-    rewriter.buffers[result] = op.handle.operands[0]
-    if any(operand.op.model is unknown.MODEL for operand in result.uses):
+    load, (result,), memref = op.operands[0], op.results, op.handle.operands[0]
+    if load.in_place:
+        rewriter.buffers[result] = memref
+    else:
+        op.handle.operands[0] = rewriter.copy_as(result, memref, load.needs)
+    if any(operand.op.model is unknown.MODEL and operand.index >= 0 for operand in result.uses):
         rewriter.tensors.add(result)
         if "writable" in op.handle.attributes:  # what has been bufferized may still be reading it
             del op.handle.attributes["writable"]
@@ -156,7 +151,10 @@ def _to_tensor(rewriter: Rewriter, op: Op) -> None:
 @op("bufferization.to_buffer")
 def to_buffer(reader: Reader, op: Op) -> None:
     reader.has_layout_demands = True
-    reader.operand(op, 0, Access(reads=True, writes="read_only" not in op.handle.attributes, escapes=True))
+    memory, result = reader.memory, op.handle.result
+    is_read_only = not memory.is_freed(result) if "read_only" in op.handle.attributes else memory.is_only_read(result)
+    exports = KEEPS_CONTENTS not in op.handle.attributes
+    reader.operand(op, 0, Access(reads=True, writes=not is_read_only, escapes=True, exports=exports))
 
 
 @to_buffer.accepts_layout

@@ -5,17 +5,20 @@ from __future__ import annotations
 from functools import partial
 
 from inplace._analysis.decide.summaries import Summary
-from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Storage, Value
+from inplace._analysis.model.program import Access, Block, Control, Function, Link, Op, Operand, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
 from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import Layout, fits, is_tensor
 from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
+from inplace._passes.read.memory_classes import Origin
 from inplace._passes.read.reader import READ, Reader
 
 _ACCESSES = {"none": (False, False), "read": (True, False), "write": (False, True), "read-write": (True, True)}
+_VIEWS = Access(keeps=True, link=Link.ANY)
 _CONSUMED = ("bufferization.writable", "bufferization.buffer_layout")
 
 describe(Traits(Role.FUNCTION, Purity.PURE), "func.func")
@@ -33,7 +36,7 @@ def _name(handle: ir.Operation) -> str:
     try:
         return str(handle.attributes["sym_name"].value_bytes, "utf-8")
     except UnicodeDecodeError:
-        raise InplaceError.at(handle.location, "this function's name is not UTF-8; rename it") from None
+        raise InplaceError.at(handle, "this function's name is not UTF-8; rename it") from None
 
 
 @op("func.func", follows_parent=True)
@@ -48,24 +51,26 @@ def func(reader: Reader, op: Op) -> None:
     for argument in function.arguments:
         attributes = _argument_attributes(handle, argument.index)
         if "linalg.inplaceable" in attributes:
-            raise InplaceError.at(
-                handle.location, f"'linalg.inplaceable' is retired; write '{RETIRED['linalg.inplaceable']}'"
-            )
+            raise InplaceError.at(handle, f"'linalg.inplaceable' is retired; write '{RETIRED['linalg.inplaceable']}'")
         is_writable = "bufferization.writable" not in attributes or attributes["bufferization.writable"].value
         argument.storage = Storage.FRESH if is_writable and is_bufferized else Storage.READ_ONLY
+        argument.may_be_freed = True
         reader.has_layout_demands |= "bufferization.buffer_layout" in attributes
     if not is_bufferized:
         reader.tensor_arguments.update(function.arguments)
     elif not function.body.blocks:
-        function.summary = _declared_summary(handle)
+        function.summary = _declared_summary(handle, owns_results=reader.options.dealloc or reader.options.arena)
 
 
 def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
     return reader.has_boundaries
 
 
-def _declared_summary(handle: ir.Operation) -> Summary:
-    """An external function does what `bufferization.access` says, or else the worst."""
+def _declared_summary(handle: ir.Operation, owns_results: bool) -> Summary:
+    """An external function does what `bufferization.access` says, or else the worst.
+
+    It may return a constant, or a view of its own data or of a memref, unless the caller is to free its results.
+    """
     signature = handle.attributes["function_type"].value
     arguments = [k for k, type_ in enumerate(signature.inputs) if is_tensor(type_)]
     results = [k for k, type_ in enumerate(signature.results) if is_tensor(type_)]
@@ -74,11 +79,16 @@ def _declared_summary(handle: ir.Operation) -> Summary:
         attributes = _argument_attributes(handle, index)
         name = attributes["bufferization.access"].value if "bufferization.access" in attributes else "read-write"
         accesses[index] = _ACCESSES[name]
+    foreign = frozenset(() if owns_results else results)
     return Summary(
         reads=frozenset(index for index, (reads, _) in accesses.items() if reads),
         writes=frozenset(index for index, (_, writes) in accesses.items() if writes),
         aliases=frozenset((result, argument) for result in results for argument in arguments),
         siblings=frozenset((results[0], result) for result in results[1:]),
+        read_only=foreign,
+        static=foreign,
+        borrowed=foreign,
+        shuffled=frozenset(results),
     )
 
 
@@ -109,8 +119,16 @@ def call(reader: Reader, op: Op) -> None:
     op.control = Control.CALL
     reader.results(op, Storage.FRESH)
     reader.operands(op, READ)
+    _view_memory(reader, op)
     reader.functions[op.block.region].calls.append(op)
     reader.afterwards.append(partial(_resolve, reader, op))
+
+
+def _view_memory(reader: Reader, op: Op) -> None:
+    """A result may lie in a memref that the callee was given or has found. The callee's summary says which can."""
+    for result in op.results if reader.shared else ():
+        state = reader.state(op, result, reader.memory.tags(operands_of(op.handle)) | {Origin.UNKNOWN}, result)
+        use(op, -1, state, _VIEWS, targets=(result,)).edge = result.index
 
 
 def _resolve(reader: Reader, op: Op) -> None:
@@ -144,13 +162,18 @@ def _parameter(layouts: Layouts, operand: Operand) -> Layout:
 
 @call.accepts_layout
 def _fits_parameter(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
-    return operand.index < 0 or fits(layout, _parameter(layouts, operand), operand.value.type.shape)
+    return fits(layout, _parameter(layouts, operand), operand.value.type.shape)
 
 
 @call.result_layout
 def _call_layout(layouts: Layouts, result: Value) -> Layout:
     assert result.op is not None
-    return layouts.result(_callee(result.op), result.index, result.type)
+    layout = layouts.result(_callee(result.op), result.index, result.type)
+    return Layout(space=layout.space) if _copied_view(result) else layout
+
+
+def _copied_view(result: Value) -> Operand | None:
+    return next((source for source in result.sources if source.index < 0 and not source.in_place), None)
 
 
 @call.buffer_form
@@ -159,12 +182,22 @@ def _call(rewriter: Rewriter, op: Op) -> None:
         if operand.index >= 0:
             op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
     for result in op.results:
-        rewriter.retype(result)
+        if view := _copied_view(result):
+            result.handle.set_type(result.type.memref(rewriter.layouts.result(_callee(op), result.index, result.type)))
+            rewriter.build.move_to_point(ir.InsertionPoint.after(op.handle), op.handle.location)
+            rewriter.copy_as(result, result.handle, view.needs)
+        else:
+            rewriter.retype(result)
 
 
 @return_.accepts_layout
 def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
-    if operand.index < 0 or layouts.options.function_boundary_type_conversion != "identity-layout-map":
+    function = layouts.reader.functions[operand.op.block.region]
+    if layouts.is_left_as_tensor(operand.value):
+        return True
+    if not layout.shares_space(layouts.returned(function, operand.value.type, layout)):
+        return False
+    if layouts.options.function_boundary_type_conversion != "identity-layout-map":
         return True
     return fits(layout, Layout(space=layout.space), operand.value.type.shape)
 
@@ -174,4 +207,13 @@ def _return(rewriter: Rewriter, op: Op) -> None:
     for operand in op.operands:
         if operand.index >= 0:
             layout = rewriter.layouts.result(rewriter.function, operand.index, operand.value.type)
-            op.handle.operands[operand.index] = rewriter.buffer(operand, layout)
+            op.handle.operands[operand.index] = _returned(rewriter, operand, layout)
+
+
+def _returned(rewriter: Rewriter, operand: Operand, layout: Layout) -> ir.Value:
+    """Whoever bufferizes a tensor that we leave can give it the layout that is asked for, and copy only if need be."""
+    value, layouts = operand.value, rewriter.layouts
+    if operand.in_place and layouts.is_left_as_tensor(value) and not fits(layouts.of[value], layout, value.type.shape):
+        attributes = {"read_only": ir.UnitAttr.get()}
+        return rewriter.build.value("bufferization.to_buffer", [value.handle], value.type.memref(layout), attributes)
+    return rewriter.buffer(operand, layout)

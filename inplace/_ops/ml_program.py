@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from functools import partial
-
-from inplace._analysis.model.program import Access, Function, Op, Pin, Storage, Value, use
+from inplace._analysis.model.program import Op, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.types import Layout, is_tensor
@@ -14,77 +11,27 @@ from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, o
 from inplace._passes.bufferize.globals import contents_of, create_global
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, READ, Reader
-
-_STORE = Access(writes=True, pin=Pin.ALWAYS)
+from inplace._passes.read.shared_memory import STORE
 
 describe(Traits(Role.MENTION, Purity.PURE), "ml_program.global", "ml_program.global_load_const")
 describe(Traits(Role.ACCESS, is_bridge=True), "ml_program.global_load", "ml_program.global_store")
 hint(Hints(always_returns=True), "ml_program.global_load", "ml_program.global_store")
 
 
-def _symbol(op: Op) -> ir.Attribute:
-    return op.handle.attributes["global"]
+def _name(op: Op) -> str:
+    path = ir.SymbolRefAttr(op.handle.attributes["global"]).value
+    if len(path) > 1:
+        cause = "a memref.get_global cannot name a global of a nested module; move the global to this one"
+        raise InplaceError.at(op.handle, cause)
+    return str(path[0])
 
 
 def _state(reader: Reader, op: Op, like: Value) -> Value:
-    """The global, as an argument that the function has without saying so."""
-    function = reader.functions[op.block.region]
-    key = (function, _symbol(op))
-    if key not in reader.cache:
-        entry = function.body.blocks[0]
-        state = reader.cache[key] = Value(like.shape, like.size, entry, None, -1, Storage.STATE, None, like.type)
-        entry.arguments.append(state)
-        reader.afterwards.append(partial(_add_hidden_stores, reader, function, state, _symbol(op)))
-    found: Value = reader.cache[key]
-    return found
-
-
-def _add_hidden_stores(reader: Reader, function: Function, state: Value, symbol: ir.Attribute) -> None:
-    """A call may store to the global, and so may the caller once the function has returned."""
-    if storers := _storers(reader, symbol):
-        for leaving in _leaving(reader, function):
-            if _callee(leaving) in storers:
-                use(leaving, -1, state, _STORE)
-
-
-def _leaving(reader: Reader, function: Function) -> list[Op]:
-    """The function's calls and returns."""
-    if ("leaving", function) not in reader.cache:
-        reader.cache["leaving", function], pending = [], [function.body]
-        while pending:
-            ops = [inner for block in pending.pop().blocks for inner in block.ops]
-            pending += [region for inner in ops for region in inner.regions]
-            reader.cache["leaving", function] += [inner for inner in ops if inner.name in unknown.LEAVING]
-    found: list[Op] = reader.cache["leaving", function]
-    return found
-
-
-def _callee(op: Op) -> str | None:
-    """None if control may go to any function."""
-    return str(op.handle.attributes["callee"].value) if op.name == "func.call" else None
-
-
-def _storers(reader: Reader, symbol: ir.Attribute) -> set[str | None]:
-    """The functions that may store to the global before they return, by name; and None, if there are any."""
-    if "callers" not in reader.cache:
-        reader.cache["callers"] = defaultdict(set)
-        for function in reader.program.functions:
-            for call in _leaving(reader, function):
-                if call.name != "func.return":
-                    reader.cache["callers"][_callee(call)].add(function.name)
-    found: set[str | None] = reader.cache.get(("storers", symbol), set())
-    if found and None not in found:
-        found.add(None)
-        pending = list(found)
-        while pending:
-            callers = reader.cache["callers"][pending.pop()] - found
-            found |= callers
-            pending += callers
-    return found
+    return reader.state(op, _name(op), {_name(op)}, like)
 
 
 def _get(rewriter: Rewriter, op: Op, value: Value) -> ir.Value:
-    name = ir.FlatSymbolRefAttr.get(ir.SymbolRefAttr(_symbol(op)).value[-1])
+    name = ir.FlatSymbolRefAttr.get(_name(op))
     return rewriter.build.value("memref.get_global", [], value.type.memref(Layout()), {"name": name})
 
 
@@ -137,13 +84,12 @@ def _global_load(rewriter: Rewriter, op: Op) -> None:
 def global_store(reader: Reader, op: Op) -> None:
     source = reader.operand(op, 0, READ)
     assert source is not None
-    reader.cache.setdefault(("storers", _symbol(op)), set()).add(reader.functions[op.block.region].name)
-    use(op, -1, _state(reader, op, source.value), _STORE._replace(copies=0))
+    use(op, -1, _state(reader, op, source.value), STORE._replace(copies=0))
 
 
 @global_store.buffer_form
 def _global_store(rewriter: Rewriter, op: Op) -> None:
-    source, state = op.operands
+    source, state, *_ = op.operands
     if not rewriter.is_self_copy(state):
         rewriter.build.copy(rewriter.buffer(source), _get(rewriter, op, source.value))
     rewriter.replace(op)

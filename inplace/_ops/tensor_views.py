@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
-from inplace._analysis.model.windows import Window, covers
+from inplace._analysis.model.windows import Window, covers, may_repeat
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, Builder, attributes_of, mixed_sizes, operands_of
 from inplace._mlir.types import (
@@ -106,7 +106,15 @@ def extract_slice(reader: Reader, op: Op) -> None:
     if covers(window, source.shape):
         use(op, 0, source, RESHAPE, None, targets)
     else:
-        use(op, 0, source, VIEW, window, targets)
+        view = use(op, 0, source, VIEW._replace(protects=True) if may_repeat(window) else VIEW, window, targets)
+        if view.access.protects and 0 not in window.strides:
+            reader.afterwards.append(partial(_trust_destination, view))
+
+
+def _trust_destination(view: Operand) -> None:
+    """A program that materializes in a slice says that its run-time strides are not 0."""
+    if any(operand.access.materializes for operand in view.targets[0].uses):
+        view.access = VIEW
 
 
 @extract_slice.result_layout

@@ -1,26 +1,29 @@
 """An op with no model, or one that is filtered out, stays on tensors.
 
 It may read all that it is given, at any time while it runs, and its results and block arguments may
-alias any of it. Nobody knows where they live, so they are read-only.
+alias any of it. Nobody knows where they live, so they are read-only. A result that is no
+tensor and no number, such as a token or a handle, may keep any of it to be read later.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from inplace._analysis.model.program import Access, Control, Link, Op, Pin, Storage, Value
+from inplace._analysis.model.program import Access, Control, Link, Op, Pin, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.identity import address
 from inplace._mlir.retired import RETIRED
-from inplace._mlir.types import is_tensor
-from inplace._ops.registry import Model
+from inplace._mlir.types import is_scalar, is_tensor
+from inplace._ops.registry import Model, Role, find_model, hints_of, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
     from inplace._passes.read.reader import Reader
 
 _ANYTHING = Access(reads=True, link=Link.ANY, pin=Pin.ALWAYS)
-LEAVING = ("func.call", "func.call_indirect", "func.return")  # control goes to another function
+_KEPT = Access(pin=Pin.ALWAYS, escapes=True)
 _CONTROL = {
     **dict.fromkeys(("affine.for", "scf.for", "scf.while"), Control.LOOP),
     **dict.fromkeys(("affine.if", "memref.alloca_scope", "scf.if", "scf.index_switch"), Control.BRANCH),
@@ -41,6 +44,7 @@ def _effects(reader: Reader, op: Op) -> None:
     if not (reader.options.allow_unknown_ops or _is_left_on_purpose(reader, op)):
         raise InplaceError.at(op.handle, _refusal(op.name))
     targets = reader.results(op, Storage.READ_ONLY)
+    reader.afterwards.append(partial(keep_tensors, reader, op))
     if len(op.handle.regions):
         for region in reader.regions(op):
             for argument in region.blocks[0].arguments if region.blocks else ():
@@ -52,8 +56,37 @@ def _effects(reader: Reader, op: Op) -> None:
             argument.storage = Storage.READ_ONLY
     elif not targets and parent is not None and parent.model is MODEL:  # it may be what yields the parent's results
         targets = [*parent.results, *_entry_arguments(parent)]
+    for target in targets:
+        target.may_be_freed = find_model(op.name) is None  # one that is filtered out may be a constant
+    reader.leaves_materializations |= hints_of(op.name).materializes
+    access = _ANYTHING._replace(writes=True, frees=True) if traits_of(op.name).role is Role.FREE else _ANYTHING
     for index in range(len(op.handle.operands)):
-        reader.operand(op, index, _ANYTHING, targets=tuple(targets))
+        reader.operand(op, index, access, targets=tuple(targets))
+
+
+def keep_tensors(reader: Reader, op: Op) -> None:
+    """If the op gives a handle, then all the tensors that it is given or that its regions name escape."""
+    traits = traits_of(op.name)
+    handles = [result for result in op.handle.results if not (is_scalar(result.type) or is_tensor(result.type))]
+    if not handles or traits.role not in (Role.OPAQUE, Role.CALL):
+        return
+    inner, blocks = list(op.operands), [block for region in op.regions for block in region.blocks]
+    for block in blocks:
+        inner += [operand for nested in block.ops for operand in nested.operands]
+        blocks += [deeper for nested in block.ops for region in nested.regions for deeper in region.blocks]
+    inside, until = set(blocks), _wait_for(reader, op, handles) if traits.is_async else None
+    for value in dict.fromkeys(operand.value for operand in inner):
+        if value.block not in inside and not value.is_memory:
+            use(op, -1, value, _KEPT).until = until
+
+
+def _wait_for(reader: Reader, op: Op, tokens: list[ir.Value]) -> Op | None:
+    """An op of the same block after which the task is over, if the task cannot have handed a tensor on."""
+    if any("tensor<" in str(token.type) or "memref<" in str(token.type) for token in tokens):
+        return None
+    users = (user.owner.operation for token in tokens for user in token.uses)
+    waits = (reader.cache.get(("wait", address(user))) for user in users)
+    return next((wait for wait in waits if wait and wait.block is op.block), None)
 
 
 def _is_left_on_purpose(reader: Reader, op: Op) -> bool:
@@ -61,7 +94,7 @@ def _is_left_on_purpose(reader: Reader, op: Op) -> bool:
     if not reader.options._allows(op.name):
         return True
     model, parent = reader.model(op.name), op.block.region.op
-    if model is None or model is _LEAVES:
+    if model is None or model is _WAIT:
         return False
     if op.name.startswith(("cf.", "func.")):  # one that is filtered out keeps the others on tensors
         return True
@@ -95,16 +128,18 @@ MODEL = Model(_effects, _form)
 def stand_in(name: str) -> Model | None:
     """For an op that matters even with no tensor in sight.
 
-    Once control leaves the function, another may store to a global. Regions that are known to run one at a time
+    A wait ends a task's use of its tensors. Regions that are known to run one at a time
     spare the ops in them the buffers that threads would need.
     """
-    return _LEAVES if name in LEAVING else _SEQUENTIAL if name in _CONTROL else None
+    return _WAIT if traits_of(name).role is Role.WAIT else _SEQUENTIAL if name in _CONTROL else None
 
 
-def _leaves(reader: Reader, op: Op) -> None:
+def _wait(reader: Reader, op: Op) -> None:
     op.model = MODEL
     if touches_tensors(op.handle):
         _effects(reader, op)
+    elif all(map(is_scalar, op.handle.results.types)):  # one that gives a token only puts the wait off
+        reader.cache["wait", address(op.handle)] = op
 
 
 def _sequential(reader: Reader, op: Op) -> None:
@@ -112,7 +147,7 @@ def _sequential(reader: Reader, op: Op) -> None:
     reader.regions(op)
 
 
-_LEAVES = Model(_leaves)
+_WAIT = Model(_wait)
 _SEQUENTIAL = Model(
     _sequential, lambda rewriter, op: rewriter.regions(op), applies=lambda reader, handle: not touches_tensors(handle)
 )

@@ -70,7 +70,7 @@ def _own_copies(function: Function) -> Iterator[Charge]:
         op, source = operand.op, None
         if operand.access.copies is not None:
             source = None if is_self_copy(operand, equivalents()) else copied_operand(operand)
-        elif (hints := hints_of(op.name)).copies_operands or (hints.materializes and not op.results):
+        elif hints_of(op.name).copies_operands:
             source = operand
         if source is not None and source.needs:
             yield Charge(op, source.value, source, copies=True, allocates=False)

@@ -11,6 +11,7 @@ from inplace._mlir import ir
 from inplace._mlir.types import Layout, TensorType, join, layout_of
 from inplace._ops import unknown
 from inplace._options import LayoutChoice
+from inplace._passes.read.memory_flow import is_private
 from inplace._passes.read.reader import Reader
 
 _STRIDED = Imposed("layout", "the op cannot work on a buffer of this layout, so it gets a contiguous one")
@@ -42,7 +43,7 @@ class Layouts:
                 loop_arguments.append(value)
         self._widen(loop_arguments)
         for operand in function.operands:
-            if operand.op.model.accepts is not None:
+            if operand.op.model.accepts is not None and operand.index >= 0:
                 self.given(operand)
             if operand.in_place and operand.targets and len(operand.targets[0].sources) > 1:
                 target = operand.targets[0]
@@ -73,7 +74,7 @@ class Layouts:
         layout = self.of[operand.value]
         if operand.in_place and operand not in self._vetoes:
             accepts = operand.op.model.accepts
-            if accepts is None or accepts(self, operand, layout):
+            if accepts is None or operand.index < 0 or accepts(self, operand, layout):
                 return layout
             self._vetoes[operand] = _STRIDED
         return Layout(space=layout.space)
@@ -92,7 +93,7 @@ class Layouts:
                 if source.value in self.of:
                     found = join(found or self.given(source), self.given(source), value.type.shape)
             return found or _IDENTITY
-        if value.storage is Storage.STATE:
+        if value.is_memory:
             return _IDENTITY
         if self.is_left_as_tensor(value):
             return self._chosen(self.options.unknown_type_conversion, value.type, value.handle.location)
@@ -132,12 +133,18 @@ class Layouts:
             self._results[key] = self._chosen(self.options.function_boundary_type_conversion, type_)
         return self._results[key]
 
+    def returned(self, function: Function, type_: TensorType, layout: Layout) -> Layout:
+        """Callers in other modules know only the tensor type, so to them a result is in that type's memory space."""
+        default = self._in_default_space(type_)
+        return layout if layout.shares_space(default) or is_private(function.handle) else default
+
     def conclude(self, function: Function) -> None:
         """Settle the layouts of the function's results."""
         choice = self.options.function_boundary_type_conversion
         found: dict[int, Layout] = {}
         for operand in (operand for op in function.returns for operand in op.operands if operand.index >= 0):
-            type_, layout = operand.value.type, self.given(operand)
+            type_ = operand.value.type
+            layout = self.returned(function, type_, self.given(operand))
             if choice != "infer-layout-map":
                 wanted = Layout(space=layout.space) if choice == "identity-layout-map" else None
                 layout = wanted or type_.dynamic_layout(layout.space)

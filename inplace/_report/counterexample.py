@@ -22,6 +22,7 @@ _WORDS = {
     Harm.STRAY: ("race", "{write} overwrites {what}, which the iteration does not own", "written here", "shared here"),
     Harm.READ_ONLY: ("read-only", "{write} writes to {what}, which {why}", "written here", ""),
     Harm.ESCAPED: ("conflict", "{write} overwrites {what}, which {other} gave away", "written here", "given here"),
+    Harm.FREED: ("conflict", "{write} frees the buffer of {what}, which {other} still uses", "freed here", "used here"),
     Harm.UNFILLED: ("missing copy", "{other} reads {what}, which {write} does not copy", "not copied", "read here"),
 }  # fmt: skip
 

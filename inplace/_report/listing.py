@@ -188,8 +188,10 @@ class Listing:
 
     def _argument(self, value: Value) -> tuple[str, Span]:
         if value.handle is None:
-            user = next(operand.op for operand in value.uses if "global" in operand.op.handle.attributes)
-            return str(user.handle.attributes["global"]), self.op_span(user)
+            first = value.uses[0]  # it names the global, or gives the memref
+            name = first.op.handle.attributes.get("global")
+            tensor = self.name_of(first.targets[0]) if first.targets else f"line {self.line(first.op)}"
+            return f"the memory of {tensor}" if name is None else str(name), self.op_span(first.op)
         if match := _ARGUMENT.match(self.text, self.offset(value)):
             return match[0].decode(), Span(*match.span())
         return f"%arg{value.index}", self.op_span(value.block.region.op or self.function_of(value))

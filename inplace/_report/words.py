@@ -46,6 +46,13 @@ def _reason(operand: Operand, listing: Listing) -> str:
         case Conflict(write, read):
             reader = "it" if read.op is write.op else at(read)
             harm = "overwrite" if write.access.writes else "let the next iteration overwrite"
+            harm = (
+                "free"
+                if write.access.frees
+                else "be followed by writes to"
+                if write.op.control is Control.RETURN
+                else harm
+            )
             return f"{at(write)} would {harm} {listing.name_of(read.value)}, which {reader} still needs"
         case ReadOnly(write, value):
             return f"{at(write)} would write to {listing.name_of(value)}, which {why_read_only(value, listing)}"
@@ -65,7 +72,9 @@ def _reason(operand: Operand, listing: Listing) -> str:
 
 def why_read_only(value: Value, listing: Listing) -> str:
     if value.storage is Storage.STATE:
-        return "is a global that only a store may change"
+        return "is a constant, or a global that only a store may change"
+    if any(source.access.protects and not source.value.is_memory for source in value.sources):
+        return "may show one element many times, since a stride may be 0"
     if value in listing.run.reader.tensor_arguments:
         return "is an argument, and so read-only without --bufferize-function-boundaries"
     op = value.op or value.block.region.op

@@ -44,6 +44,7 @@ func.func @dealloc_tensor_does_not_free_a_constant(%c1: index) -> i32 {
 // -----
 // PRINTS: 1 2 3 4
 // COPIES: 1, ALLOCS: 0
+// NOT: functions last, NOT: functions first
 func.func @materialize_copies_into_its_destination(%a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
   %r = bufferization.materialize_in_destination %a in %b : (tensor<?xi32>, tensor<?xi32>) -> tensor<?xi32>
   return %r : tensor<?xi32>
@@ -51,6 +52,7 @@ func.func @materialize_copies_into_its_destination(%a: tensor<?xi32>, %b: tensor
 // -----
 // PRINTS: 9 9
 // COPIES: 0, ALLOCS: 0
+// NOT: functions last, NOT: functions first
 func.func @materialize_does_nothing_if_the_source_is_there_already(%t: tensor<2xi32>, %k9: i32) -> tensor<2xi32> {
   %u = linalg.fill ins(%k9 : i32) outs(%t : tensor<2xi32>) -> tensor<2xi32>
   %r = bufferization.materialize_in_destination %u in %t : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
@@ -58,14 +60,16 @@ func.func @materialize_does_nothing_if_the_source_is_there_already(%t: tensor<2x
 }
 // -----
 // PRINTS: 1 2 | 11 12
-// COPIES: 1, ALLOCS: 1
-func.func @materialize_spares_a_destination_that_is_read_later(%a: tensor<2xi32>, %b: tensor<2xi32>) -> (tensor<2xi32>, tensor<2xi32>) {
-  %r = bufferization.materialize_in_destination %a in %b : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
-  return %r, %b : tensor<2xi32>, tensor<2xi32>
+// COPIES: 2, ALLOCS: 2
+func.func @materialize_spares_a_private_destination_that_is_read_later(%a: tensor<2xi32>, %b: tensor<2xi32>) -> (tensor<2xi32>, tensor<2xi32>) {
+  %own = bufferization.alloc_tensor() copy(%b) : tensor<2xi32>
+  %r = bufferization.materialize_in_destination %a in %own : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
+  return %r, %own : tensor<2xi32>, tensor<2xi32>
 }
 // -----
 // PRINTS: 1 2 3
 // COPIES: 2, ALLOCS: 1
+// NOT: functions last, NOT: functions first
 func.func @materialize_does_not_copy_between_overlapping_views(%t: tensor<4xi32>) -> tensor<3xi32> {
   %from = tensor.extract_slice %t[0] [3] [1] : tensor<4xi32> to tensor<3xi32>
   %to = tensor.extract_slice %t[1] [3] [1] : tensor<4xi32> to tensor<3xi32>
@@ -194,6 +198,7 @@ func.func @a_writable_buffer_of_a_constant_is_a_copy(%c1: index, %k9: i32) -> (i
 // -----
 // PRINTS: 9 | 7 7
 // COPIES: 1, ALLOCS: 2
+// NOT: functions last, NOT: functions first
 func.func @an_update_of_the_destination_makes_way_for_materialize(%t: tensor<2xi32>, %c1: index, %k7: i32, %k9: i32) -> (i32, tensor<2xi32>) {
   %m = memref.alloc() : memref<2xi32>
   %target = bufferization.to_tensor %m restrict writable : memref<2xi32> to tensor<2xi32>

@@ -1,5 +1,13 @@
 """All the ways in which decisions can be wrong. A rule asks questions; each lists the paths that would break it."""
 
-from inplace._analysis.checker.rules import buffers, contents, threads
+from inplace._analysis.checker.rules import buffers, contents, frees, threads
 
-RULES = (contents.unfilled, buffers.read_only, contents.losses, contents.clashes, threads.races, buffers.escapes)
+RULES = (
+    contents.unfilled,
+    buffers.read_only,
+    contents.losses,
+    contents.clashes,
+    frees.uses_after_free,
+    threads.races,
+    buffers.escapes,
+)

@@ -12,23 +12,26 @@ from inplace._analysis.checker.flow import END, WRITE
 from inplace._analysis.checker.questions import Question, Suspect
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.walks import Walker
-from inplace._analysis.model.program import Block, Operand, Storage, Value
+from inplace._analysis.model.program import Block, Operand, Value
 
 
 def read_only(s: Subject) -> Iterator[Question]:
-    """Only a store, whose operand is the global itself, may write a global."""
-    storage = s.effects.storage
-    goal = Goal(s.flow, s.effects, lambda one: storage[one[0]] in (Storage.READ_ONLY, Storage.STATE))
+    """No write reaches what is read-only, and no free reaches a constant. Memrefs are written as the program says."""
+    written = Goal(s.flow, s.effects, lambda one: s.effects.is_read_only(one[0]), stops=lambda one: False)
+    freed = Goal(s.flow, s.effects, lambda one: s.effects.is_static(one[0]))
     for write in s.writes:
-        if storage[write.value] is not Storage.STATE and goal.is_reachable((write.value,)):
-            yield Question(Harm.READ_ONLY, write, write.value, None, partial(_reaches, goal, write))
+        goal = freed if s.effects.access[write].frees else written
+        if not s.effects.is_memory(write.value) and goal.is_reachable((write.value,)):
+            yield Question(Harm.READ_ONLY, write, write.value, None, partial(_reaches, s, goal, write))
 
 
-def _reaches(goal: Goal, write: Operand, w: Walker) -> Iterator[Suspect]:
+def _reaches(s: Subject, goal: Goal, write: Operand, w: Walker) -> Iterator[Suspect]:
     scope, path = w.start(write.op.block)
     written, _, path = w.touched(write, scope, path)
     for (root,), there in w.back(goal, (written,), path):
-        yield Suspect(there, root, scope)
+        windows = [tie.operand.window for tie in s.effects.sources[root.value] if tie.operand.access.protects]
+        repeats = [w.elements.repeats(window, root.scope) for window in windows if window]
+        yield Suspect(there.given(*repeats), root, scope)
 
 
 def escapes(s: Subject) -> Iterator[Question]:
@@ -36,10 +39,19 @@ def escapes(s: Subject) -> Iterator[Question]:
     owner = Goal(s.flow, s.effects, lambda one: s.effects.may_own(one[0]), stops=lambda one: False)
     for escape, access in s.effects.access.items():
         for write in s.writes if access.escapes and escape.in_place else ():
-            if s.effects.family[write.value] == s.effects.family[escape.value]:
+            if s.effects.family[write.value] == s.effects.family[escape.value] and _may_disturb(s, write, escape):
                 for kept in s.flow.ways((escape.op, END), (write.op, WRITE), None):
                     suspects = partial(_have_one_owner, s, owner, escape, write, kept)
                     yield Question(Harm.ESCAPED, write, escape.value, escape, suspects)
+
+
+def _may_disturb(s: Subject, write: Operand, escape: Operand) -> bool:
+    """Not after the wait; nor if the program frees, or materializes in, the very tensor whose buffer it has taken."""
+    if escape.until and (escape.op, END) not in s.flow.before(((write.op, WRITE),), (escape.until, END)):
+        return False
+    access = s.effects.access[write]
+    is_meant = access.frees or (access.materializes and s.effects.access[escape].exports)
+    return not (is_meant and s.effects.viewed_root(write.value) is s.effects.viewed_root(escape.value))
 
 
 def _have_one_owner(
@@ -58,8 +70,7 @@ def _have_one_owner(
                 # It is another buffer if each side has that of its own run of the block, and the block ran again.
                 block = x.value.block
                 old, at_escape, new, at_write = (scope.runs.get(block) for scope in (x.scope, first, y.scope, then))
-                is_lasting = x.value in block.region.shares or s.effects.storage[x.value] is Storage.BORROWED
-                if is_lasting or not (old is at_escape is not at_write is new):
+                if x.value in block.region.shares or not (old is at_escape is not at_write is new):
                     yield Suspect(there.given(coincide(x.element, y.element)), given, then, escape, first)
             elif (x.value, y.value) in s.effects.siblings or copies(x.value) & copies(y.value):
                 yield Suspect(there, given, then, escape, first)

@@ -15,16 +15,16 @@ from inplace._analysis.checker.questions import Question, Suspect
 from inplace._analysis.checker.solver import Term
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.walks import Path, Spot, Walker
-from inplace._analysis.model.program import Control, Link, Op, Operand, Storage, Value
+from inplace._analysis.model.program import Control, Link, Op, Operand, Value
 
 
 def losses(s: Subject) -> Iterator[Question]:
-    """No write hits an element of a live value that is read later. A global is not a value: loads from it are."""
+    """No write hits an element of a live value that is read later. Memory is not a value: views of it are."""
     writes: dict[int, dict[Point, list[Operand]]] = defaultdict(lambda: defaultdict(list))
-    for write in s.writes:
+    for write in (write for write in s.writes if not s.effects.access[write].frees):
         writes[s.effects.family[write.value]][write.op, WRITE].append(write)
-    for value, storage in s.effects.storage.items():
-        if storage is not Storage.STATE and (at := writes.get(s.effects.family[value])):
+    for value in s.effects.storage:
+        if not s.effects.is_memory(value) and (at := writes.get(s.effects.family[value])):
             uses = [use for use in s.effects.uses[value] if s.effects.needs(use)]
             live = s.flow.before(tuple(map(s.effects.last_point, uses)), definition(value))
             for write in (write for point in live for write in at.get(point, ())):

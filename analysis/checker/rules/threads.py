@@ -19,12 +19,12 @@ from inplace._analysis.checker.questions import Question, Suspect
 from inplace._analysis.checker.solver import Term
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.walks import Spot, Walker
-from inplace._analysis.model.program import Control, Op, Operand, Region, Storage, Value
+from inplace._analysis.model.program import Control, Op, Operand, Region, Value
 
 
 def races(s: Subject) -> Iterator[Question]:
     inside: dict[tuple[Op, Region], list[Operand]] = defaultdict(list)
-    for write in s.writes:
+    for write in (write for write in s.writes if not s.effects.is_memory(write.value)):  # those are the program's own
         region = write.op.block.region
         while region.op:
             if region.op.control in (Control.PARALLEL, Control.PLAIN):
@@ -57,7 +57,7 @@ def _is_outside(s: Subject, region: Region, values: Values) -> bool:
     """Is it the same memory in every trip?"""
     (value,) = values
     is_inside = region.blocks[0] in s.flow.dominators(value.block)
-    return not is_inside or value in region.shares or s.effects.storage[value] is Storage.BORROWED
+    return not is_inside or value in region.shares
 
 
 def _is_owned_once(w: Walker, region: Region, spot: Spot, *trips: Scope) -> Term:

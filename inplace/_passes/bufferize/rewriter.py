@@ -8,14 +8,14 @@ from typing import Any
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.graph.unionfind import UnionFind
-from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Storage, Value
+from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
 from inplace._ops import unknown
 from inplace._passes.layouts import Layouts
-from inplace._passes.read.reader import Reader
+from inplace._passes.read.reader import KEEPS_CONTENTS, Reader
 
 
 def rewrite(reader: Reader, layouts: Layouts) -> None:
@@ -83,7 +83,7 @@ class Rewriter:
         for argument in block.arguments:
             if self.layouts.is_left_as_tensor(argument):
                 self.keep_as_tensor(argument)
-            elif argument not in self.buffers and argument.storage is not Storage.STATE:
+            elif argument not in self.buffers and not argument.is_memory:
                 self.retype(argument)
 
     # Operands
@@ -159,6 +159,16 @@ class Rewriter:
         pairs = zip(shape, value.type.dims, strict=True)
         return self.alloc(value, [self.build.index(size) for size, static in pairs if static is None])
 
+    def copy_as(self, value: Value, buffer: ir.Value, needs_contents: bool) -> ir.Value:
+        """Give the value a new buffer like this one."""
+        if value.type.shape is None:
+            fresh = self.buffers[value] = self.build.alloc_unranked(buffer, self.type(value))
+        else:
+            fresh = self.alloc(value, [self.build.dim(buffer, k) for k, n in enumerate(value.type.dims) if n is None])
+        if needs_contents:
+            self.build.copy(buffer, fresh)
+        return fresh
+
     def retype(self, value: Value) -> None:
         """Make a result or block argument that stays where it is a buffer."""
         value.handle.set_type(self.type(value))
@@ -169,7 +179,8 @@ class Rewriter:
         if all(operand.op.model is unknown.MODEL or _is_bare_export(operand) for operand in value.uses):
             return
         self._move_after(value)
-        attributes = {"read_only": ir.UnitAttr.get()}
+        flags = ["read_only", *[KEEPS_CONTENTS] * self.reader.leaves_materializations]
+        attributes = dict.fromkeys(flags, ir.UnitAttr.get())
         self.buffers[value] = self.build.value("bufferization.to_buffer", [value.handle], self.type(value), attributes)
 
     def replace(self, op: Op, *buffers: ir.Value) -> None:

@@ -7,8 +7,8 @@ b = matmul(..., outs zero)
 
 from __future__ import annotations
 
+from inplace._analysis.aliasing.placement import reaching_writes
 from inplace._analysis.graph.flow import outermost_loop
-from inplace._analysis.liveness.contents import reaching_writes
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir import ir
 from inplace._ops import unknown

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class Memory:
         self._flow = flow = MemoryFlow(ops)
         self._footprints = {scope: _Footprint() for scope in flow.scopes.values()}
         self._call_effects: dict[int, list[Effect]] = {}
+        self._changed: dict[tuple[Scope, EffectKind], set[Tag]] = {}
         calls = {scope: [c for _, name in scope.calls for c in self._bodies(name)] for scope in self._footprints}
         for component in components(calls):
             fixed_point(component, calls, self._summarize)
@@ -57,10 +58,30 @@ class Memory:
         tags = {tag for effect in effects if effect.kind >= least for tag in self._tags_of(effect)}
         return reach(tags | self._outside[least] if Origin.OUTSIDE in tags else tags)
 
-    def changed_in(self, op: ir.Operation) -> set[Tag]:
-        """The same, for all the writes and frees of the function that holds the op."""
-        effects = self._flow.scopes[address(op.parent)].effects
-        return reach(tag for effect in effects if effect.kind >= EffectKind.WRITE for tag in self._tags_of(effect))
+    def changed_in(self, op: ir.Operation, least: EffectKind = EffectKind.WRITE) -> set[Tag]:
+        """The same, for all the ops of the function that holds this one."""
+        scope = self._flow.scopes[address(op.parent)]
+        if (scope, least) not in self._changed:
+            effects = (effect for effect in self._effects_in(scope) if effect.kind >= least)
+            self._changed[scope, least] = reach(tag for effect in effects for tag in self._tags_of(effect))
+        return self._changed[scope, least]
+
+    def is_freed(self, result: ir.Value) -> bool:
+        """May the function free this result of an op?"""
+        return not self.tags([result]).isdisjoint(self.changed_in(result.owner.operation, EffectKind.FREE))
+
+    def is_only_read(self, result: ir.Value) -> bool:
+        """Is it certain that nothing writes or frees memory through this result of an op, or its aliases?"""
+        tags = self.tags([result])
+        is_lost = any(tag is Origin.EXPOSED or isinstance(tag, Result) for tag in tags)
+        return not is_lost and tags.isdisjoint(self.changed_in(result.owner.operation))
+
+    def identity(self, memref: ir.Value) -> Hashable:
+        """Equal for two values only if they are the same elements."""
+        return self._flow.globals.get(memref) or self._flow.classes.number(memref)
+
+    def declarations(self, name: str) -> list[ir.Operation]:
+        return self._flow.symbols.get(name, [])
 
     @cached_property
     def changed_later(self) -> set[Tag]:
@@ -68,6 +89,7 @@ class Memory:
         written = {
             tag for found in self._footprints.values() for kind, tag in found.effects if kind >= EffectKind.WRITE
         }
+        written |= {tag for found in self._footprints.values() for end, tag in found.tags if isinstance(end, Result)}
         names = {tag for tag in written | self._outside[EffectKind.WRITE] if isinstance(tag, str)}
         return {Origin.EXPOSED, *names}
 
@@ -99,13 +121,15 @@ class Memory:
                         effects.add((EffectKind.WRITE, Origin.GLOBAL))
         return {least: {tag for kind, tag in effects if kind >= least} for least in EffectKind}
 
+    def _effects_in(self, scope: Scope) -> list[Effect]:
+        called = (effect for call, _ in scope.calls for effect in self._call_effects[address(call)])
+        return [*scope.effects, *called, Effect(EffectKind.FREE, scope.viewed if scope.frees_tensors else ())]
+
     def _summarize(self, scope: Scope) -> bool:
         """Returns whether the function's footprint has grown."""
         for call, name in scope.calls:
             self._call_effects[address(call)] = list(self._call(call, name))
-        effects = [*scope.effects, *(effect for call, _ in scope.calls for effect in self._call_effects[address(call)])]
-        if scope.frees_tensors:
-            effects.append(Effect(EffectKind.FREE, scope.viewed))
+        effects = self._effects_in(scope)
         ends: list[tuple[Argument | Result, ir.Value]] = []
         if _has_body(scope.handle):
             ends += [(Argument(k), value) for k, value in enumerate(scope.handle.regions[0].blocks[0].arguments)]

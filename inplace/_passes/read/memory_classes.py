@@ -65,8 +65,11 @@ class MemoryClasses:
         self._sets: UnionFind[int] = UnionFind()
         self._tags: dict[int, set[Tag]] = {}
 
+    def number(self, value: ir.Value) -> int:
+        return self._numbers.setdefault(value, len(self._numbers))
+
     def _find(self, value: ir.Value) -> int:
-        return self._sets.find(self._numbers.setdefault(value, len(self._numbers)))
+        return self._sets.find(self.number(value))
 
     def tags(self, values: Iterable[ir.Value]) -> set[Tag]:
         found: set[Tag] = set()

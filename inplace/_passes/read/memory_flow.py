@@ -61,12 +61,12 @@ class MemoryFlow:
         self.scopes: dict[int, Scope] = {}  # by the address of each op that has regions
         self.symbols: dict[str, list[ir.Operation]] = defaultdict(list)  # nested modules may repeat a name
         self.mentioned: set[str] = set()  # symbols that unknown code may come to use
-        self._globals: list[tuple[ir.Value, str]] = []
+        self.globals: dict[ir.Value, str] = {}
         self._refers = cache(lambda type_: not (is_scalar(type_) or is_tensor(type_)))
         self._scope = self.scopes[address(ops[0])] = Scope(ops[0])
         for op in ops:
             self._visit(op, traits_of(op.name), op is ops[0])
-        for value, name in self._globals:
+        for value, name in self.globals.items():
             is_constant = all("constant" in symbol.attributes for symbol in self.symbols[name])
             self.classes.add(value, {Origin.CONSTANT} if is_constant else {Origin.GLOBAL, name})
 
@@ -120,7 +120,7 @@ class MemoryFlow:
         elif role in (Role.CHOOSE, Role.REALLOCATE):
             self.classes.unite(given + made)
         elif role is Role.GLOBAL:
-            self._globals.append((op.result, leaf_name(op.attributes["name"])))
+            self.globals[op.result] = leaf_name(op.attributes["name"])
         elif role is Role.ADDRESS:
             self.classes.add(operands[0], {Origin.EXPOSED})
         elif role is Role.ACCESS:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from sys import intern
 from typing import Any
 
@@ -34,6 +34,8 @@ from inplace._ops.registry import Model, find_model
 from inplace._options import Options
 from inplace._passes.read.indices import Indices
 from inplace._passes.read.memory import Memory
+from inplace._passes.read.memory_classes import Tag
+from inplace._passes.read.shared_memory import SharedMemory, shares_memory
 
 READ = Access(reads=True)
 PASS = Access(keeps=True)
@@ -43,6 +45,9 @@ UPDATE = Access(writes=True, keeps=True, overwrites=True)  # replaces its window
 MODIFY = Access(writes=True, keeps=True)  # may write any part of its window
 VIEW = Access(keeps=True, link=Link.WINDOW)
 RESHAPE = Access(keeps=True, link=Link.RESHAPE)
+
+# On a to_buffer that a partial run made to read a tensor's value, which a later materialization must not change.
+KEEPS_CONTENTS = "inplace.keeps_contents"
 
 _ALWAYS_MODELLED = ("bufferization.to_tensor", "bufferization.to_buffer")
 _NEVER_ON_TENSORS = ("linalg.yield", "linalg.index", "tensor.yield", "builtin.module", "scf.forall.in_parallel")
@@ -66,8 +71,10 @@ class Reader:
         self.cache: dict[Any, Any] = {}  # for op models
         self.afterwards: list[Callable[[], None]] = []
         self.has_layout_demands = False
+        self.leaves_materializations = False  # the filters keep one on tensors
         self.has_boundaries = all(map(options._allows, ("func.func", "func.call", "func.return")))
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
+        self.shared: SharedMemory | None = None  # only where an op lets tensors and memrefs or globals meet
         self._custom = custom
         self._plans: dict[str, Model | _Plan | None] = {}
         self._types: dict[ir.Type, TensorType] = {}
@@ -76,10 +83,15 @@ class Reader:
     def read(self, root: ir.Operation) -> Program:
         self.root = root
         self._handles = nested_ops(root)
-        for handle in self._handles:
-            self._visit(handle)
+        names = [handle.name for handle in self._handles]
+        if shares_memory(self._handles, names):
+            self.shared = SharedMemory(self.memory)
+        for handle, name in zip(self._handles, names, strict=True):
+            self._visit(handle, name)
         for finish in self.afterwards:
             finish()
+        if self.shared:
+            self.shared.add_writes()
         return self.program
 
     @cached_property
@@ -87,8 +99,7 @@ class Reader:
         """What the ops did to memrefs and globals when the module was read. Ask before the module is changed."""
         return Memory(self._handles)
 
-    def _visit(self, handle: ir.Operation) -> None:
-        name = handle.name
+    def _visit(self, handle: ir.Operation, name: str) -> None:
         try:
             plan = self._plans[name]
         except KeyError:
@@ -103,18 +114,23 @@ class Reader:
                     self.indices.definers[result] = handle
                 return
             plan = self.model(name)
-        if plan is None and not unknown.touches_tensors(handle):
+        if plan is None and not (unknown.touches_tensors(handle) or self._changes_memory(handle)):
             return
         block = self.blocks.get(handle.block) or self._open_block(handle)
         if block is None:
             return
         if plan is None or (plan.applies and not plan.applies(self, handle)):
-            if plan is not None and not unknown.touches_tensors(handle):
+            if not unknown.touches_tensors(handle):
+                if self._changes_memory(handle):
+                    block.ops.append(Op(intern(name), block, handle, unknown.MODEL))
                 return
             plan = unknown.MODEL
         op = Op(intern(name), block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
+
+    def _changes_memory(self, handle: ir.Operation) -> bool:
+        return self.shared is not None and self.shared.matters(handle)
 
     def _plan(self, name: str) -> Model | _Plan | None:
         if name in _NEVER_ON_TENSORS:
@@ -146,6 +162,7 @@ class Reader:
                 if not outer.ops or outer.ops[-1].handle != parent:
                     outer.ops.append(Op(parent.name, outer, parent, unknown.MODEL))
                 self.regions(outer.ops[-1])
+                self.afterwards.append(partial(unknown.keep_tensors, self, outer.ops[-1]))
         return self.blocks[handle.block]
 
     # Structure
@@ -263,6 +280,14 @@ class Reader:
                 window = None
                 access = access._replace(keeps=False) if access.overwrites else access
             use(op, index, value, access, window, (self.result(op, result, shape=value.shape),))
+
+    def state(self, op: Op, key: Hashable, tags: set[Tag], like: Value) -> Value:
+        """The hidden value for memory that this op shares with a tensor."""
+        assert self.shared is not None
+        return self.shared.state(self.functions[op.block.region], op, key, tags, like)
+
+    def state_of(self, op: Op, memref: ir.Value, like: Value) -> Value:
+        return self.state(op, self.memory.identity(memref), self.memory.tags([memref]), like)
 
     def mixed(self, numbers: Iterable[int], dynamic: Iterable[ir.Value]) -> tuple[Index, ...]:
         """The static numbers, with the next of `dynamic` for each that is missing."""

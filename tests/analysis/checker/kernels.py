@@ -86,10 +86,29 @@ KERNELS = {
         %b = tensor.extract_slice %t[1][4][{2|1}] : T to H
         fill %f = %a : H
         read %b[%i] : H"""),
-    "a hole with a symbolic stride": ("conflict", """%a = tensor.extract_slice %d[%i][4][%n] : D to H
+    "a hole with a symbolic stride": ("conflict", """%s = arith.maxsi %n, %c1 : index
+        %a = tensor.extract_slice %d[%i][4][%s] : D to H
         fill %f = %a : H
-        %w = tensor.insert_slice %f into %d[{%i|%c0}][4][%n] : H into D
+        %w = tensor.insert_slice %f into %d[{%i|%c0}][4][%s] : H into D
         read %w[%c5] : D"""),
+    "a stride that may be 0": ("read-only", """%s = arith.maxsi %n, {%c1|%c0} : index
+        %a = tensor.extract_slice %d[%i][4][%s] : D to H
+        %w = tensor.insert %k into %a[%c0] : H
+        read %w[%c1] : H"""),
+    "a reversed view copied onto its source": ("conflict", """%a = tensor.extract_slice %t[{0|3}][4][{1|-1}] : T to H
+        %w = tensor.insert_slice %a into %t[0][4][1] : H into T
+        read %w[%i] : T"""),
+    "a use after a free": ("conflict", """%e = tensor.empty() : T
+        %o = tensor.empty() : T
+        fill %f = %e : T
+        bufferization.dealloc_tensor %f : T
+        fill %g = {%o|%e} : T
+        read %g[%i] : T"""),
+    "a store behind a to_tensor": ("conflict", """%m = memref.alloc() : memref<8xi32>
+        %o = memref.alloc() : memref<8xi32>
+        %v = bufferization.to_tensor %m : memref<8xi32> to T
+        memref.store %k, {%o|%m}[%i] : memref<8xi32>
+        read %v[%i] : T"""),
     "a chain of holes": ("conflict", """%a = tensor.extract_slice %t[4][4][1] : T to H
         fill %f = %a : H
         %v = tensor.insert %k into %t[%c0] : T

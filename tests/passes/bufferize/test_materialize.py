@@ -19,7 +19,7 @@ def bufferize(destination, read):
 
 @pytest.mark.parametrize("destination", ["%t", "%a"])
 def test_a_write_that_others_are_to_see_is_not_silently_sent_elsewhere(destination):
-    with pytest.raises(inplace.InplaceError, match=r":4:8: error: the destination's buffer cannot be written"):
+    with pytest.raises(inplace.InplaceError, match=r":4:8: error: what is materialized here cannot reach"):
         bufferize(destination, read=destination)
 
 

@@ -9,7 +9,7 @@ from tests.passes.bufferize.helpers import CONFLICT, bufferize, cost, line_of
 def in_space_1(body, results="()"):
     return f"""
     func.func private @external(tensor<4xi32> {{bufferization.access = "read"}})
-    func.func @f(%i: index, %v: i32, %c: i1) -> {results} {{
+    func.func private @f(%i: index, %v: i32, %c: i1) -> {results} {{
       %new = bufferization.alloc_tensor() {{memory_space = 1 : i64}} : tensor<4xi32>
       %t = linalg.fill ins(%v : i32) outs(%new : tensor<4xi32>) -> tensor<4xi32>
       {body}

@@ -84,7 +84,7 @@ def test_a_copy_has_the_location_of_the_op_that_needs_it():
 
 
 def test_no_op_is_left_without_a_location():
-    modules = {case.name: inplace.bufferize(case.text) for case in read_cases()}
+    modules = {case.name: inplace.bufferize(case.text, bufferize_function_boundaries=True) for case in read_cases()}
     texts = {name: module.operation.get_asm(enable_debug_info=True) for name, module in modules.items()}
     assert not [name for name, text in texts.items() if "loc(unknown)" in text]
 
