@@ -1,5 +1,5 @@
-"""Random tensor programs with known output. `python -m tests.fuzz --help` describes long runs.
+"""Random programs with known output. `python -m tests.fuzz --help` describes long runs.
 
-statements/ ─builder→ syntax ─┬─ evaluator ─→ expected output ─┐
-                              └─ MLIR ─bufferize, execute──────┴→ checking ─→ shrinker
+kinds ─→ statements/ ─builder→ syntax ─┬─ evaluator, memory ─→ expected output ─┐
+                                       └─ MLIR ─bufferize, link, execute────────┴→ checking ─→ shrinker, tally
 """

@@ -21,7 +21,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0, help="the first program's seed (default: %(default)s)")
     parser.add_argument("--kinds", type=parse_kinds, default=(), help=f"to mix in: all, or some of {','.join(KINDS)}")
     parser.add_argument("--options", type=parse_options, action="append", help="such as 'prove arena'; may be repeated")
-    parser.add_argument("--levels", action="store_true", help="no option, each alone and all four, in one order each")
+    parser.add_argument("--levels", action="store_true", help="no option, each of the four alone, and all")
+    parser.add_argument("--one-order", action="store_true", help="give a program one analysis order, not all four")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes (default: %(default)s)")
     parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), help="their folder (default: %(default)s)")
     parser.add_argument("--shrink", type=int, default=5, metavar="N", help="shrink N failures (default: %(default)s)")
@@ -43,7 +44,7 @@ def _varied_first(findings: list[Finding]) -> list[Finding]:
 def main() -> int:
     arguments = _parse_arguments()
     option_sets = [*(arguments.options or []), *(LEVELS.values() if arguments.levels else [])] or [{}]
-    campaign = Campaign(option_sets, arguments.kinds, not arguments.levels, upstream if arguments.upstream else ours)
+    campaign = Campaign(option_sets, arguments.kinds, not arguments.one_order, upstream if arguments.upstream else ours)
     seeds = range(arguments.seed, arguments.seed + arguments.count)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     results = Results()

@@ -32,13 +32,13 @@ def check(cases: Sequence[tuple[Program, Options]], bufferize: Bufferizer) -> li
     distinct = list(dict.fromkeys(output for output in outputs if isinstance(output, str)))
     outcomes = dict(zip(distinct, execute_batch(distinct), strict=True))
     return [
-        judge(program, outcomes[output], frees=frees_everything(options)) if isinstance(output, str) else output
+        judge(program, outcomes[output], options) if isinstance(output, str) else output
         for (program, options), output in zip(cases, outputs, strict=True)
     ]
 
 
-def judge(program: Program, outcomes: Sequence[Outcome], *, frees: bool = False) -> Failure | None:
-    """What is wrong with the outcomes that `execute_batch` gave for one program. If it `frees`, a leak is wrong."""
+def judge(program: Program, outcomes: Sequence[Outcome], options: Options) -> Failure | None:
+    """What is wrong with the outcomes that `execute_batch` gave for one program."""
     for outcome, order in zip(outcomes, ("", "\nwith parallel loops reversed"), strict=False):
         if isinstance(outcome, ToolError):
             return Failure("invalid", str(outcome))
@@ -46,8 +46,10 @@ def judge(program: Program, outcomes: Sequence[Outcome], *, frees: bool = False)
             return Failure("wrong", f"{outcome}{order}")
         if outcome.printed != program.expected:
             return Failure("wrong", f"printed {' '.join(outcome.printed)}{order}")
-        if frees and outcome.leaked_bytes:
+        if frees_everything(options) and outcome.leaked_bytes:
             return Failure("leaked", f"{outcome.leaked_bytes} bytes{order}")
+        if outcome.frees < program.frees and not frees_everything(options) and not options.get("optimize"):
+            return Failure("leaked", f"the program's own frees ran {outcome.frees} of {program.frees} times{order}")
     return None
 
 

@@ -5,7 +5,7 @@ Only memory changes, and `memory.py` says how.
 """
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,18 +17,23 @@ _MAX_STEPS = 5000
 _MAX_CALL_DEPTH = 20
 
 
-def evaluate(module: Module) -> list[tuple[Op, np.ndarray]]:
-    """Each execution of a printing op, in order, with what it prints."""
+class Trace(NamedTuple):
+    printed: list[tuple[Op, np.ndarray]]  # each execution of a printing op, in order, with what it prints
+    frees: int
+
+
+def evaluate(module: Module) -> Trace:
     machine = _Machine(module)
     machine.call("main")
     machine.heap.check_frees()
-    return machine.printed
+    return Trace(machine.printed, machine.frees)
 
 
 class _Machine:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.printed: list[tuple[Op, np.ndarray]] = []
+        self.frees = 0
         self.steps = 0
         self.depth = 0
         self.globals = {name: op.meaning() for name, op in module.items() if not op.regions}
@@ -56,6 +61,7 @@ class _Machine:
 
     def run_op(self, op: Op, frame: dict[Value, Any]) -> Any:
         self.steps += 1
+        self.frees += op.frees
         if self.steps > _MAX_STEPS:
             raise TooBigError("steps")
         operands = _look_up(op.operands, frame)

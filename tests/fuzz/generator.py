@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tests.fuzz.kinds import choose_kinds, random_menu
 from tests.fuzz.printing import hide_undefined, show, show_unused
 from tests.fuzz.sources import fresh
 from tests.fuzz.statements.calls import call_kernel
+from tests.fuzz.statements.globals import show_globals
 from tests.fuzz.syntax import Module, Op, to_mlir, walk
 from tests.fuzz.validity import MisuseError, TooBigError, require
 
@@ -24,6 +25,7 @@ class Program:
     module: Module
     text: str  # MLIR with a `@main` that takes and returns nothing, in parts that are bufferized apart
     expected: list[str]  # the i32s it prints
+    frees: int = 0  # that it makes itself
     kinds: frozenset[str] = frozenset()
     options: Mapping[str, str] = field(default_factory=dict)  # on which its parts must agree
 
@@ -31,9 +33,13 @@ class Program:
     def may_be_refused(self) -> bool:
         return any(op.may_be_refused for op in walk(self.module.values()))
 
-    def with_module(self, module: Module) -> "Program":
+    @classmethod
+    def of(cls, module: Module, kinds: frozenset[str], options: Mapping[str, str]) -> "Program":
         """Raises InvalidProgramError unless the module's output is defined."""
-        return replace(self, module=module, text=to_mlir(module), expected=_output(module))
+        trace = evaluate(module)
+        numbers = [number for _, array in trace.printed for number in array.ravel()]
+        require(not np.isnan(numbers).any(), "prints undefined contents")
+        return cls(module, to_mlir(module), [str(int(number)) for number in numbers], trace.frees, kinds, options)
 
 
 def generate(seed: int, kinds: Sequence[str] = ()) -> Program:
@@ -44,17 +50,11 @@ def generate(seed: int, kinds: Sequence[str] = ()) -> Program:
         draft = _random_draft(rng, chosen)
         try:
             hide_undefined(draft.module)
-            expected = _output(draft.module)
+            program = Program.of(draft.module, frozenset(draft.held), draft.options)
         except (TooBigError, MisuseError):
             continue
-        if 0 < len(expected) <= _MAX_PRINTED and (not chosen or chosen[0] in draft.held):
-            return Program(draft.module, to_mlir(draft.module), expected, frozenset(draft.held), draft.options)
-
-
-def _output(module: Module) -> list[str]:
-    numbers = [number for _, array in evaluate(module) for number in array.ravel()]
-    require(not np.isnan(numbers).any(), "prints undefined contents")
-    return [str(int(number)) for number in numbers]
+        if 0 < len(program.expected) <= _MAX_PRINTED and (not chosen or chosen[0] in draft.held):
+            return program
 
 
 def _random_draft(rng: random.Random, kinds: Sequence[str]) -> Draft:
@@ -70,6 +70,7 @@ def _random_draft(rng: random.Random, kinds: Sequence[str]) -> Draft:
     if b.chance(0.6):
         show(b, rng.choice(b.tensors()))
     show_unused(b)
+    show_globals(b)
     b.leave(b)
     draft.module["main"] = Op("func.func @main() $", None, regions=(b.region,))
     return draft

@@ -10,8 +10,9 @@ from tests.fuzz.statements import STATEMENTS
 KINDS = tuple(sorted({entry.kind for entry in STATEMENTS if entry.kind}))
 
 # These come to little unless other statements write and read the memory.
-_WITH_MEMREFS = {"to_tensor", "to_buffer", "materialize", "frees", "indirect"}
-_MEMREF_SHARE = 0.4
+_COMPANIONS = dict.fromkeys(["to_tensor", "to_buffer", "materialize", "frees", "indirect"], "memrefs")
+_COMPANIONS["external"] = "globals"
+_COMPANION_SHARE = 0.4
 
 
 def parse_kinds(text: str) -> tuple[str, ...]:
@@ -32,9 +33,7 @@ def random_menu(rng: random.Random, kinds: Sequence[str]) -> list[Statement]:
     ordered = sorted(STATEMENTS, key=lambda entry: entry.emit.__name__)  # whatever the order of imports
     # Each program favours a few statements: bugs that need the same one three times are rare under an even mix.
     menu = [replace(s, weight=s.weight * rng.choice([0.1, 0.1, 1, 1, 4])) for s in ordered if s.kind is None]
-    shares = dict.fromkeys(kinds, 1.0)
-    if _WITH_MEMREFS.intersection(kinds):
-        shares.setdefault("memrefs", _MEMREF_SHARE)
+    shares = {_COMPANIONS[kind]: _COMPANION_SHARE for kind in kinds if kind in _COMPANIONS} | dict.fromkeys(kinds, 1)
     total = sum(entry.weight for entry in menu)
     for kind, share in shares.items():
         own = [entry for entry in ordered if entry.kind == kind]

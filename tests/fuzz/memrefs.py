@@ -47,7 +47,9 @@ def allocate(b: Builder, shape: Sequence[int] = (), *, claimed: bool = False, fr
     def meaning(*_sizes: int) -> Buffer:
         return Buffer.holding(np.full(shape, UNDEFINED), on_heap=on_heap, must_be_freed=freed)
 
-    memref = b.op(f"memref.{'alloc' if on_heap else 'alloca'}({commas(sizes)}) : {result}", result, meaning, *sizes)
+    manual = " {bufferization.manual_deallocation}" if freed and b.chance(0.15) else ""
+    text = f"memref.{'alloc' if on_heap else 'alloca'}({commas(sizes)}){manual} : {result}"
+    memref = b.op(text, result, meaning, *sizes)
     if b.chance(0.95):
         (count_into if b.chance(0.75) else fill_memref)(b, memref)
     return memref

@@ -50,7 +50,7 @@ def show_unused(b: Builder, outer_scope: Sequence[Value] = ()) -> None:
 def hide_undefined(module: Module) -> None:
     """Cuts each printing op down to elements that are defined every time it runs."""
     runs: dict[Op, list[np.ndarray]] = {}
-    for op, array in evaluate(module):
+    for op, array in evaluate(module).printed:
         runs.setdefault(op, []).append(array)
     spoiled = {op: arrays for op, arrays in runs.items() if any(np.isnan(array).any() for array in arrays)}
     for parent in list(walk(module.values())):

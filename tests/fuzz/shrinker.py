@@ -35,6 +35,6 @@ def _sweep(program: Program, which_fail: WhichFail, keep_unused: bool) -> Progra
 
 def _edited(program: Program, edit: Edit, keep_unused: bool) -> Program | None:
     try:
-        return program.with_module(apply(program.module, edit, keep_unused=keep_unused))
+        return Program.of(apply(program.module, edit, keep_unused=keep_unused), program.kinds, program.options)
     except InvalidProgramError:
         return None

@@ -114,6 +114,7 @@ class Op:
     prints: bool = False
     symbol: str | None = None  # a global's buffer, or a function, which `meaning` gets first
     effects: bool = False  # it may write or free memory
+    frees: bool = False  # it is a free, which a bufferizer must keep
     is_view: bool = False  # it does not write its tensor operands
     may_be_refused: bool = False  # a materialization that may have no way to its destination
     part: int = 0  # of a function or a global: which of the separately bufferized modules defines it

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.support.lowering import add_to_module, lower
@@ -13,7 +13,7 @@ from tests.support.tools import CC, MLIR_RUNNER, ToolError, mlir_opt, run_tool
 
 __all__ = ["ExecutionError", "Run", "ToolError", "execute", "mlir_opt", "run_functions"]
 
-_REPORT = re.compile(r"(.*?)\n@@ (\d+) (\d+) (\d+) ([^\n]*)\n", re.DOTALL)
+_REPORT = re.compile(r"(.*?)\n@@ (\d+) (\d+) (\d+) (\d+) ([^\n]*)\n", re.DOTALL)
 
 
 class ExecutionError(Exception):
@@ -26,6 +26,7 @@ class Run:
     mallocs: int
     peak_bytes: int
     leaked_bytes: int
+    frees: int = field(default=0, compare=False)
 
 
 def execute(buffers: str, *, reverse_parallel: bool = False) -> Run:
@@ -42,8 +43,8 @@ def run_functions(lowered: str, calls: Sequence[tuple[str, bool]], *, cpu_second
     command = [MLIR_RUNNER, "--O0", "-e", "checked_main", "--entry-point-result=void", libraries]
     output = run_tool(command, add_to_module(lowered, _driver(calls, cpu_seconds)))
     outcomes: list[Run | ExecutionError] = [
-        ExecutionError(error) if error else Run(printed.split(), int(mallocs), int(peak), int(leaked))
-        for printed, mallocs, peak, leaked, error in _REPORT.findall(output)
+        ExecutionError(error) if error else Run(printed.split(), *map(int, counts))
+        for printed, *counts, error in _REPORT.findall(output)
     ]
     if len(outcomes) != len(calls):
         raise ToolError(f"{MLIR_RUNNER} finished {len(outcomes)} of {len(calls)} programs")

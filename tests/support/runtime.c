@@ -110,7 +110,7 @@ static void set_up(void) {
   for (size_t i = 0; i < sizeof caught / sizeof *caught; i++) sigaction(caught[i], &action, NULL);
 }
 
-// Runs one program and ends its output with the line "@@ mallocs peak_bytes leaked_bytes error".
+// Runs one program and ends its output with the line "@@ mallocs peak_bytes leaked_bytes frees error".
 void checked_run(void (*program)(void), int64_t reverse_parallel, int64_t cpu_seconds) {
   if (!heap) set_up();
   size_t first_page = next_page;
@@ -120,6 +120,6 @@ void checked_run(void (*program)(void), int64_t reverse_parallel, int64_t cpu_se
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = cpu_seconds}, NULL);
   if (!sigsetjmp(escape, 1)) program();
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
-  printf("\n@@ %zu %zu %zu %s\n", mallocs, peak_bytes, live_bytes, error);
+  printf("\n@@ %zu %zu %zu %zu %s\n", mallocs, peak_bytes, live_bytes, mallocs - live_blocks, error);
   if (next_page > first_page) map(heap + first_page * page_bytes, (next_page - first_page) * page_bytes, PROT_NONE);
 }

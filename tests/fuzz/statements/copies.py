@@ -1,8 +1,11 @@
 """Ops that copy their operands into a new tensor."""
 
+import functools
+from collections.abc import Sequence
+
 import numpy as np
 
-from tests.fuzz.builder import MAX_EXTENT, Builder, statement
+from tests.fuzz.builder import MAX_EXTENT, RAGGED, Builder, statement
 from tests.fuzz.indices import compute, index, most
 from tests.fuzz.operands import any_tensor, with_type
 from tests.fuzz.sources import empty, generate, scalar
@@ -42,6 +45,16 @@ def pad(b: Builder) -> None:
   {body}
 }} : {source.type} to {result}"""
     b.op(text, result, meaning, source, list(zip(lows, highs, strict=True)), border, at)
+
+
+def concatenate(b: Builder, pieces: Sequence[Value], axis: int, *, ragged: bool = False) -> Value:
+    """Joins pieces of different sizes. If `ragged`, the caller vouches that they sum to no more than MAX_EXTENT."""
+    shape, extents = list(pieces[0].type.shape), [piece.type.shape[axis] for piece in pieces]
+    shape[axis] = RAGGED if ragged else functools.reduce(lambda x, y: compute(b, x, "+", y), extents)
+    dynamic = [any(piece.type.dynamic[n] for piece in pieces) for n in range(len(shape))]
+    result = Tensor(tuple(shape), tuple(dynamic))
+    text = f"tensor.concat dim({axis}) {commas(pieces)} : ({types(pieces)}) -> {result}"
+    return b.op(text, result, lambda *arrays: np.concatenate(arrays, axis), *pieces)
 
 
 @statement(1.5)

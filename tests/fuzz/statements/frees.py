@@ -43,7 +43,7 @@ def _retire(b: Builder, memref: Value) -> None:
 
 
 def _dealloc(b: Builder, memref: Value) -> list[Value]:
-    b.effect(f"memref.dealloc {memref} : {memref.type}", Buffer.free, memref)
+    b.effect(f"memref.dealloc {memref} : {memref.type}", Buffer.free, memref, frees=True)
     return []
 
 
@@ -87,7 +87,8 @@ def _read_only_uses(b: Builder, tensor: Value) -> None:
             case "map":
                 elementwise(b, empty(b, tensor.type), [tensor])
             case "insert":
-                window = [(0, extent, 1) for extent in tensor.type.shape]
+                extents = zip(tensor.type.shape, tensor.type.dynamic, strict=True)
+                window = [(0, b.constant(extent) if hidden else extent, 1) for extent, hidden in extents]
                 insert_slice(b, tensor, with_type(b, tensor.type), window)
     _statements(b, 2)
 
@@ -178,12 +179,13 @@ def reallocate(b: Builder) -> None:
 @statement(3, kind="frees")
 def dealloc_own_tensor(b: Builder) -> None:
     """Each version of the tensor has one successor, so only the last one's buffer is there to free."""
-    tensor = b.pin(empty(b, Tensor.of(b.rng.choice(b.draft.shapes))))
-    tensor = b.pin(fill(b, tensor))
-    for _ in range(b.rng.randint(0, 2)):
-        tensor = b.pin(elementwise(b, tensor))
-    _read_only_uses(b, tensor)
-    b.effect(f"bufferization.dealloc_tensor {tensor} : {tensor.type}", lambda _: None, tensor)
+    start = b.pin(empty(b, Tensor.of(b.rng.choice(b.draft.shapes))))
+    for _ in range(b.rng.choice([1, 1, 1, 2])):  # CSE makes two such chains share their empty tensor
+        tensor = b.pin(fill(b, start))
+        for _ in range(b.rng.randint(0, 2)):
+            tensor = b.pin(elementwise(b, tensor))
+        _read_only_uses(b, tensor)
+        b.effect(f"bufferization.dealloc_tensor {tensor} : {tensor.type}", lambda _: None, tensor, frees=True)
     if b.chance(0.5):
         fill(b, empty(b, tensor.type))
 
@@ -193,4 +195,10 @@ def dealloc_tensor_of_memref(b: Builder) -> None:
     memref = b.pin(allocate(b, claimed=True, freed=True))
     tensor = b.pin(to_tensor(b, memref, restrict=True, writable=b.chance(0.5)))
     _read_only_uses(b, tensor)
-    b.effect(f"bufferization.dealloc_tensor {tensor} : {tensor.type}", lambda _, buffer: buffer.free(), tensor, memref)
+    b.effect(
+        f"bufferization.dealloc_tensor {tensor} : {tensor.type}",
+        lambda _, buffer: buffer.free(),
+        tensor,
+        memref,
+        frees=True,
+    )
