@@ -87,24 +87,32 @@ class BodyReader:
 
     def _collect(self) -> None:
         """Sort the ops by block. Arithmetic on numbers is left out, unless some of them are addresses."""
-        ops = nested_ops(self.body.op, skips=lambda op: traits_of(op.name).role is Role.MODULE)
-        roles = [traits_of(op.name).role for op in ops]
-        has_addresses = bool(self.body.address_arguments) or Role.ADDRESS in roles
-        for op, role in zip(ops[1:], roles[1:], strict=True):
-            if role is Role.MODULE:
+        ops = nested_ops(self.body.op)
+        names = [op.name for op in ops]
+        roles = {name: traits_of(name).role for name in set(names)}
+        if Role.MODULE in roles.values():
+            ops = nested_ops(self.body.op, skips=lambda op: roles[op.name] is Role.MODULE)
+            names = [op.name for op in ops]
+        has_addresses = bool(self.body.address_arguments) or Role.ADDRESS in roles.values()
+        skipped = set() if has_addresses else {n for n, role in roles.items() if role in (Role.MENTION, Role.CHOOSE)}
+        tables = {name for name, role in roles.items() if role is Role.MODULE}
+        for op, name in zip(ops[1:], names[1:], strict=True):
+            if name in tables:
                 self.body.module.add_table(op)
-            elif has_addresses or role not in (Role.MENTION, Role.CHOOSE) or not self._is_arithmetic(op):
+            elif name not in skipped or not self._is_arithmetic(op):
                 block = op.block
-                if block not in self.contents:
-                    self.contents[block] = []
+                if (contents := self.contents.get(block)) is None:
+                    contents = self.contents[block] = []
                     self.parents.add(op.parent)
-                self.contents[block].append(op)
+                contents.append(op)
 
     def _is_arithmetic(self, op: ir.Operation) -> bool:
-        results, operands = op.results, op.operands
-        if len(operands) and self.sorts[operands[0].type] is not Sort.PLAIN:
+        """A terminator counts only if its block holds nothing else."""
+        results = op.results
+        if not (self.sorts[results[0].type] is Sort.PLAIN if len(results) else op.block not in self.contents):
             return False
-        return self.sorts[results[0].type] is Sort.PLAIN if len(results) else op.block not in self.contents
+        operands = op.operands
+        return not len(operands) or self.sorts[operands[0].type] is Sort.PLAIN
 
     def is_buffer(self, type_: ir.Type) -> bool:
         return self.sorts[type_] is Sort.BUFFER

@@ -99,6 +99,15 @@ def _can_hold_address(reader: BodyReader, type_: ir.Type) -> bool:
     return reader.sorts[type_] is Sort.PLAIN and not (isinstance(type_, ir.IntegerType) and type_.width == 1)
 
 
+@_rule(Role.ACCESS)
+def _read_or_write(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
+    """Most ops give nothing and keep nothing, and there is no more to ask them."""
+    if len(op.results) or traits.is_async or traits.stores is not None or op in reader.parents:
+        _access(reader, op, traits)
+    elif uses := reader.known(operands_of(op)):
+        reader.add(op, StepKind.ACCESS, uses)
+
+
 @_rule(Role.ALLOCATE)
 def _allocate(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     if _is_manual(op):
@@ -148,8 +157,8 @@ def _release(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
 
 @_rule(Role.VIEW)
 def _view(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
-    operands = reader.placed(operands_of(op))
-    views = [result for result in op.results if reader.is_buffer(result.type)]
+    operands, results = reader.placed(operands_of(op)), op.results
+    views = [results[0]] if len(results) == 1 else [result for result in results if reader.is_buffer(result.type)]
     reader.numbers.update((view, source) for view, source in zip(views, operands, strict=False) if source)
     for kind, values in ((StepKind.MENTION, operands[: len(views)]), (StepKind.ACCESS, operands[len(views) :])):
         if any(values):
