@@ -66,7 +66,7 @@ class Pressure:
         return point
 
     def _held(self, whole: Buffer, placed: Sequence[Piece]) -> Iterator[Extra]:
-        """A piece that is still needed costs nothing while the buffer is, and then keeps all of it."""
+        """A piece that lives in the buffer takes no room of its own. If it outlives the buffer, it keeps all of it."""
         if piece := max(placed, key=lambda piece: piece.needed_until, default=None):
             end = min(piece.needed_until, self._end) + 1
             middle = min(whole.last + 1, end)

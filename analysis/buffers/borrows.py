@@ -67,16 +67,16 @@ class Holdings:
     """
 
     def __init__(self, borrows: Borrows, groups: Iterable[int], named: Iterable[int]) -> None:
-        self._loans = borrows
+        self._borrows = borrows
         self.reasons: dict[int, int] = {}
         self._add(groups, named)
 
     def define(self, values: list[int]) -> None:
-        self._add([self._loans.group(value) for value in values], values)
+        self._add([self._borrows.group(value) for value in values], values)
 
     def release(self, values: Iterable[int]) -> list[int]:
         """These values are not named again. Returns the groups that die of it."""
-        group_of, reasons = self._loans.group, self.reasons
+        group_of, reasons = self._borrows.group, self.reasons
         dead = []
         pending = list(values)
         for value in pending:
@@ -86,7 +86,7 @@ class Holdings:
                 if not reasons[group]:
                     del reasons[group]
                     dead.append(group)
-                    pending += self._loans.owners(group)
+                    pending += self._borrows.owners(group)
         return dead
 
     def release_unneeded(self) -> list[int]:
@@ -96,9 +96,9 @@ class Holdings:
         return self.release(unneeded)
 
     def _add(self, groups: Iterable[int], named: Iterable[int]) -> None:
-        group_of, reasons = self._loans.group, self.reasons
+        group_of, reasons = self._borrows.group, self.reasons
         new = dict.fromkeys(groups, 0)
         reasons.update(new)
-        for value in (*named, *(owner for group in new for owner in self._loans.owners(group))):
+        for value in (*named, *(owner for group in new for owner in self._borrows.owners(group))):
             if group_of(value) in reasons:
                 reasons[group_of(value)] += 1

@@ -117,7 +117,7 @@ class _Planner:
                     value for group in dead for value in self.borrows.members(group) if self.aliases.may_own(value)
                 ]
         for edge in block.jump.edges:
-            # An earlier edge may have regrouped the slots that this block holds.
+            # An earlier edge may have merged the groups of the slots that this block holds.
             remaining = dict.fromkeys(self.borrows.group(group) for group in held.reasons)
             if edge in live_ins:
                 kept = self.needed(live_ins[edge], remaining.__contains__)
