@@ -1,4 +1,4 @@
-"""Emit the few memref and arith ops that buffer forms are made of."""
+"""The one builder of IR: buffers, index arithmetic, loops and control flow."""
 
 from __future__ import annotations
 
@@ -282,6 +282,20 @@ class Builder:
         """The only tensor in this buffer."""
         flags = dict.fromkeys(("restrict", "writable"), ir.UnitAttr.get())
         return self.value("bufferization.to_tensor", [buffer], type_, flags)
+
+    # Between tensors and buffers
+
+    def to_tensor(self, buffer: ir.Value, type_: ir.Type) -> ir.Value:
+        return self.value("bufferization.to_tensor", [buffer], type_)
+
+    def to_buffer(self, tensor: ir.Value, type_: ir.Type, flags: Sequence[str]) -> ir.Value:
+        return self.value("bufferization.to_buffer", [tensor], type_, dict.fromkeys(flags, ir.UnitAttr.get()))
+
+    def alloc_tensor(self, like: ir.Value, is_copy: bool) -> ir.Value:
+        """A tensor in a new buffer: a copy of `like`, or an undefined one of its shape."""
+        sizes = [] if is_copy else [size for size in self.shape(like) if not isinstance(size, int)]
+        operands = [like] if is_copy else sizes
+        return self.value("bufferization.alloc_tensor", operands, like.type, self.segments(len(sizes), is_copy, 0))
 
     # Conditions
 

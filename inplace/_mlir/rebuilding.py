@@ -34,6 +34,14 @@ def rebuild(
     return new
 
 
+def what_rebuilding_loses(op: ir.Operation) -> str | None:
+    """None for the ops of MLIR's own dialects that take tensors."""
+    if len(op.successors):
+        return "its successors"
+    names = _property_names(_spelling(op)[0]) if op.context.is_registered_operation(op.name) else []
+    return next((f"the property '{name}', which is no attribute" for name in names if name not in op.attributes), None)
+
+
 def _as_attributes(op: ir.Operation) -> dict[str, Any]:
     """A registered op sorts these into properties and attributes by itself."""
     return {name: attribute_of(op, name) for name in _property_names(_spelling(op)[0])} | attributes_of(op)

@@ -12,8 +12,8 @@ from inplace._analysis.model.program import Op
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._ops import scf, scf_parallel
+from inplace._ops.forms import pass_on, regions_only
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, traits_of
-from inplace._passes.bufferize.rewriter import Rewriter, pass_on
 from inplace._passes.read.reader import Reader
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
@@ -62,7 +62,7 @@ def for_loop(reader: Reader, op: Op) -> None:
     scf.counted_loop(reader, op, [*lower, *upper, attributes["step"].value])
 
 
-@op("affine.parallel", form=Rewriter.regions)
+@op("affine.parallel", form=regions_only)
 def parallel(reader: Reader, op: Op) -> None:
     attributes, operands = op.handle.attributes, iter(operands_of(op.handle))
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from inplace._analysis.model.program import Op, Operand, Storage
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
 from inplace._mlir.types import Layout, is_tensor, memref_type
+from inplace._ops.forms import pass_on
+from inplace._ops.globals import Contents, contents_of, create_global
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._ops.tensor import in_space_of_operand
-from inplace._passes.bufferize.globals import Contents, contents_of, create_global
-from inplace._passes.bufferize.rewriter import Rewriter, pass_on
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, READ, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 _DIVISIONS = ("divs", "divu", "ceildivs", "ceildivu", "floordivs", "rems", "remu")
 

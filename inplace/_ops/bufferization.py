@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, Value, use
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, operands_of
@@ -9,10 +11,12 @@ from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops import unknown
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
 from inplace._ops.tensor import allocate_if_used
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, Reader
 from inplace._passes.read.shared_memory import STORE
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 MANUAL_DEALLOCATION = "bufferization.manual_deallocation"
 

@@ -7,8 +7,8 @@ from functools import partial
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Op
 from inplace._mlir import ir
+from inplace._ops.forms import pass_on
 from inplace._ops.registry import Role, Traits, describe, op
-from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
 
 _JUMPS = ("cf.br", "cf.cond_br", "cf.switch")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from inplace._analysis.decide.summaries import Summary
 from inplace._analysis.model.program import Access, Block, Control, Function, Link, Op, Operand, Storage, Value, use
@@ -12,10 +13,12 @@ from inplace._mlir.builder import operands_of
 from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import Layout, fits, is_tensor
 from inplace._ops.registry import Purity, Role, Traits, describe, op
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.memory_classes import Origin
 from inplace._passes.read.reader import READ, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 _ACCESSES = {"none": (False, False), "read": (True, False), "write": (False, True), "read-write": (True, True)}
 _VIEWS = Access(keeps=True, link=Link.ANY)

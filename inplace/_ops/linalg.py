@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from inplace._analysis.model.program import Access, Op, Value, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.walk import nested_ops
+from inplace._ops.forms import destination_style
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, purity_of, traits_of
 from inplace._ops.tensor import has_run_time_shapes
-from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 _WITHOUT_MEMORY = (Role.MENTION, Role.CHOOSE, Role.BRANCH, Role.LOOP, Role.YIELD)
 _MEMO = "linalg.memoized_indexing_maps"
@@ -47,7 +52,7 @@ def structured(reader: Reader, op: Op) -> None:
 
 @structured.buffer_form
 def _structured(rewriter: Rewriter, op: Op) -> None:
-    """It would be a waste to allocate for results that nothing uses."""
+    """An op whose results are unused and out of place is erased, so that nothing is allocated for it."""
     is_wasted = op.results and not any(result.uses or result.sources[0].in_place for result in op.results)
     if is_wasted and not op.regions and _only_computes(op.handle):
         rewriter.replace(op)
@@ -84,7 +89,7 @@ def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
 
 
 def _lockstep(indexing_map: ir.Attribute, value: Value) -> str:
-    """The index into a dimension of size 1 is 0, however it is written."""
+    """A key that is equal for operands that each iteration accesses at one index. In a unit dimension that is 0."""
     pairs = zip(indexing_map.value.results, value.type.dims, strict=True)
     return str(["0" if size == 1 else str(expr) for expr, size in pairs])
 
@@ -100,7 +105,7 @@ def _input(reader: Reader, indexing_map: ir.Attribute, value: Value) -> Access:
 def _output(
     reader: Reader, indexing_map: ir.Attribute, is_read: bool, output: Value, every: list[Value | None]
 ) -> Access:
-    """Through a permutation each element is written once. Any other map may leave some alone, or come back to them."""
+    """Through a permutation each element is written once. Any other map may skip elements, or repeat them."""
     may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in every)
     key = ("output", indexing_map, is_read, output.type, may_be_empty)
     if key not in reader.cache:
@@ -114,6 +119,7 @@ def _output(
 
 
 def _is_onto(affine_map: ir.AffineMap, output: Value) -> bool:
+    """Does the map reach every element, given that no loop is empty?"""
     long = [expr for expr, size in zip(affine_map.results, output.type.dims, strict=True) if size != 1]
     return all(isinstance(expr, ir.AffineDimExpr) for expr in long) and len({e.position for e in long}) == len(long)
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from inplace._analysis.model.program import Op
 from inplace._mlir import ir
 from inplace._mlir.builder import Size, mixed_sizes
 from inplace._mlir.types import DYNAMIC
 from inplace._ops.registry import op
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import OVERWRITE, READ, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 
 def _effects(reader: Reader, op: Op) -> None:

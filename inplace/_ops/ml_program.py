@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from inplace._analysis.model.program import Op, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.types import Layout, is_tensor
 from inplace._ops import unknown
+from inplace._ops.globals import contents_of, create_global
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
-from inplace._passes.bufferize.globals import contents_of, create_global
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, READ, Reader
 from inplace._passes.read.shared_memory import STORE
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 describe(Traits(Role.MENTION, Purity.PURE), "ml_program.global", "ml_program.global_load_const")
 describe(Traits(Role.ACCESS, is_bridge=True), "ml_program.global_load", "ml_program.global_store")

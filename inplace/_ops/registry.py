@@ -48,7 +48,7 @@ _DIALECTS = {
     "ml_program": ["ml_program"],
     "scf": ["scf", "scf_parallel"],
     "shape": ["shape"],
-    "tensor": ["tensor", "tensor_views", "tensor_builders"],
+    "tensor": ["tensor", "tensor_views", "tensor_reshapes", "tensor_builders"],
     "vector": ["vector"],
 }
 _MODELS: dict[str, Model] = {}

@@ -7,8 +7,8 @@ from inplace._analysis.model.program import Block, Control, Induction, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
 from inplace._ops import unknown
+from inplace._ops.forms import pass_on
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
-from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import PASS, Reader
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 from math import prod
+from typing import TYPE_CHECKING
 
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
@@ -12,10 +13,13 @@ from inplace._analysis.model.windows import contains
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._ops import unknown
+from inplace._ops.forms import regions_only
 from inplace._ops.registry import Purity, Role, Traits, describe, op
 from inplace._ops.scf import induction, trip_count
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import PASS, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 describe(Traits(Role.PARALLEL, Purity.PURE), "scf.forall", "scf.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "scf.forall.in_parallel", "scf.reduce", "scf.reduce.return")
@@ -33,7 +37,7 @@ def iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region
     return region
 
 
-@op("scf.parallel", form=Rewriter.regions)
+@op("scf.parallel", form=regions_only)
 def parallel(reader: Reader, op: Op) -> None:
     rank = reader.numbers(op.handle.attributes["operandSegmentSizes"])[0]
     bounds = list(map(reader.index, operands_of(op.handle, 0, 3 * rank)))
@@ -60,12 +64,12 @@ def forall(reader: Reader, op: Op) -> None:
         result.twin = argument
         region.shares[argument] = []
         reader.operand(op, first + position, PASS, targets=(argument, result))
-        reader.afterwards.append(partial(_finish, argument, result))
+        reader.afterwards.append(partial(_link_shared_uses, argument, result))
     reader.afterwards.append(partial(_order_inserts, region))
 
 
 def _order_inserts(region: Region) -> None:
-    """They may run in any order, so those that read a shared tensor go before those that may overwrite it."""
+    """The inserts may run in any order. Put those that read a shared tensor before those that may overwrite it."""
 
     def rank(op: Op) -> int:
         if op.name != "tensor.parallel_insert_slice":
@@ -75,28 +79,31 @@ def _order_inserts(region: Region) -> None:
     region.blocks[0].ops.sort(key=rank)
 
 
-def _finish(shared: Value, result: Value) -> None:
-    """Outside its own windows an iteration must see the init, which the others are overwriting in `shared`."""
+def _link_shared_uses(shared: Value, result: Value) -> None:
+    """Tie the inserts to the loop's result, and make each use outside the iteration's own windows a use of the init.
+
+    Such a use must see the init's elements, which other iterations are overwriting in `shared`.
+    """
     (init,) = shared.sources
     for operand in shared.uses:
         if operand.op.name == "tensor.parallel_insert_slice" and operand.index == 1:
             operand.targets = (result,)
             result.sources.append(operand)
     for operand in shared.uses:
-        if _strays(operand, shared):
+        if _may_leave_own_windows(operand, shared):
             operand.value = init.value
             init.value.uses.append(operand)
     shared.uses = [operand for operand in shared.uses if operand.value is shared]
 
 
-def _strays(operand: Operand, shared: Value) -> bool:
+def _may_leave_own_windows(operand: Operand, shared: Value) -> bool:
     windows, access = shared.block.region.shares[shared], operand.access
     if None in windows or not windows:
         return False
     if not (access.reads or access.writes or operand.targets or operand.op.control is Control.CALL):
         return False
     is_confined = access.link is Link.WINDOW or not access.keeps
-    return not (is_confined and operand.window and any(mine and contains(mine, operand.window) for mine in windows))
+    return not (is_confined and operand.window and any(own and contains(own, operand.window) for own in windows))
 
 
 @forall.buffer_form

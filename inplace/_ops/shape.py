@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Op
 from inplace._ops import scf
+from inplace._ops.forms import pass_on
 from inplace._ops.registry import Purity, Role, Traits, describe, op
-from inplace._passes.bufferize.rewriter import pass_on
 from inplace._passes.read.reader import Reader
 
 describe(Traits(Role.BRANCH), "shape.assuming")  # its region relies on a check

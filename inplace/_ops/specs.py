@@ -6,17 +6,20 @@ import tomllib
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inplace._analysis.model.program import Access, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
+from inplace._mlir.rebuilding import what_rebuilding_loses
 from inplace._mlir.types import Layout
 from inplace._ops.registry import Model
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, SHAPE_ONLY, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 _SHOW = Access(keeps=True, link=Link.ANY)
 
@@ -124,7 +127,7 @@ def _ties(spec: OpSpec, reader: Reader, op: Op) -> dict[int, tuple[Access, tuple
         earlier, targets = ties.get(tie.operand % count, (_SHOW, ()))
         if earlier.writes:
             raise misfit(f"names operand {tie.operand} twice; only views may share an operand")
-        if targets:  # they would share a copy too, unknown to the engine
+        if targets:  # out of place, the results would share one copy, and the engine would not know
             access = access._replace(pin=Pin.ALWAYS)
         ties[tie.operand % count] = access, (*targets, result)
     if untied:
@@ -149,6 +152,13 @@ def _form(spec: OpSpec, rewriter: Rewriter, op: Op) -> None:
             rewriter.buffers[result] = operands[result.sources[0].index]
         else:
             result.handle.set_type(rewriter.type(result))
+    if not (written or spec.buffer_name):
+        for operand in op.operands:
+            op.handle.operands[operand.index] = operands[operand.index]
+        rewriter.buffers.update((result, result.handle) for result in op.results)
+        return
+    if lost := what_rebuilding_loses(op.handle):
+        raise InplaceError.at(op.handle.location, f"'{op.name}' cannot be made again on buffers without losing {lost}")
     new = rewriter.recreate(op, operands, spec.buffer_name or "", written)
     for result in op.results:
         if result not in written:

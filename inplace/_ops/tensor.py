@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Storage, Value
 from inplace._analysis.model.windows import element
@@ -11,9 +12,11 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, attributes_of, constant_of, operands_of
 from inplace._mlir.types import Layout, is_tensor
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
-from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import MODIFY, READ, SHAPE_ONLY, UPDATE, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "tensor.*")  # an index or a size may be out of range
 describe(Traits(Role.MENTION, Purity.PURE), "tensor.rank", "tensor.yield")
@@ -26,7 +29,7 @@ def empty(reader: Reader, op: Op) -> None:
 
 
 def allocate_if_used(rewriter: Rewriter, op: Op, sizes: int | None = None) -> None:
-    """Users that are all out of place want only the sizes."""
+    """If every use is out of place, each allocates for itself and needs only the sizes."""
     (result,) = op.results
     rewriter.sizes[result] = operands_of(op.handle, 0, sizes)
     if any(operand.in_place for operand in result.uses):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Op, Operand, Pin
@@ -10,10 +11,13 @@ from inplace._analysis.model.windows import Window
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, attributes_of, operands_of
 from inplace._mlir.types import Layout, Static, layout_of, memref_type, statics, strides_of
+from inplace._ops.forms import destination_style
 from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
-from inplace._passes.bufferize.rewriter import Rewriter, destination_style
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import MODIFY, PASS, READ, UPDATE, Reader
+
+if TYPE_CHECKING:
+    from inplace._passes.bufferize.rewriter import Rewriter
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
@@ -167,7 +171,7 @@ def mask_yield(reader: Reader, op: Op) -> None:
 
 @mask_yield.buffer_form
 def _mask_yield(rewriter: Rewriter, op: Op) -> None:
-    """The masked op was rewritten in front of the mask, behind its copies; it goes back in."""
+    """A mask holds one op, so that op and its copies were built in front of the mask. Move the op back in."""
     if op.operands:
         rewriter.recreated.move_before(op.handle)
         rewriter.build.move_to(op.handle, op.handle.location)

@@ -7,30 +7,33 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder
 from inplace._mlir.types import Layout, fits, is_tensor, layout_of, memref_type, statics
 from inplace._mlir.walk import nested_ops
+from inplace._ops.bufferization import to_buffer, to_tensor
+from inplace._ops.registry import Role, find_model, traits_of
 from inplace._ops.unknown import touches_tensors
 
 
 def finalize(module: ir.Module, alignment: int) -> None:
     ops = nested_ops(module.operation)
-    entries = {op.result: op for op in ops if op.name == "bufferization.to_tensor"}
-    exits = [op for op in ops if op.name == "bufferization.to_buffer"]
+    to_tensors = {op.result: op for op in ops if find_model(op.name) is to_tensor}
+    to_buffers = [op for op in ops if find_model(op.name) is to_buffer]
     for op in ops:
-        if op.name not in ("bufferization.to_tensor", "bufferization.to_buffer") and _is_on_tensors(op):
-            way = "with --bufferize-function-boundaries" if op.name.startswith("func.") else "that allows it"
+        if find_model(op.name) not in (to_tensor, to_buffer) and _is_on_tensors(op):
+            is_boundary = traits_of(op.name).role in (Role.FUNCTION, Role.CALL, Role.RETURN)
+            way = "with --bufferize-function-boundaries" if is_boundary else "that allows it"
             raise InplaceError.at(op, f"'{op.name}' was not bufferized; run `inplace bufferize` {way}")
     build = Builder(alignment)
-    for op in exits:
+    for op in to_buffers:
         build.move_to(op, op.location)
-        op.result.replace_all_uses_with(_converted(build, entries[op.operands[0]].operands[0], op.result.type))
+        op.result.replace_all_uses_with(_converted(build, to_tensors[op.operands[0]].operands[0], op.result.type))
         op.erase()
-    for op in entries.values():
+    for op in to_tensors.values():
         op.erase()
 
 
 def _is_on_tensors(op: ir.Operation) -> bool:
-    if op.name == "func.func":
+    if traits_of(op.name).role is Role.FUNCTION and "function_type" in op.attributes:
         signature = op.attributes["function_type"].value
-        if any(is_tensor(type_) for type_ in (*signature.inputs, *signature.results)):
+        if isinstance(signature, ir.FunctionType) and any(map(is_tensor, (*signature.inputs, *signature.results))):
             return True
     return touches_tensors(op)
 

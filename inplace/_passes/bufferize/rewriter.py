@@ -13,14 +13,15 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
-from inplace._ops import unknown
+from inplace._ops import bufferization, unknown
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import KEEPS_CONTENTS, Reader
 
 
 def rewrite(reader: Reader, layouts: Layouts) -> None:
     builder = Builder(reader.options.buffer_alignment)
-    _delete(reader.unreachable)
+    if reader.unreachable:
+        builder.before(reader.unreachable[0].owner.operation).erase_blocks(reader.unreachable)
     shared: dict[Any, Any] = {}
     afterwards: list[Callable[[], None]] = []
     for function in reader.program.functions:
@@ -31,23 +32,16 @@ def rewrite(reader: Reader, layouts: Layouts) -> None:
         finish()
 
 
-def _delete(blocks: list[ir.Block]) -> None:
-    """The bindings erase a block only along with an op."""
-    for block in blocks[:1]:
-        holder = ir.Operation.create("scf.execute_region", regions=1, loc=block.owner.location, ip=False)
-        for doomed in blocks:
-            doomed.append_to(holder.regions[0])
-        holder.erase()
-
-
 class Rewriter:
     def __init__(
         self, function: Function, builder: Builder, reader: Reader, layouts: Layouts, shared: dict[Any, Any]
     ) -> None:
         self.function, self.build, self.reader, self.layouts = function, builder, reader, layouts
-        self.shared = shared  # for buffer forms, across functions
+        self.shared = shared  # where buffer forms keep what outlives one function, such as a module's constants
         self.buffers: dict[Value, ir.Value] = {}
-        self.sizes: dict[Value, Sequence[ir.Value]] = {}  # dynamic sizes, where they are at hand
+        self.sizes: dict[
+            Value, Sequence[ir.Value]
+        ] = {}  # dynamic sizes of empty tensors, which may have no buffer
         self.tensors: set[Value] = set()  # values that are still there as tensors
         self.afterwards: list[Callable[[], None]] = []  # called when all functions are done
         self.recreated: ir.Operation = None  # what `recreate` made last
@@ -130,7 +124,7 @@ class Rewriter:
             return value.handle
         if value not in self._wrapped:
             self._move_after(value)
-            self._wrapped[value] = self.build.value("bufferization.to_tensor", [self.buffers[value]], value.type.mlir)
+            self._wrapped[value] = self.build.to_tensor(self.buffers[value], value.type.mlir)
         return self._wrapped[value]
 
     def _move_after(self, value: Value) -> None:
@@ -170,21 +164,21 @@ class Rewriter:
         return fresh
 
     def retype(self, value: Value) -> None:
-        """Make a result or block argument that stays where it is a buffer."""
+        """Change the type of a result or a block argument, in place, to that of its buffer."""
         value.handle.set_type(self.type(value))
         self.buffers[value] = value.handle
 
     def keep_as_tensor(self, value: Value) -> None:
+        """Leave the value a tensor, and give it a buffer too if a bufferized op uses it."""
         self.tensors.add(value)
-        if all(operand.op.model is unknown.MODEL or _is_bare_export(operand) for operand in value.uses):
+        if all(operand.op.model is unknown.MODEL or _is_kept_to_buffer(operand) for operand in value.uses):
             return
         self._move_after(value)
         flags = ["read_only", *[KEEPS_CONTENTS] * self.reader.leaves_materializations]
-        attributes = dict.fromkeys(flags, ir.UnitAttr.get())
-        self.buffers[value] = self.build.value("bufferization.to_buffer", [value.handle], self.type(value), attributes)
+        self.buffers[value] = self.build.to_buffer(value.handle, self.type(value), flags)
 
     def replace(self, op: Op, *buffers: ir.Value) -> None:
-        """The op goes. Its tensor results are these buffers, or have been given theirs."""
+        """Erase the op at the end. `buffers` are those of its tensor results, unless they are set already."""
         self._replaced.add(op)
         if buffers:
             self.buffers.update(zip(op.results, buffers, strict=True))
@@ -205,31 +199,6 @@ class Rewriter:
         return self.recreated
 
 
-def _is_bare_export(operand: Operand) -> bool:
-    return operand.in_place and operand.op.name == "bufferization.to_buffer"
-
-
-# Buffer forms that many ops share
-
-
-def destination_style(rewriter: Rewriter, op: Op) -> None:
-    """The same op on buffers; each tensor result is the buffer of the operand that it is tied to."""
-    if not op.operands:
-        return
-    operands = rewriter.operands(op)
-    if op.results:
-        rewriter.recreate(op, operands)
-        rewriter.replace(op, *(operands[result.sources[0].index] for result in op.results))
-    else:
-        for operand in op.operands:
-            op.handle.operands[operand.index] = operands[operand.index]
-
-
-def pass_on(rewriter: Rewriter, op: Op) -> None:
-    """The op stays, and passes buffers where it passed tensors."""
-    for operand in op.operands:
-        op.handle.operands[operand.index] = rewriter.buffer(operand, rewriter.layouts.of[operand.targets[0]])
-    if op.regions:
-        rewriter.regions(op)
-    for result in op.results:
-        rewriter.retype(result)
+def _is_kept_to_buffer(operand: Operand) -> bool:
+    """An in-place to_buffer of a value that stays a tensor is left as it is."""
+    return operand.in_place and operand.op.model is bufferization.to_buffer

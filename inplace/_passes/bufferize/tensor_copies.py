@@ -14,7 +14,8 @@ def insert(reader: Reader) -> None:
     operands = [operand for function in reader.program.functions for operand in function.operands]
     for operand in operands:
         if operand.index >= 0:
-            operand.op.handle.operands[operand.index] = operand.value.handle  # a parallel loop's init, at times
+            # The model may read a parallel loop's init where the IR names its shared tensor.
+            operand.op.handle.operands[operand.index] = operand.value.handle
     for operand in reversed(operands):
         if not operand.in_place:
             _copy(build, operand)
@@ -37,6 +38,4 @@ def _copy(build: Builder, operand: Operand) -> None:
 def _alloc_tensor(build: Builder, like: Value, is_copy: bool) -> ir.Value:
     if like.shape is None:
         raise InplaceError.at(build.location, "alloc_tensor cannot copy an unranked tensor; use --emit memref")
-    sizes = [] if is_copy else [build.dim(like.handle, k) for k, size in enumerate(like.type.dims) if size is None]
-    operands = [like.handle] if is_copy else sizes
-    return build.value("bufferization.alloc_tensor", operands, like.type.mlir, build.segments(len(sizes), is_copy, 0))
+    return build.alloc_tensor(like.handle, is_copy)
