@@ -37,8 +37,8 @@ class Layout(NamedTuple):
 
     @property
     def is_identity(self) -> bool:
-        """As MLIR sees it, for which `strided<[1]>` is the identity too."""
-        return self.strides is None or (self.offset == 0 and self.strides in ((), (1,)))
+        """As MLIR sees it, for which `strided<[1]>` is the identity too, but `strided<[]>` is not."""
+        return self.strides is None or (self.offset == 0 and self.strides == (1,))
 
     def shares_space(self, other: Layout) -> bool:
         return hash(self.space) == hash(other.space)  # the bindings refuse to compare an attribute with None

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Operand, Storage
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder
 from inplace._mlir.types import Layout, is_tensor, memref_type
 from inplace._ops.forms import pass_on
 from inplace._ops.globals import Contents, contents_of, create_global
@@ -96,24 +95,16 @@ def select(reader: Reader, op: Op) -> None:
 def elementwise(reader: Reader, op: Op) -> None:
     """These ops name no destination, so each result is a new buffer. A scalar operand applies to every element."""
     reader.operands(op, READ)
-    like = _ranked_operand(op)
-    reader.has_layout_demands |= like is None
+    shape = op.operands[0].value.shape
+    reader.has_layout_demands |= shape is None
     for index in range(len(op.handle.results)):
-        reader.result(op, index, Storage.FRESH, like.value.shape if like else None)
-
-
-def _ranked_operand(op: Op) -> Operand | None:
-    return next((operand for operand in op.operands if operand.value.shape is not None), None)
-
-
-def _is_unranked(op: Op) -> bool:
-    return _ranked_operand(op) is None and all(result.shape is None for result in op.results)
+        reader.result(op, index, Storage.FRESH, shape)
 
 
 @elementwise.accepts_layout
-def _has_known_rank(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+def _has_rank(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
     """Without a rank the loop is flat, which needs contiguous buffers. An unranked buffer may have any strides."""
-    return not _is_unranked(operand.op)
+    return operand.value.shape is not None
 
 
 elementwise.result_layout(in_space_of_operand)
@@ -122,8 +113,12 @@ elementwise.result_layout(in_space_of_operand)
 @elementwise.buffer_form
 def _elementwise(rewriter: Rewriter, op: Op) -> None:
     """A linalg.generic whose payload is a clone of the op, and so has its flags and attributes."""
-    build, buffers = rewriter.build, [rewriter.buffer(operand) for operand in op.operands]
-    inputs, outputs = (_flat_buffers if _is_unranked(op) else _ranked_buffers)(rewriter, op, buffers)
+    build, inputs = rewriter.build, [rewriter.buffer(operand) for operand in op.operands]
+    if inputs[0].type.has_rank:
+        shape = build.shape(inputs[0])
+        outputs = [rewriter.alloc_with_shape(result, shape) for result in op.results]
+    else:
+        inputs, outputs = _flat_buffers(rewriter, op, inputs)
     elements = build.elementwise(inputs, outputs).arguments
     scalar = op.handle.clone(ip=build.point).operation
     for position, operand in enumerate(op.operands):
@@ -132,26 +127,6 @@ def _elementwise(rewriter: Rewriter, op: Op) -> None:
         scalar.results[result.index].set_type(result.type.element)
     build.create("linalg.yield", list(scalar.results))
     rewriter.replace(op)
-
-
-def _ranked_buffers(rewriter: Rewriter, op: Op, buffers: list[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:
-    """The inputs and the new outputs. A cast may have a rank on one side only."""
-    build, values = rewriter.build, [*(operand.value for operand in op.operands), *op.results]
-    dims = next(value.type.dims for value in values if value.shape is not None)
-    inputs, outputs = [_with_rank(build, buffer, len(dims)) for buffer in buffers], []
-    for result in op.results:
-        own = dims if result.shape is None else result.type.dims
-        sizes = [build.index(build.dim(inputs[0], dim)) for dim, size in enumerate(own) if size is None]
-        outputs.append(build.alloc(memref_type(own, result.type.element, rewriter.layouts.of[result]), sizes))
-        rewriter.buffers[result] = build.cast(outputs[-1], rewriter.type(result))
-    return inputs, outputs
-
-
-def _with_rank(build: Builder, buffer: ir.Value, rank: int) -> ir.Value:
-    type_, unknown = buffer.type, (None,) * rank
-    if type_.has_rank:
-        return buffer
-    return build.cast(buffer, memref_type(unknown, type_.element_type, Layout(unknown, None, type_.memory_space)))
 
 
 def _flat_buffers(rewriter: Rewriter, op: Op, buffers: list[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:

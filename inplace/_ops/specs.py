@@ -158,7 +158,7 @@ def _form(spec: OpSpec, rewriter: Rewriter, op: Op) -> None:
         rewriter.buffers.update((result, result.handle) for result in op.results)
         return
     if lost := what_rebuilding_loses(op.handle):
-        raise InplaceError.at(op.handle.location, f"'{op.name}' cannot be made again on buffers without losing {lost}")
+        raise InplaceError.at(op.handle, f"'{op.name}' cannot be made again on buffers without losing {lost}")
     new = rewriter.recreate(op, operands, spec.buffer_name or "", written)
     for result in op.results:
         if result not in written:

@@ -71,28 +71,32 @@ def _subview(rewriter: Rewriter, whole: Operand, buffer: ir.Value, layout: Layou
     if not dropped or 1 not in part.dims:
         return build.value("memref.subview", operands, type_, attributes)
     full = sliced(layout, dims, offsets, steps)
-    if all(_is_told_by_strides(sizes, strides_of(each, dims), type_) for each in (layout, full)):
+    if all(_is_told_by_strides(sizes, strides_of(each, dims), full, type_) for each in (layout, full)):
         return build.value("memref.subview", operands, type_, attributes)
     view = build.value("memref.subview", operands, memref_type(sizes, part.element, full), attributes)
     base, offset, *lists = build.metadata(view)
     return build.reinterpret(base, type_, offset, *([n for k, n in enumerate(ns) if k not in dropped] for ns in lists))
 
 
-def _is_told_by_strides(sizes: Sequence[Static], strides: Sequence[Static], result: ir.Type) -> bool:
+def _is_told_by_strides(sizes: Sequence[Static], strides: Sequence[Static], full: Layout, result: ir.Type) -> bool:
     """Does MLIR see which unit dimensions a memref.subview drops, where it keeps some?
 
     It drops the first ones whose stride the result has fewer of. With sizes [1, 4, 1] and dynamic strides, that is
     dimension 0 even if the result is 1x4. The verifier uses the window's strides, and lowering uses the source's.
+    `full` is the layout of the window with all its dimensions.
     """
     if None in sizes and all(stride is None for stride in strides[:-1]):
         return False  # newer verifiers then go by the sizes, and fail if a dynamic one is a constant
     wanted = layout_of(result).strides
-    spare, kept = Counter(strides) - Counter(wanted), []
-    for size, stride in zip(sizes, strides, strict=True):
+    spare, kept = Counter(strides), []
+    spare.subtract(wanted)
+    for size, stride, actual in zip(sizes, strides, strides_of(full, sizes), strict=True):
+        if size == 1 and spare[stride] < 0:
+            return False
         if size == 1 and spare[stride]:
             spare[stride] -= 1
         else:
-            kept.append((size, stride))
+            kept.append((size, actual))
     return kept == list(zip(statics(result.shape), wanted or (), strict=True))
 
 

@@ -176,3 +176,23 @@ func.func @a_shape_of_dynamic_length_must_be_contiguous(%t: tensor<6xi32>, %c0: 
   %b = tensor.dim %k, %c1 : tensor<?x?xi32>
   return %a, %b : index, index
 }
+// -----
+// PRINTS: 1
+// COPIES: 0, ALLOCS: 0
+func.func @a_view_of_rank_zero_is_expanded_and_sliced_again(%c0: index) -> i32 {
+  %t = arith.constant dense<[1, 2]> : tensor<2xi32>
+  %s = tensor.extract_slice %t[0] [1] [1] : tensor<2xi32> to tensor<i32>
+  %e = tensor.expand_shape %s [] output_shape [1, 1] : tensor<i32> into tensor<1x1xi32>
+  %r = tensor.extract_slice %e[0, 0] [1, 1] [1, 0] : tensor<1x1xi32> to tensor<1xi32>
+  %x = tensor.extract %r[%c0] : tensor<1xi32>
+  return %x : i32
+}
+// -----
+// PRINTS: 10 14
+// COPIES: 0, ALLOCS: 0
+func.func @a_slice_may_have_more_dynamic_strides_than_its_source(%t: tensor<2x?x2xi32>, %c0: index, %c1: index, %c2: index) -> (i32, i32) {
+  %s = tensor.extract_slice %t[1, 0, 1] [1, 2, 1] [1, %c2, 0] : tensor<2x?x2xi32> to tensor<1x2xi32>
+  %x = tensor.extract %s[%c0, %c0] : tensor<1x2xi32>
+  %y = tensor.extract %s[%c0, %c1] : tensor<1x2xi32>
+  return %x, %y : i32, i32
+}

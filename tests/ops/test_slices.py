@@ -48,7 +48,7 @@ def reduced_shapes(sizes):
 
 def rank_reducing(whole, sizes, part, stride):
     """Extract a slice, and insert it elsewhere, in a sequential op and in a parallel one."""
-    source, taken = box([0] * len(sizes), sizes, [stride] * len(sizes))
+    source, taken = box([0] * len(sizes), sizes, [1 if size == 1 else stride for size in sizes])
     target, put = box([int(size != 1) for size in whole], sizes, [1] * len(sizes))
     big, small = tensor(whole), tensor(part)
     body = [
@@ -65,7 +65,7 @@ def rank_reducing(whole, sizes, part, stride):
 def rank_reducing_slices(rank):
     for sizes in product((1, 2, DYNAMIC), repeat=rank):
         wholes = ([3] * rank, [DYNAMIC] * rank, [1 if size == 1 else 3 for size in sizes])
-        for part, whole, stride in product(reduced_shapes(sizes), wholes, (1, 2)):
+        for part, whole, stride in product(reduced_shapes(sizes), wholes, (1, DYNAMIC)):
             yield rank_reducing(whole, sizes, part, stride)
 
 

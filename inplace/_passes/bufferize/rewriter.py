@@ -39,9 +39,7 @@ class Rewriter:
         self.function, self.build, self.reader, self.layouts = function, builder, reader, layouts
         self.shared = shared  # where buffer forms keep what outlives one function, such as a module's constants
         self.buffers: dict[Value, ir.Value] = {}
-        self.sizes: dict[
-            Value, Sequence[ir.Value]
-        ] = {}  # dynamic sizes of empty tensors, which may have no buffer
+        self.sizes: dict[Value, Sequence[ir.Value]] = {}  # dynamic sizes of empty tensors, which may have no buffer
         self.tensors: set[Value] = set()  # values that are still there as tensors
         self.afterwards: list[Callable[[], None]] = []  # called when all functions are done
         self.recreated: ir.Operation = None  # what `recreate` made last

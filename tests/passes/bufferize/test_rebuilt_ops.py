@@ -124,3 +124,17 @@ def test_a_case_of_a_switch_on_an_unsigned_integer_can_be_reached():
       return %t, %x : {T}, f32
     }}"""
     assert "memref.copy" in bufferize(text, prove=True)
+
+
+def test_a_described_op_with_successors_is_never_made_again_without_them(tmp_path):
+    text = f"""func.func @f(%t: {T}) {{
+      "my.test"(%t)[^next] <{{strict}}> : ({T}) -> ()
+    ^next:
+      return
+    }}"""
+    spec = tmp_path / "ops.toml"
+    spec.write_text('version = 1\n[[op]]\nname = "my.test"\n')
+    assert '"my.test"(%arg0)[^bb1] <{strict}> : (memref' in bufferize(text, ops=spec, allow_unregistered_dialect=True)
+    spec.write_text(spec.read_text() + 'buffer_name = "my.other"')
+    with pytest.raises(inplace.InplaceError, match=r":2:7: error: .*without losing its successors"):
+        bufferize(text, ops=spec, allow_unregistered_dialect=True)
