@@ -103,7 +103,7 @@ func.func @scatter_keeps_the_elements_that_it_misses(%c0: index, %k7: i32) -> (t
 // -----
 // PRINTS: 8 5 4 7 | 1 2 3 4 5 6 5 8 9 10 11 12 13 14 8 16
 // COPIES: 0, ALLOCS: 1
-func.func @indices_count_the_elements_of_a_view_in_row_major_order(%t: tensor<?x?xi32>, %c0: index, %c1: index, %c2: index) -> (tensor<4xi32>, tensor<?x?xi32>) {
+func.func @indices_count_the_elements_of_a_view_in_row_major_order(%t: tensor<?x?xi32>, %c0: index, %c1: index) -> (tensor<4xi32>, tensor<?x?xi32>) {
   %back = tensor.extract_slice %t[1, 3] [2, 2] [-1, -3] : tensor<?x?xi32> to tensor<2x2xi32>
   %i = arith.constant dense<[-1, 0, 1, 99]> : vector<4xi32>
   %mask = arith.constant dense<[true, true, true, false]> : vector<4xi1>
@@ -111,10 +111,10 @@ func.func @indices_count_the_elements_of_a_view_in_row_major_order(%t: tensor<?x
   %v = vector.gather %back[%c0, %c1] [%i], %mask, %other : tensor<2x2xi32>, vector<4xi32>, vector<4xi1>, vector<4xi32> into vector<4xi32>
   %e = tensor.empty() : tensor<4xi32>
   %g = vector.transfer_write %v, %e[%c0] : vector<4xi32>, tensor<4xi32>
-  %odd = tensor.extract_slice %t[1, 0] [2, 2] [%c2, 2] : tensor<?x?xi32> to tensor<2x2xi32>
+  %odd = tensor.extract_slice %t[1, 0] [2, 2] [2, 2] : tensor<?x?xi32> to tensor<2x2xi32>
   %j = arith.constant dense<[3, 1, 0, 0]> : vector<4xindex>
   %two = arith.constant dense<[true, true, false, false]> : vector<4xi1>
   %s = vector.scatter %odd[%c0, %c0] [%j], %two, %v : tensor<2x2xi32>, vector<4xindex>, vector<4xi1>, vector<4xi32> -> tensor<2x2xi32>
-  %r = tensor.insert_slice %s into %t[1, 0] [2, 2] [%c2, 2] : tensor<2x2xi32> into tensor<?x?xi32>
+  %r = tensor.insert_slice %s into %t[1, 0] [2, 2] [2, 2] : tensor<2x2xi32> into tensor<?x?xi32>
   return %g, %r : tensor<4xi32>, tensor<?x?xi32>
 }
