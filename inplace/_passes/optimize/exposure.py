@@ -77,7 +77,7 @@ class Exposure:
             return False
         if operand.access.escapes:  # the program gets a memref, through which it could free the buffer
             return self._frees_memrefs
-        return operand.access.writes or traits_of(operand.op.name).role is Role.FREE
+        return operand.access.materializes or operand.access.frees
 
     @cached_property
     def _frees_memrefs(self) -> bool:

@@ -90,7 +90,10 @@ class _Placer:
             return
         floor = self._editor.barriers.earliest_write(target, op.handle)
         if start := next(iter(self._chains.starts_after(chain, floor)), None):
-            del op.handle.attributes["restrict"]  # the new tensor takes the promise over
+            # The op's `restrict` still tells the engine that other tensors lie elsewhere. But with the new tensor it
+            # is no longer true to the letter, so it must not stay in tensor IR that is given back.
+            if (options := self._editor.options).emit == "tensor" or options.test_analysis_only:
+                del op.handle.attributes["restrict"]
             self._begin(chain, start, self._editor.before(start.op).writable_tensor(target, type_), floor)
 
     def _floor(self, destination: Operand) -> Position:
