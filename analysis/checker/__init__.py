@@ -27,11 +27,12 @@ from inplace._analysis.model.program import Function, Program
 def check(program: Program, on_query: Callable[[str], None] | None = None) -> Finding | None:
     """A certain finding if there is one, else one that could not be settled. None means that all is proved."""
     solver, doubt = Solver(on_query), None
-    summaries = {function: Summary() if function.body.blocks else declared(function) for function in program.functions}
+    functions = [*program.functions, *(call.callee for f in program.functions for call in f.calls if call.callee)]
+    summaries = {function: Summary() if function.body.blocks else declared(function) for function in functions}
     calls: nx.DiGraph[Function] = nx.DiGraph()
     calls.add_nodes_from(program.functions)
     calls.add_edges_from((call.callee, f) for f in program.functions for call in f.calls if call.callee)
-    groups, position = nx.condensation(calls), {function: k for k, function in enumerate(program.functions)}
+    groups, position = nx.condensation(calls), {function: k for k, function in enumerate(summaries)}
     for group in nx.topological_sort(groups):
         members = sorted(groups.nodes[group]["members"], key=position.__getitem__)
         is_recursive = len(members) > 1 or calls.has_edge(members[0], members[0])

@@ -99,7 +99,7 @@ class Permissions:
         if value.storage in (Storage.READ_ONLY, Storage.STATE):
             return _READ_ONLY if value.may_be_freed else _STATIC, value
         region = value.block.region
-        block = region.op.block if region.op and value in region.shares else value.block
+        block = region.op.block if region.op and value in region.shares else value.allocated_in or value.block
         return len(block.parallel), value
 
     def _floor(self, write: Operand) -> int:

@@ -96,6 +96,7 @@ class Value:
     uses: list[Operand] = field(default_factory=list)
     sources: list[Operand] = field(default_factory=list)  # the operands that have it as a target
     twin: Value | None = None  # for a loop's result, the block argument whose last value it is
+    allocated_in: Block | None = None  # for memory, the block that allocates it anew each time it runs
     may_be_freed: bool = False  # for a READ_ONLY value: it is no constant, so the program may free it
     # derived
     sibling: Value | None = None  # an earlier result of the same call that may share its buffer

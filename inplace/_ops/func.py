@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -62,30 +63,36 @@ def func(reader: Reader, op: Op) -> None:
     if not is_bufferized:
         reader.tensor_arguments.update(function.arguments)
     elif not function.body.blocks:
-        function.summary = _declared_summary(handle, owns_results=reader.options.dealloc or reader.options.arena)
+        function.summary = _declared_summary(reader, handle)
 
 
 def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
     return reader.has_boundaries
 
 
-def _declared_summary(handle: ir.Operation, owns_results: bool) -> Summary:
-    """An external function does what `bufferization.access` says, or else the worst.
-
-    It may return a constant, or a view of its own data or of a memref, unless the caller is to free its results.
-    """
+def _declared_summary(reader: Reader, handle: ir.Operation) -> Summary:
+    """An external function does what `bufferization.access` says, or else the worst."""
     signature = handle.attributes["function_type"].value
-    arguments = [k for k, type_ in enumerate(signature.inputs) if is_tensor(type_)]
-    results = [k for k, type_ in enumerate(signature.results) if is_tensor(type_)]
+    worst = worst_summary(reader, signature.inputs, signature.results)
     accesses = {}
-    for index in arguments:
+    for index in worst.reads:
         attributes = _argument_attributes(handle, index)
         name = attributes["bufferization.access"].value if "bufferization.access" in attributes else "read-write"
         accesses[index] = _ACCESSES[name]
-    foreign = frozenset(() if owns_results else results)
-    return Summary(
+    return worst._replace(
         reads=frozenset(index for index, (reads, _) in accesses.items() if reads),
         writes=frozenset(index for index, (_, writes) in accesses.items() if writes),
+    )
+
+
+def worst_summary(reader: Reader, inputs: Sequence[ir.Type], outputs: Sequence[ir.Type]) -> Summary:
+    """A result may be a constant, or a view of the callee's data or of a memref, unless the caller is to free it."""
+    arguments = frozenset(k for k, type_ in enumerate(inputs) if is_tensor(type_))
+    results = [k for k, type_ in enumerate(outputs) if is_tensor(type_)]
+    foreign = frozenset(() if reader.options.dealloc else results)
+    return Summary(
+        reads=arguments,
+        writes=arguments,
         aliases=frozenset((result, argument) for result in results for argument in arguments),
         siblings=frozenset((results[0], result) for result in results[1:]),
         read_only=foreign,
@@ -119,12 +126,16 @@ def _drop_spent_attributes(handle: ir.Operation) -> None:
 
 @op("func.call")
 def call(reader: Reader, op: Op) -> None:
+    read_call(reader, op)
+    reader.afterwards.append(partial(_resolve, reader, op))
+
+
+def read_call(reader: Reader, op: Op) -> None:
     op.control = Control.CALL
     reader.results(op, Storage.FRESH)
     reader.operands(op, READ)
     _view_memory(reader, op)
     reader.functions[op.block.region].calls.append(op)
-    reader.afterwards.append(partial(_resolve, reader, op))
 
 
 def _view_memory(reader: Reader, op: Op) -> None:
@@ -135,12 +146,17 @@ def _view_memory(reader: Reader, op: Op) -> None:
 
 
 def _resolve(reader: Reader, op: Op) -> None:
-    name, function = op.handle.attributes["callee"].value, reader.functions[op.block.region]
+    op.callee = find(reader, op, op.handle.attributes["callee"].value)
+
+
+def find(reader: Reader, op: Op, name: str) -> Function:
+    """The function that `op` means by this name."""
+    found: Function | None = None
     block: Block | None = op.block
-    while op.callee is None and block is not None:
+    while found is None and block is not None:
         outer = block.region.op
-        op.callee, block = reader.cache.get((block, name)), outer.block if outer else None
-    op.callee = op.callee or reader.cache[reader.cache[function], name]
+        found, block = reader.cache.get((block, name)), outer.block if outer else None
+    return found or reader.cache[reader.cache[reader.functions[op.block.region]], name]
 
 
 @op("func.return")
@@ -180,7 +196,7 @@ def _copied_view(result: Value) -> Operand | None:
 
 
 @call.buffer_form
-def _call(rewriter: Rewriter, op: Op) -> None:
+def pass_buffers(rewriter: Rewriter, op: Op) -> None:
     for operand in op.operands:
         if operand.index >= 0:
             op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
@@ -200,9 +216,16 @@ def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
         return True
     if not layout.shares_space(layouts.returned(function, operand.value.type, layout)):
         return False
+    if layouts.options.dealloc and layouts.is_visible(function) and _may_repeat(layouts, operand, layout):
+        return False  # the caller owns it, and may write to it
     if layouts.options.function_boundary_type_conversion != "identity-layout-map":
         return True
     return fits(layout, Layout(space=layout.space), operand.value.type.shape)
+
+
+def _may_repeat(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
+    spans = zip(layout.strides or (), operand.value.type.shape or (), strict=False)
+    return layouts.reader.has_repeating_views and any(not stride and size != 1 for stride, size in spans)
 
 
 @return_.buffer_form
@@ -216,7 +239,7 @@ def _return(rewriter: Rewriter, op: Op) -> None:
 def _returned(rewriter: Rewriter, operand: Operand, layout: Layout) -> ir.Value:
     """Whoever bufferizes a tensor that we leave can give it the layout that is asked for, and copy only if need be."""
     value, layouts = operand.value, rewriter.layouts
-    if operand.in_place and layouts.is_left_as_tensor(value) and not fits(layouts.of[value], layout, value.type.shape):
+    if operand.in_place and layouts.is_left_as_tensor(value):
         attributes = {"read_only": ir.UnitAttr.get()}
         return rewriter.build.value("bufferization.to_buffer", [value.handle], value.type.memref(layout), attributes)
     return rewriter.buffer(operand, layout)

@@ -38,7 +38,7 @@ _DIALECTS = {
     "bufferization": ["bufferization"],
     "cf": ["cf"],
     "complex": ["arith"],
-    "func": ["func"],
+    "func": ["func", "func_indirect"],
     "gpu": ["gpu"],
     "index": ["arith"],
     "linalg": ["linalg", "linalg_pack"],

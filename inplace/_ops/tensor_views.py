@@ -111,6 +111,8 @@ def extract_slice(reader: Reader, op: Op) -> None:
         use(op, 0, source, RESHAPE, None, targets)
     else:
         view = use(op, 0, source, VIEW._replace(protects=True) if may_repeat(window) else VIEW, window, targets)
+        if view.access.protects:
+            reader.has_repeating_views = reader.has_layout_demands = True
         if view.access.protects and 0 not in window.strides:
             reader.afterwards.append(partial(_trust_destination, view))
 

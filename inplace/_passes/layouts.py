@@ -114,9 +114,16 @@ class Layouts:
         layout = self.new(type_, location) if location else self._in_default_space(type_)
         return layout if choice == "identity-layout-map" else type_.dynamic_layout(layout.space)
 
+    def at_boundary(self, type_: TensorType) -> Layout:
+        """The layout that follows from the type and the options alone."""
+        return self._chosen(self.options.function_boundary_type_conversion, type_)
+
+    def is_visible(self, function: Function) -> bool:
+        return not is_private(function.handle) or function.name in self.reader.address_taken
+
     def argument(self, function: ir.Operation, index: int, type_: TensorType) -> Layout:
-        layout = self._chosen(self.options.function_boundary_type_conversion, type_)
-        attributes = function.attributes.get("arg_attrs")
+        layout = self.at_boundary(type_)
+        attributes = function.attributes.get("arg_attrs") if len(function.regions) else None  # not a call's
         if attributes is None or "bufferization.buffer_layout" not in attributes[index] or type_.shape is None:
             return layout
         spelling = attributes[index]["bufferization.buffer_layout"]
@@ -130,13 +137,13 @@ class Layouts:
         """Asked before `conclude`, as in a recursion, this fixes the layout at the most general one."""
         key = (function, index)
         if key not in self._results:
-            self._results[key] = self._chosen(self.options.function_boundary_type_conversion, type_)
+            self._results[key] = self.at_boundary(type_)
         return self._results[key]
 
     def returned(self, function: Function, type_: TensorType, layout: Layout) -> Layout:
         """Callers in other modules know only the tensor type, so to them a result is in that type's memory space."""
         default = self._in_default_space(type_)
-        return layout if layout.shares_space(default) or is_private(function.handle) else default
+        return layout if layout.shares_space(default) or not self.is_visible(function) else default
 
     def conclude(self, function: Function) -> None:
         """Settle the layouts of the function's results."""
@@ -149,7 +156,7 @@ class Layouts:
                 wanted = Layout(space=layout.space) if choice == "identity-layout-map" else None
                 layout = wanted or type_.dynamic_layout(layout.space)
             found[operand.index] = join(found.get(operand.index, layout), layout, type_.shape)
-        for index, layout in found.items():
+        for index, layout in found.items() if function.name not in self.reader.address_taken else ():
             self._results.setdefault((function, index), layout)
 
     def is_left_as_tensor(self, value: Value) -> bool:

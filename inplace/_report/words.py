@@ -58,7 +58,8 @@ def _reason(operand: Operand, listing: Listing) -> str:
             return f"{at(write)} would write to {listing.name_of(value)}, which {why_read_only(value, listing)}"
         case Race(write, value, loop):
             iterations = f"the iterations of {loop.name} at line {listing.line(loop)}"
-            return f"{iterations} would all write to the one buffer of {listing.name_of(value)}, through {at(write)}"
+            where = listing.name_of(value) if value.is_memory else f"the one buffer of {listing.name_of(value)}"
+            return f"{iterations} would all write to {where}, through {at(write)}"
         case Proved(write, read):
             return f"z3 proved that {at(write)} overwrites no element that {at(read)} needs"
         case Imposed(_, text):

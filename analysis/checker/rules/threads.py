@@ -56,7 +56,7 @@ def _trespasses(s: Subject, loop: Op, shared: Value, writes: list[Operand]) -> I
 def _is_outside(s: Subject, region: Region, values: Values) -> bool:
     """Is it the same memory in every trip?"""
     (value,) = values
-    is_inside = region.blocks[0] in s.flow.dominators(value.block)
+    is_inside = region.blocks[0] in s.flow.dominators(value.allocated_in or value.block)
     return not is_inside or value in region.shares
 
 
@@ -72,6 +72,9 @@ def _both_write(s: Subject, region: Region, outside: Goal, a: Operand, b: Operan
     one, _, path = w.touched(a, first, path)
     other, _, path = w.touched(b, second, path)
     for (x,), left in w.back(outside, (one,), path):
+        is_seen = s.effects.is_memory(x.value) or x.value in s.flow.function.arguments
+        if is_seen and s.effects.access[a].materializes and s.effects.access[b].materializes:
+            continue  # the program itself sends these writes there
         for (y,), both in w.back(outside, (other,), left):
             promises = (_is_owned_once(w, region, spot, first, second) for spot in (x, y))
             for cell, there in s.meet(w, x, y, both.given(*promises)):

@@ -59,8 +59,9 @@ class Rewriter:
             for op in block.ops:
                 if op.regions and op.control is Control.PLAIN:
                     self.regions(op)
-                self.move_before(op)
-                op.model.form(self, op)
+                if op.results or op.regions or not op.operands or op.operands[0].index >= 0:
+                    self.move_before(op)
+                    op.model.form(self, op)  # not for an op that is here only because it writes to memrefs
 
     def regions(self, op: Op) -> None:
         for region in op.regions:
@@ -198,5 +199,5 @@ class Rewriter:
 
 
 def _is_kept_to_buffer(operand: Operand) -> bool:
-    """An in-place to_buffer of a value that stays a tensor is left as it is."""
-    return operand.in_place and operand.op.model is bufferization.to_buffer
+    """A to_buffer or a return takes the buffer of a tensor that stays by itself, in the layout that it wants."""
+    return operand.in_place and (operand.op.control is Control.RETURN or operand.op.model is bufferization.to_buffer)

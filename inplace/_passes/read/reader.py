@@ -30,7 +30,7 @@ from inplace._mlir import ir
 from inplace._mlir.types import DYNAMIC, TensorType, is_tensor
 from inplace._mlir.walk import nested_ops
 from inplace._ops import unknown
-from inplace._ops.registry import Model, find_model
+from inplace._ops.registry import Model, Role, find_model, traits_of
 from inplace._options import Options
 from inplace._passes.read.indices import Indices
 from inplace._passes.read.memory import Memory
@@ -71,6 +71,8 @@ class Reader:
         self.cache: dict[Any, Any] = {}  # for op models
         self.afterwards: list[Callable[[], None]] = []
         self.has_layout_demands = False
+        self.has_repeating_views = False  # with a stride that may be 0
+        self.address_taken: set[str] = set()  # functions on tensors that are used as values
         self.leaves_materializations = False  # the filters keep one on tensors
         self.has_boundaries = all(map(options._allows, ("func.func", "func.call", "func.return")))
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
@@ -287,7 +289,11 @@ class Reader:
         return self.shared.state(self.functions[op.block.region], op, key, tags, like)
 
     def state_of(self, op: Op, memref: ir.Value, like: Value) -> Value:
-        return self.state(op, self.memory.identity(memref), self.memory.tags([memref]), like)
+        state = self.state(op, self.memory.identity(memref), self.memory.tags([memref]), like)
+        maker = None if isinstance(memref, ir.BlockArgument) else memref.owner.operation
+        if maker is not None and traits_of(maker.name).role in (Role.ALLOCATE, Role.RESERVE):
+            state.allocated_in = self.blocks.get(maker.block)
+        return state
 
     def mixed(self, numbers: Iterable[int], dynamic: Iterable[ir.Value]) -> tuple[Index, ...]:
         """The static numbers, with the next of `dynamic` for each that is missing."""

@@ -66,3 +66,10 @@ def test_a_constant_with_an_encoding_becomes_a_global_in_that_space():
       return %c : tensor<2xi32, 2>
     }"""
     assert "memref<2xi32, 2> = dense<[1, 2]>" in bufferize(program, use_encoding_for_memory_space=True)
+
+
+@pytest.mark.parametrize("conversion", ["infer-layout-map", "identity-layout-map"])
+def test_a_public_result_is_in_the_space_of_its_type(conversion):
+    program = in_space_1("return %t : tensor<4xi32>", "tensor<4xi32>").replace("private @f", "@f")
+    buffers = bufferize(program, function_boundary_type_conversion=conversion)
+    assert line_of(buffers, "@f").endswith("-> memref<4xi32> {")
