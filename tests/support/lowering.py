@@ -5,6 +5,8 @@ import re
 from tests.support.tools import mlir_opt
 
 _PASSES = (
+    "--verify-each=false",  # the input is verified when it is parsed, and so is the output
+    "--mlir-print-assume-verified",
     "--convert-bufferization-to-memref",
     "--expand-realloc",
     "--convert-linalg-to-loops",
@@ -23,6 +25,7 @@ _PASSES = (
     "--cse",  # saves the runner more time than it takes
 )
 _MODULE_HEADER = re.compile(r"^module\b.*\{$", re.MULTILINE)
+_DEFINITION = re.compile(r"^( *llvm\.func .*?)(?: attributes \{(.*)\})? \{$", re.MULTILINE)
 _PARALLEL_HEADER = re.compile(r"scf\.parallel \((.*?)\) = \((.*?)\) to \((.*?)\) step \((.*?)\)(.*\{)$", re.MULTILINE)
 
 
@@ -35,12 +38,19 @@ def lower(buffers: str) -> str:
         buffers = _make_reversible(buffers)
     lowered = mlir_opt(_readable(buffers), *_PASSES)
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
+    lowered = _DEFINITION.sub(_unoptimized, lowered)
     return add_to_module(lowered, "llvm.func @checked_memcpy(!llvm.ptr, !llvm.ptr, i64)")
 
 
 def add_to_module(module: str, ops: str) -> str:
     """Puts `ops` first in a module that mlir-opt printed."""
     return _MODULE_HEADER.sub(lambda header: f"{header[0]}\n{ops}", module, count=1)
+
+
+def _unoptimized(definition: re.Match[str]) -> str:
+    """The runner's --O0 does not reach the code generator, which takes most of its time. This attribute does."""
+    attributes = dict.fromkeys(["no_inline", "optimize_none", *filter(None, (definition[2] or "").split(", "))])
+    return f"{definition[1]} attributes {{{', '.join(attributes)}}} {{"
 
 
 def _readable(text: str) -> str:
