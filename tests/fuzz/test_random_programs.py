@@ -4,8 +4,15 @@ import pytest
 
 from tests.fuzz.bufferizers import parse_options
 from tests.fuzz.campaign import Campaign, check_seeds, report
+from tests.fuzz.kinds import KINDS
+from tests.support.levels import LEVELS
 
 pytestmark = pytest.mark.llvm
+
+
+def assert_all_right(seeds, campaign):
+    findings = check_seeds(seeds, campaign).findings
+    assert not findings, f"seeds {[f.seed for f in findings]} fail:\n{report(findings[0], campaign, shrunk=False)}"
 
 
 @pytest.mark.parametrize(
@@ -14,8 +21,10 @@ pytestmark = pytest.mark.llvm
     ids=["plain", "prove", "every-option"],
 )
 def test_bufferized_programs_print_what_value_semantics_promises(options, seeds):
-    campaign = Campaign([parse_options(options)])
-    findings = check_seeds(seeds, campaign).findings
-    assert not findings, (
-        f"seeds {[finding.seed for finding in findings]} fail:\n{report(findings[0], campaign, shrunk=False)}"
-    )
+    assert_all_right(seeds, Campaign([parse_options(options)]))
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_programs_of_every_kind_are_right_and_leak_nothing(level):
+    first = 50 * list(LEVELS).index(level)
+    assert_all_right(range(first, first + 50), Campaign([LEVELS[level]], KINDS, every_order=False))

@@ -39,7 +39,9 @@ def execute(buffers: str, *, reverse_parallel: bool = False) -> Run:
 
 def run_functions(lowered: str, calls: Sequence[tuple[str, bool]], *, cpu_seconds: int) -> list[Run | ExecutionError]:
     """Runs each (function, reverse_parallel) of a lowered module in turn, in one process."""
-    libraries = f"--shared-libs={_runner_utils()},{Path(_built_runtime().name, 'runtime.so')}"
+    names = ["c_runner_utils", *(["async_runtime"] if "mlirAsyncRuntime" in lowered else [])]
+    paths = [*map(_library, names), Path(_built_runtime().name, "runtime.so")]
+    libraries = f"--shared-libs={','.join(map(str, paths))}"
     command = [MLIR_RUNNER, "--O0", "-e", "checked_main", "--entry-point-result=void", libraries]
     output = run_tool(command, add_to_module(lowered, _driver(calls, cpu_seconds)))
     outcomes: list[Run | ExecutionError] = [
@@ -76,7 +78,7 @@ def _built_runtime() -> tempfile.TemporaryDirectory[str]:
 
 
 @functools.cache
-def _runner_utils() -> Path:
-    """The library behind vector.print and strided copies, from the runner's own installation."""
+def _library(name: str) -> Path:
+    """From the runner's own installation. `c_runner_utils` is behind vector.print and strided copies."""
     installation = Path(shutil.which(MLIR_RUNNER) or MLIR_RUNNER).resolve().parent.parent
-    return min((installation / "lib").glob("libmlir_c_runner_utils.so*"))
+    return min((installation / "lib").glob(f"libmlir_{name}.so*"))

@@ -24,6 +24,13 @@ _PASSES = (
     "--reconcile-unrealized-casts",
     "--cse",  # saves the runner more time than it takes
 )
+_TASK_PASSES = (
+    "--convert-linalg-to-loops",
+    "--async-to-async-runtime",
+    "--async-runtime-ref-counting",
+    "--async-runtime-ref-counting-opt",
+    "--convert-async-to-llvm",
+)
 _MODULE_HEADER = re.compile(r"^module\b.*\{$", re.MULTILINE)
 _DEFINITION = re.compile(r"^( *llvm\.func .*?)(?: attributes \{(.*)\})? \{$", re.MULTILINE)
 _PARALLEL_HEADER = re.compile(r"scf\.parallel \((.*?)\) = \((.*?)\) to \((.*?)\) step \((.*?)\)(.*\{)$", re.MULTILINE)
@@ -36,9 +43,9 @@ def has_parallel_loops(text: str) -> bool:
 def lower(buffers: str) -> str:
     if has_parallel_loops(buffers):
         buffers = _make_reversible(buffers)
-    lowered = mlir_opt(_readable(buffers), *_PASSES)
+    lowered = mlir_opt(_readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *_PASSES)
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
-    lowered = _DEFINITION.sub(_unoptimized, lowered)
+    lowered = _DEFINITION.sub(_unoptimized, lowered).replace("@exit(", "@checked_exit(")
     return add_to_module(lowered, "llvm.func @checked_memcpy(!llvm.ptr, !llvm.ptr, i64)")
 
 
@@ -49,8 +56,9 @@ def add_to_module(module: str, ops: str) -> str:
 
 def _unoptimized(definition: re.Match[str]) -> str:
     """The runner's --O0 does not reach the code generator, which takes most of its time. This attribute does."""
-    attributes = dict.fromkeys(["no_inline", "optimize_none", *filter(None, (definition[2] or "").split(", "))])
-    return f"{definition[1]} attributes {{{', '.join(attributes)}}} {{"
+    others = definition[2] or ""
+    attributes = [*(name for name in ("no_inline", "optimize_none") if name not in others), others]
+    return f"{definition[1]} attributes {{{', '.join(filter(None, attributes))}}} {{"
 
 
 def _readable(text: str) -> str:

@@ -84,6 +84,9 @@ void checked_memcpy(char *target, const char *source, size_t bytes) {
   memmove(target, source, bytes);
 }
 
+// Ends the program but not the process, so that its output is still reported.
+void checked_exit(int status) { stop(status ? "exit with an error" : ""); }
+
 // The value that an induction variable of a parallel loop takes in place of `index`.
 int64_t checked_iteration(int64_t index, int64_t lower, int64_t upper, int64_t step) {
   int64_t last = lower + (upper - lower - 1) / step * step;
