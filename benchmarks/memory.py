@@ -72,7 +72,7 @@ def live_bytes(model: str) -> int:
         if op is None or op.name in _UNCOUNTED or value.block.region.op or value.storage is Storage.READ_ONLY:
             continue
         if lifetimes.origins[value] is value:
-            sources = [source for source in (value.twin or value).sources if source.op is op]
+            sources = [source for source in (value.tied_argument or value).sources if source.op is op]
             makers = [lifetimes.origins[source.value].op for source in sources]
             updates = any(maker and maker.name not in _UNCOUNTED for maker in makers)
             takes_over = updates or is_assembly(op) or any(map(lifetimes.reusable_inputs, sources))

@@ -95,7 +95,6 @@ class Run:
     def decide(self, for_rewriting: bool) -> None:
         options = self.options
         self.layouts = layouts = Layouts(self.reader)
-        wants_layouts = for_rewriting or layouts.can_veto()
 
         def copies_before_write(function: Function) -> bool:
             return options.copy_before_write or function.name in options.no_analysis_func_filter
@@ -107,8 +106,7 @@ class Run:
             prove=options.prove,
             copy_before_write=copies_before_write,
             given=annotate.out_of_place(self.reader) if options.from_annotations else None,
-            vetoes=layouts.infer if wants_layouts else lambda function: {},
-            on_decided=layouts.conclude if wants_layouts else lambda function: None,
+            constraints=layouts if for_rewriting or layouts.can_constrain() else None,
         )
         with self.clock.phase("decide"):
             try:

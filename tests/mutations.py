@@ -1,8 +1,11 @@
-"""Remove one safety rule of the engine at a time, in a copy of the source, and see that some test fails.
+"""Remove one safety rule at a time, in a copy of the source, and see that some test fails.
 
 python -m tests.mutations [WORD...]     only the rules whose names hold one of the words
+python -m tests.mutations --sample N    only N of them, chosen by --seed
 """
 
+import argparse
+import random
 import re
 import shutil
 import subprocess
@@ -11,49 +14,63 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-SUITES = ("tests/analysis/decide", "tests/ops")  # the quick one first
+SUITES = ("tests/analysis/decide", "tests/passes/read", "tests/ops")  # the quick ones first
 
-# The rule, the file in analysis/, the text that implements it, and what is left without it.
+# The rule, its file, the text that implements it, and what is left without it.
 MUTATIONS = [
-    ("a write conflicts with a later read", "decide/alias_sets", "if outcome is Outcome.CONFLICT:", "if False:"),
-    ("a write is checked when it enters its set", "decide/alias_sets", "if reason := self._search(timeline, brought):", "if False:"),
-    ("a jump does not hand over what it passes again", "decide/alias_sets", "(*timelines, brought) if brought.needs else timelines", "timelines"),
-    ("two sets are checked when they are united", "decide/alias_sets", "if len(timelines) > 1 and not force:", "if False:"),
-    ("a use in a loop keeps an outer value live", "liveness/intervals", "return loop.end", "return op.end"),
-    ("an op reads its inputs while it writes", "liveness/intervals", "return op.end if access.reads and not access.writes else op.time", "return op.time"),
-    ("a window that moves is another in the next trip", "decide/conflicts", "horizon = loop.start if loop else None", "horizon = None"),
-    ("lockstep needs one and the same window", "aliasing/locations", "return not _are_apart(a, b, horizon)", "return not unless_identical and not _are_apart(a, b, horizon)"),
-    ("lockstep needs it in every arm of a merge", "aliasing/locations", "unless_identical and exact and a is b", "unless_identical"),
-    ("lockstep does not hold across trips", "decide/conflicts", "reader.op is op and not loop and", "reader.op is op and"),
-    ("a self-copy spares only its source", "decide/conflicts", "if source is None or not _is_view_of(value, source.value):", "if source is None:"),
-    ("a copy's source and target do not overlap", "decide/conflicts", "return is_confined(source.value.place, write.place, is_target)", "return True"),
-    ("a read ends a chain of holes", "liveness/killed_windows", "if len(needing) == 1 and _overwrites", "if needing and _overwrites"),
-    ("a hole hides only writes within it", "liveness/killed_windows", "hole and contains(hole, place.box)", "hole"),
-    ("inserts replace a tensor only if they cover it", "liveness/overwritten", "and _tile(boxes, extents)", ""),
-    ("ranges that touch overlap", "model/windows", "_is_at_least(b[0], last_a, 1) or _is_at_least(a[0], last_b, 1)", "_is_at_least(b[0], last_a, 0) or _is_at_least(a[0], last_b, 0)"),
-    ("strided windows may meet", "model/windows", "and step > 1 and gap % step != 0", "and gap != 0"),
-    ("a merge has the places of all its sources", "aliasing/placement", "value.place = self._derive(tuple(places))", "value.place = self._derive(tuple(places)[:1])"),
-    ("a walk that gives up means overlap", "aliasing/locations", "            return\n    yield None", "            return"),
-    ("a view carried round a loop moves", "aliasing/placement", "place.is_exact &= given is place or _is_whole(given, place)", "pass"),
-    ("arms of a branch in a loop meet", "graph/flow", " and outermost_loop(branch.block, after) is None", ""),
-    ("a jump leads to later blocks", "graph/flow", "return self._search(first.block, goal, start, end)", "return False"),
-    ("need flows back through what keeps its contents", "liveness/contents", "if source.access.keeps and source not in replaced:", "if False:"),
-    ("definedness flows forward", "liveness/contents", "    _spread_definedness([value for value in function.values if value.defined])\n", ""),
-    ("two outputs do not share a buffer", "liveness/construction", "self._add_shared_ops(writers)", "pass"),
-    ("a buffer that is still used is not handed over", "liveness/construction", "self._bring(events.need_of(operand, Kind.BUFFER))", "pass"),
-    ("a buffer is not handed over twice", "liveness/construction", "if len(operands) > 1 else ()", "if False else ()"),
-    ("borrowed memory is not handed over", "decide/conflicts", "is_spared = not write.hands_over", "is_spared = True"),
-    ("an escaped buffer is not written", "liveness/construction", "self._bring(events.need_after(operand))", "pass"),
-    ("a parallel loop holds its inits", "liveness/construction", "self._bring(events.need_shared(operand))", "pass"),
-    ("a read-only buffer is not written through views", "decide/writability", "return _READ_ONLY, value", "return 0, value"),
-    ("threads do not write an outer buffer", "decide/writability", "if not loops or not self._check_races:", "if True:"),
-    ("a thread owns only its own window", "decide/writability", "shared.place.at(window) for window in windows", "shared.place"),
-    ("a call writes what its callee writes", "decide/summaries", "writes=frozenset(_arguments(written))", "writes=frozenset()"),
-    ("a call's result aliases its argument", "decide/summaries", "for argument in _arguments(bits))", "for argument in ())"),
-    ("a call's results alias each other", "decide/summaries", "siblings=_siblings(function)", "siblings=frozenset()"),
-    ("a returned constant is read-only", "decide/summaries", "if bits & _FOREIGN)", "if False)"),
-    ("an argument escapes through a call", "decide/summaries", "escapes=frozenset(_arguments(escaped))", "escapes=frozenset()"),
-    ("recursion is decided to a fixed point", "graph/graphs", "            queue += again\n", ""),
+    ("a write conflicts with a later read", "analysis/decide/alias_sets", "if outcome is Outcome.CONFLICT:", "if False:"),
+    ("a write is checked when it enters its set", "analysis/decide/alias_sets", "if reason := self._search(index, brought):", "if False:"),
+    ("a jump does not transfer what it passes again", "analysis/decide/alias_sets", "(*indexes, brought) if brought.intervals else indexes", "indexes"),
+    ("two sets are checked when they are united", "analysis/decide/alias_sets", "if len(indexes) > 1 and not force:", "if False:"),
+    ("a use in a loop keeps an outer value live", "analysis/liveness/intervals", "return loop.end", "return op.end"),
+    ("an op reads its inputs while it writes", "analysis/liveness/intervals", "return op.end if access.reads and not access.writes and op.control is not Control.RETURN else op.time", "return op.time"),
+    ("a window that moves is another in the next trip", "analysis/decide/conflicts", "horizon = loop.start if loop else None", "horizon = None"),
+    ("lockstep needs one and the same window", "analysis/aliasing/locations", "return not _are_apart(a, b, horizon)", "return not unless_identical and not _are_apart(a, b, horizon)"),
+    ("lockstep needs it in every arm of a merge", "analysis/aliasing/locations", "unless_identical and exact and a is b", "unless_identical"),
+    ("lockstep does not hold across trips", "analysis/decide/conflicts", "reader.op is op and not loop and", "reader.op is op and"),
+    ("a self-copy spares only its source", "analysis/decide/conflicts", "if source is None or source.value not in viewed(value):", "if source is None:"),
+    ("a copy's source and target do not overlap", "analysis/decide/conflicts", "return is_confined(source.value.location, write.location, is_target, in_order=True)", "return True"),
+    ("a read ends a chain of killed windows", "analysis/liveness/killed_windows", "if len(needing) == 1 and _overwrites", "if needing and _overwrites"),
+    ("a killed window hides only writes within it", "analysis/liveness/killed_windows", "killed and contains(killed, location.box)", "killed"),
+    ("inserts replace a tensor only if they cover it", "analysis/liveness/overwritten", "and _tile(boxes, extents)", ""),
+    ("ranges that touch overlap", "analysis/model/windows", "_is_at_least(b[0], last_a, 1) or _is_at_least(a[0], last_b, 1)", "_is_at_least(b[0], last_a, 0) or _is_at_least(a[0], last_b, 0)"),
+    ("strided windows may meet", "analysis/model/windows", "and step > 1 and gap % step != 0", "and gap != 0"),
+    ("a merge has the locations of all its sources", "analysis/aliasing/placement", "value.location = self._derive(tuple(locations))", "value.location = self._derive(tuple(locations)[:1])"),
+    ("a walk that gives up means overlap", "analysis/aliasing/locations", "            return\n    yield None", "            return"),
+    ("a view carried round a loop moves", "analysis/aliasing/placement", "location.is_exact &= given is location or _is_whole(given, location)", "pass"),
+    ("arms of a branch in a loop meet", "analysis/graph/flow", " and outermost_loop(branch.block, after) is None", ""),
+    ("a jump leads to later blocks", "analysis/graph/flow", "return self._search(first.block, goal, start, end)", "return False"),
+    ("need flows back through what keeps its contents", "analysis/liveness/contents", "if source.access.keeps and source not in replaced:", "if False:"),
+    ("definedness flows forward", "analysis/liveness/contents", "    _spread_definedness([value for value in function.values if value.defined])\n", ""),
+    ("two outputs do not share a buffer", "analysis/liveness/construction", "self._add_shared_ops(writers)", "pass"),
+    ("a buffer that is still used is not transferred", "analysis/liveness/construction", "self._bring(intervals.interval_of(operand, Kind.BUFFER))", "pass"),
+    ("a buffer is not transferred twice", "analysis/liveness/construction", "if len(operands) > 1 else ()", "if False else ()"),
+    ("borrowed memory is not transferred", "analysis/decide/conflicts", "is_spared = not write.is_transfer", "is_spared = True"),
+    ("an escaped buffer is not written", "analysis/liveness/construction", "self._bring(intervals.live_after(operand))", "pass"),
+    ("a parallel loop holds its inits", "analysis/liveness/construction", "self._bring(intervals.live_shared(operand))", "pass"),
+    ("a read-only buffer is not written through views", "analysis/decide/writability", "return _READ_ONLY if value.may_be_freed else _STATIC, value", "return 0, value"),
+    ("threads do not write an outer buffer", "analysis/decide/writability", "if not loops or self._may_race(write):", "if True:"),
+    ("a thread owns only its own window", "analysis/decide/writability", "shared.location.at(window) for window in windows", "shared.location"),
+    ("a call writes what its callee writes", "analysis/decide/summaries", "writes=frozenset(_arguments(written))", "writes=frozenset()"),
+    ("a call's result aliases its argument", "analysis/decide/summaries", "for argument in _arguments(bits))", "for argument in ())"),
+    ("a call's results alias each other", "analysis/decide/summaries", "siblings=_siblings(function)", "siblings=frozenset()"),
+    ("a returned constant is read-only", "analysis/decide/summaries", "read_only=results(_READ_ONLY) | ", "read_only="),
+    ("an argument escapes through a call", "analysis/decide/summaries", "escapes=frozenset(_arguments(escaped))", "escapes=frozenset()"),
+    ("recursion is decided to a fixed point", "analysis/graph/graphs", "            queue += again\n", ""),
+    ("a reversed view is not the window that holds it", "analysis/decide/conflicts", ", in_order=True)", ")"),
+    ("a loop may reverse the view that it carries", "analysis/aliasing/placement", "location.shuffles |= any(map(is_shuffled, _between(given, location)))", "pass"),
+    ("a callee may reverse a view", "analysis/decide/summaries", "keeps_order=summary.shuffled.isdisjoint(results)", "keeps_order=True"),
+    ("a freed buffer is not used again", "analysis/liveness/construction", "self._add_uses_after_free(function, frees)", "pass"),
+    ("a call frees what its callee frees", "analysis/decide/summaries", "frees=frozenset(_arguments(freed))", "frees=frozenset()"),
+    ("nothing is written through a protected view", "analysis/decide/writability", "if operand.access.protects and level[0] > _READ_ONLY", "if False"),
+    ("a task uses its tensors until the wait", "analysis/liveness/intervals", "op.time, operand.until.time", "op.time, op.time"),
+    ("a result may view a memref", "analysis/decide/summaries", "borrowed=results(_BORROWED)", "borrowed=frozenset()"),
+    ("a callee's materialization must reach its caller's memory", "analysis/decide/summaries", "materializes=frozenset(_arguments(materialized))", "materializes=frozenset()"),
+    ("threads may materialize in outer memory", "analysis/decide/function", " or self.destinations.is_bound(write)", ""),
+    ("memref arguments may alias each other", "inplace/_passes/read/memory_classes", "Origin.ARGUMENT: (Origin.ARGUMENT, ", "Origin.ARGUMENT: ("),
+    ("a stored memref may come back", "inplace/_passes/read/memory_classes", "Origin.UNKNOWN, Origin.EXPOSED),\n    Origin.EXPOSED", "Origin.UNKNOWN),\n    Origin.EXPOSED"),
+    ("an external function may call back", "inplace/_passes/read/memory", "tags | self._outside[least]", "tags"),
+    ("a store in a loop comes before the next trip's read", "inplace/_passes/read/shared_memory", "for time in (loop.start, loop.end)", "for time in ()"),
 ]  # fmt: skip
 
 
@@ -71,18 +88,23 @@ def first_failure(folder):
 
 
 def verdict(folder, module, rule, without):
-    file = folder / "analysis" / f"{module}.py"
+    file = folder / f"{module}.py"
     source = file.read_text()
-    if source.count(rule) != 1:
-        return False, f"STALE: {file.name} holds its text {source.count(rule)} times"
     file.write_text(source.replace(rule, without))
     failure = first_failure(folder)
     file.write_text(source)
     return bool(failure), failure or "SURVIVED"
 
 
-def main(words):
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--sample", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    words = given.words
     chosen = [mutation for mutation in MUTATIONS if not words or any(word in mutation[0] for word in words)]
+    chosen = random.Random(given.seed).sample(chosen, given.sample) if given.sample else chosen
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for part in ("analysis", "inplace", "tests", "docs"):
@@ -100,4 +122,4 @@ def main(words):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from inplace._analysis.aliasing.locations import meetings
-from inplace._analysis.decide.conflicts import copied_operand
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Function, Link, Operand, Storage, Value
 
@@ -31,7 +30,7 @@ def equivalence_sets(function: Function) -> UnionFind[Value]:
         sources = value.sources
         if not sources or value.storage is not Storage.DERIVED:
             continue
-        if len(sources) == 1 and value.twin is None:
+        if len(sources) == 1 and value.tied_argument is None:
             if _passes_whole(sources[0]):
                 sets.unite(sources[0].value, value)
         elif any(source.op.time > value.time for source in sources):
@@ -57,7 +56,7 @@ def _join_sources(value: Value, sets: UnionFind[Value]) -> None:
 
 def is_self_copy(destination: Operand, sets: UnionFind[Value]) -> bool:
     """Is the source of this copy already the very elements that it would be copied to?"""
-    source = copied_operand(destination)
+    source = destination.copy_source
     if source is None or not source.in_place or not destination.in_place:
         return False
     leader, whole = sets.find(source.value), sets.find(destination.value)
@@ -83,4 +82,4 @@ def _have_one_shape(a: Value, b: Value) -> bool:
 
 def _is_unreshaped(a: Value, b: Value) -> bool:
     """Does one come from the other with no reshape between them? Their dynamic sizes may go by other names."""
-    return any(meeting and meeting[2] and meeting[0] is meeting[1] for meeting in meetings(a.place, b.place))
+    return any(meeting and meeting[2] and meeting[0] is meeting[1] for meeting in meetings(a.location, b.location))

@@ -1,66 +1,18 @@
-"""Where a value would lie if every operand were in place, and whether two such places can overlap.
-
-Going out of place moves a value to a buffer of its own and keeps its elements apart from each
-other. So values that overlap in memory have overlapping places, and values with one place are
-either the same elements or in different buffers.
-"""
+"""Can two locations overlap, and does one lie within another?"""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
-from inplace._analysis.model.windows import Shape, Window, are_disjoint, compose, is_ascending
+from inplace._analysis.model.location import Location
+from inplace._analysis.model.windows import are_disjoint, is_ascending
 
 MAX_DEPTH = 6  # windows of windows; a deeper one starts a new base
 MAX_STEPS = 64  # of one walk through merges; a longer one answers "they overlap"
-_serials = itertools.count()
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class Place:
-    """A base, or a window of another place. A base is a buffer of its own or lies in one of its sources."""
-
-    sources: tuple[Place, ...] = ()
-    is_exact: bool = False  # if it lies in a source, it is that source, index for index
-    shuffles: bool = False  # it may show the elements of its source in another order
-    is_anywhere: bool = False  # it may overlap any place at all
-    is_below_anywhere: bool = False  # it is such a base, or may lie in one
-    is_fresh: bool = False  # a new buffer each time it is defined
-    reshapes: Shape | None = None  # it is the whole of its one source, which has this shape
-    parent: Place | None = None
-    window: Window | None = None  # in the parent's coordinates
-    box: Window | None = None  # in the base's coordinates, if that is linear
-    depth: int = 0
-    base: Place = field(init=False)
-    serial: int = field(default_factory=_serials.__next__)  # greater than that of its sources
-    _children: dict[Window, Place] | None = None
-
-    def __post_init__(self) -> None:
-        self.base = self.parent.base if self.parent else self
-
-    def at(self, window: Window | None) -> Place:
-        """The place of a window of this one. Equal windows give the same object."""
-        if window is None:
-            return self
-        if self._children is None:
-            self._children = {}
-        child = self._children.get(window)
-        if child is None:
-            box = window if self.parent is None else self.box and compose(self.box, window)
-            child = self._children[window] = Place(parent=self, window=window, box=box, depth=self.depth + 1)
-        return child
-
-    def moved_to(self, source: Place) -> Place:
-        """The place that holds this one when its base lies in `source`."""
-        if not self.base.is_exact or self.parent is None:
-            return source
-        return self.parent.moved_to(source).at(self.window)
-
-
-def meetings(a: Place, b: Place) -> Iterator[tuple[Place, Place, bool] | None]:
-    """Each way in which the two can lie in one base: places there that hold them, and whether both are exact.
+def meetings(a: Location, b: Location) -> Iterator[tuple[Location, Location, bool] | None]:
+    """Each way in which the two can lie in one base: locations there that hold them, and whether both are exact.
 
     None stands for ways that are not known.
     """
@@ -84,7 +36,7 @@ def meetings(a: Place, b: Place) -> Iterator[tuple[Place, Place, bool] | None]:
     yield None
 
 
-def overlap(a: Place, b: Place, horizon: int | None = None, unless_identical: bool = False) -> bool:
+def overlap(a: Location, b: Location, horizon: int | None = None, unless_identical: bool = False) -> bool:
     """Can they share an element? See `are_disjoint` for `horizon`."""
     if a is b:
         return not unless_identical and (a.parent is None or not _are_apart(a, b, horizon))
@@ -99,7 +51,7 @@ def overlap(a: Place, b: Place, horizon: int | None = None, unless_identical: bo
     return False
 
 
-def _are_apart(a: Place, b: Place, horizon: int | None) -> bool:
+def _are_apart(a: Location, b: Location, horizon: int | None) -> bool:
     """Windows are in bounds, so it is enough that some window around one misses some window around the other."""
     while a.parent is not None:
         other = b
@@ -111,32 +63,34 @@ def _are_apart(a: Place, b: Place, horizon: int | None) -> bool:
     return False
 
 
-def may_share_buffer(a: Place, b: Place) -> bool:
+def may_share_buffer(a: Location, b: Location) -> bool:
     """Whatever their windows."""
     return any(True for _ in meetings(a, b))
 
 
-def is_shuffled(place: Place) -> bool:
+def is_shuffled(location: Location) -> bool:
     """May it show the elements of its parent or source in another order?"""
-    return place.shuffles or (place.window is not None and not is_ascending(place.window))
+    return location.shuffles or (location.window is not None and not is_ascending(location.window))
 
 
-def is_confined(place: Place, whole: Place | None, is_allowed: Callable[[Place], bool], in_order: bool = False) -> bool:
-    """Does `place` lie in places that `is_allowed` accepts? With `whole`, only what it shares with that counts."""
-    pending = [place]
+def is_confined(
+    location: Location, whole: Location | None, is_allowed: Callable[[Location], bool], in_order: bool = False
+) -> bool:
+    """Does `location` lie in others that `is_allowed` accepts? With `whole`, only what it shares with that counts."""
+    pending = [location]
     for _ in range(MAX_STEPS):
-        place = pending.pop()
-        if not is_allowed(place):
-            if in_order and is_shuffled(place):
-                if whole is None or overlap(place, whole):
+        location = pending.pop()
+        if not is_allowed(location):
+            if in_order and is_shuffled(location):
+                if whole is None or overlap(location, whole):
                     return False
-            elif place.parent is not None:
-                pending.append(place.parent)
-            elif place.is_anywhere or (whole and place is whole.base):
+            elif location.parent is not None:
+                pending.append(location.parent)
+            elif location.is_anywhere or (whole and location is whole.base):
                 return False
-            elif place.sources:
-                pending += place.sources
-            elif whole is None or overlap(place, whole):
+            elif location.sources:
+                pending += location.sources
+            elif whole is None or overlap(location, whole):
                 return False
         if not pending:
             return True

@@ -69,7 +69,7 @@ class Effects:
             self.uses[operand.value].append(operand)
             for tie in ties:
                 self.sources[tie.target].append(tie)
-        self.defined, self.needed, self.family = self._defined(), self._needed(), self._families()
+        self.defined, self.needed, self.alias_class = self._defined(), self._needed(), self._alias_classes()
 
     def _call(self, op: Op, summary: Summary) -> None:
         """Replaces all that the engine has concluded about the call."""
@@ -109,14 +109,16 @@ class Effects:
         kept = ((tie.target, tie.operand.value) for tie in self._all_ties() if self.access[tie.operand].keeps)
         return _reached(read, kept)
 
-    def _families(self) -> dict[Value, int]:
-        """Values of different families never share memory."""
+    def _alias_classes(self) -> dict[Value, int]:
+        """Values of different may-alias classes never share memory."""
         graph: nx.Graph[Value] = nx.Graph()
         graph.add_nodes_from(self.storage)
         graph.add_edges_from((a, b) for a, b in self.siblings)
         for operand, ties in self.ties.items():
             graph.add_edges_from((operand.value if operand.in_place else ties[0].target, tie.target) for tie in ties)
-        return {value: number for number, family in enumerate(nx.connected_components(graph)) for value in family}
+        return {
+            value: number for number, alias_class in enumerate(nx.connected_components(graph)) for value in alias_class
+        }
 
     def feeds(self, operand: Operand) -> bool:
         return any(tie.target in self.needed for tie in self.ties[operand])

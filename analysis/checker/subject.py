@@ -25,7 +25,7 @@ class Subject:
 
     def may_meet(self, a: Value, b: Value) -> bool:
         """Can two values that are in scope at once share a buffer?"""
-        return self.effects.family[a] == self.effects.family[b] and self.meeting.is_reachable((a, b))
+        return self.effects.alias_class[a] == self.effects.alias_class[b] and self.meeting.is_reachable((a, b))
 
     def meet(self, w: Walker, a: Spot, b: Spot, path: Path) -> Iterator[tuple[Spot, Path]]:
         """Every way in which the two are one cell."""

@@ -37,7 +37,7 @@ def summarize(s: Subject) -> Summary:
     written = [operand.value for operand, access in effects.access.items() if operand.in_place and access.writes]
     freed = [operand.value for operand, access in effects.access.items() if operand.in_place and access.frees]
     escaped = [use.value for use, access in effects.access.items() if use.in_place and access.escapes and not use.until]
-    exposed = {effects.family[value] for value in escaped}
+    exposed = {effects.alias_class[value] for value in escaped}
     ties, own, read_only, static, borrowed, shuffled = set(), set(), set(), set(), set(), set()
     returns = [[operand for operand in op.operands if operand.index >= 0] for op in function.returns]
     for operand in (operand for returned in returns for operand in returned):
@@ -52,7 +52,7 @@ def summarize(s: Subject) -> Summary:
                 ties.add((operand.index, arguments[value], link))
             elif effects.may_own(value):
                 own.add(operand.index)
-                if effects.is_memory(value) or effects.family[value] in exposed:
+                if effects.is_memory(value) or effects.alias_class[value] in exposed:
                     read_only.add(operand.index)
                 if effects.is_static(value):
                     static.add(operand.index)

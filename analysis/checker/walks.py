@@ -183,8 +183,8 @@ class Walker:
 
     def _keeps_order(self, value: Value) -> bool:
         """Does no view shuffle the elements of this value's buffer, on any round of a loop?"""
-        family, ties = self._effects.family, self._effects.ties.values()
-        return all(tie.is_in_order for some in ties for tie in some if family[tie.target] == family[value])
+        alias_class, ties = self._effects.alias_class, self._effects.ties.values()
+        return all(tie.is_in_order for some in ties for tie in some if alias_class[tie.target] == alias_class[value])
 
     def _settle(self, last: Spot, spots: Spots, path: Path, history: _History) -> tuple[Spots, Path, _History] | None:
         """End walks around loops: None if all that can follow was open to the last visit here already.

@@ -11,6 +11,7 @@ from inplace._analysis.graph.graphs import Graph, components, fixed_point
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
 from inplace._analysis.model.program import Function, Program
+from inplace._analysis.model.summary import Summary
 
 
 def analyze(program: Program, settings: Settings) -> None:
@@ -26,7 +27,8 @@ def analyze(program: Program, settings: Settings) -> None:
         elif members:
             members[0].summary = _decide(members[0], settings, prover)
         for function in group:
-            settings.on_decided(function)
+            if settings.constraints:
+                settings.constraints.conclude(function)
 
 
 def _prover() -> Prover:
@@ -35,7 +37,7 @@ def _prover() -> Prover:
     return ArithmeticProver()
 
 
-def _decide(function: Function, settings: Settings, prover: Prover | None) -> summaries.Summary:
+def _decide(function: Function, settings: Settings, prover: Prover | None) -> Summary:
     for call in function.calls:
         if call.callee:
             summaries.apply(call.callee.summary, call)
@@ -57,5 +59,5 @@ def _decide_recursive(
         return function.summary != before
 
     for function in members:
-        function.summary = summaries.Summary()
+        function.summary = Summary()
     fixed_point(members, calls, grows)

@@ -11,12 +11,12 @@ from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
 from inplace._analysis.decide.destinations import Destinations
 from inplace._analysis.decide.ordering import cost, orders
 from inplace._analysis.decide.settings import Settings
-from inplace._analysis.decide.writability import Permissions
+from inplace._analysis.decide.writability import Writability
 from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.liveness import intervals
-from inplace._analysis.liveness.construction import Schedule
-from inplace._analysis.model.program import Function, Operand, Pin, Storage
-from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly, Reason
+from inplace._analysis.liveness.construction import LiveIntervals
+from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
+from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly
 
 _COPY_BEFORE_WRITE = Imposed("option", "every write gets a fresh buffer, as the options ask")
 _ANNOTATED = Imposed("annotation", "the input's annotation says so")
@@ -31,42 +31,42 @@ def decide(function: Function, settings: Settings, prover: Prover | None) -> Non
         settled = {o: _ANNOTATED for o in function.operands if o in settings.given and has_choice(o)}
         _record(function, settled, {})
         Placement(function, settled.__contains__)
-        vetoes = settings.vetoes(function)
+        violations = settings.violations(function)
     else:
         if settings.copy_before_write(function):
             ways = Destinations(function).ways
             writes = (o for o in function.operands if o.access.writes and o.access.pin is Pin.FREE and o not in ways)
             settled = dict.fromkeys(writes, _COPY_BEFORE_WRITE)
-        vetoes = _improve(_Attempt(function, settings, prover, settled), prover)
-    for operand, reason in vetoes.items():
+        violations = _improve(_Attempt(function, settings, prover, settled), prover)
+    for operand, reason in violations.items():
         operand.in_place, operand.reason = False, reason
 
 
 def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed]:
-    """Record the first attempt's decisions, or those of a second that learns from it. Gives their vetoes.
+    """Record the first attempt's decisions, or those of a second that learns from it. Gives what they violate.
 
     A buffer that turned out to be a fresh one cannot cause the conflicts that it was suspected of,
-    and a jump that could not hand its buffer over may be able to share it.
+    and a jump that could not transfer its buffer may be able to share it.
     """
     function, settings = first.function, first.settings
     refused, proofs = first.run()
-    vetoes = settings.vetoes(function)
+    violations = settings.violations(function)
     if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
-        return vetoes
-    fresh = {**vetoes, **_broken_chains(refused, first.placement.carries)}
-    shared = {jump for jump in refused.keys() & first.placement.hand_overs if not _is_lent(refused[jump])}
+        return violations
+    fresh = {**violations, **_broken_chains(refused, first.placement.loop_carried)}
+    shared = {jump for jump in refused.keys() & first.placement.transfers if not _is_borrowed(refused[jump])}
     if not fresh and not shared:
-        return vetoes
-    to_beat = _total([*refused, *vetoes])
+        return violations
+    to_beat = _total([*refused, *violations])
     again, _ = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
-    if _total([*again, *(vetoes := settings.vetoes(function))]) < to_beat:
-        return vetoes
+    if _total([*again, *(violations := settings.violations(function))]) < to_beat:
+        return violations
     _record(function, refused, proofs)
     Placement(function, first.settled.__contains__)
-    return settings.vetoes(function)
+    return settings.violations(function)
 
 
-def _is_lent(reason: Reason) -> bool:
+def _is_borrowed(reason: Reason) -> bool:
     return isinstance(reason, Conflict) and reason.read.value.storage is Storage.BORROWED
 
 
@@ -87,21 +87,21 @@ class _Attempt:
         self.settled = settled  # grows by the operands that no order could put in place
         self.conflicts = Conflicts(prover)
         self.destinations = Destinations(function)
-        self.placement = Placement(function, self._is_doomed, shared)
-        self.schedule = Schedule(function, self.placement, self.settled, self.conflicts)
+        self.placement = Placement(function, self._is_forced_out, shared)
+        self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
 
     def run(self) -> tuple[_Reasons, _Reasons]:
         """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
-        guarded = Permissions(self.function, self._may_race).at_stake()
-        contested = self.schedule.contested
+        guarded = Writability(self.function, self._may_race).at_stake()
+        contested = self.live.contested
         if not contested and not guarded:
             _record(self.function, self.settled, {})
             return self.settled, {}
         undecided = [
             operand
             for operand in self.function.operands
-            if (operand.value.family in contested or operand in guarded)
-            and (operand.targets or operand.access.writes or operand.access.escapes or operand in self.schedule.brings)
+            if (operand.value.alias_class in contested or operand in guarded)
+            and (operand.targets or operand.access.writes or operand.access.escapes or operand in self.live.brings)
             and operand not in self.settled
         ]
         tried: list[tuple[_Reasons, _Reasons]] = []
@@ -127,8 +127,8 @@ class _Attempt:
     def _follow(
         self, order: list[Operand], contested: Container[int], guarded: set[Operand]
     ) -> tuple[_Reasons, _Reasons]:
-        sets = AliasSets(self.schedule, self.conflicts)
-        permissions = Permissions(self.function, self._may_race)
+        sets = AliasSets(self.live, self.conflicts)
+        writability = Writability(self.function, self._may_race)
         for call in self.function.calls:
             for result in call.results:
                 if result.sibling:
@@ -137,20 +137,20 @@ class _Attempt:
         proofs: _Reasons = {}
         for operand in order:
             is_bound = operand.access.pin is Pin.ALWAYS
-            reason: Reason | None = permissions.objection(operand) if operand in guarded and not is_bound else None
-            if reason is None and operand.value.family in contested:
-                targets = () if operand in self.placement.hand_overs else operand.targets
+            reason: Reason | None = writability.objection(operand) if operand in guarded and not is_bound else None
+            if reason is None and operand.value.alias_class in contested:
+                targets = () if operand in self.placement.transfers else operand.targets
                 reason = sets.admit(operand, targets, force=is_bound)
                 if reason is None and sets.proof:
                     proofs[operand] = sets.proof
             if reason is not None:
                 refused[operand] = reason
             elif operand in guarded:
-                permissions.grant(operand)
+                writability.grant(operand)
         return refused, proofs
 
-    def _is_doomed(self, operand: Operand) -> bool:
-        """Is it out of place whatever else is? Knowing so early keeps its result's place apart from the old one."""
+    def _is_forced_out(self, operand: Operand) -> bool:
+        """Is it out of place whatever else is? Knowing so early keeps its result's location apart from the old one."""
         if operand in self.settled:
             return True
         value = operand.value
@@ -163,9 +163,9 @@ class _Attempt:
             return False
         time = operand.op.time + 1
         for use in (*value.uses[-_LAST_USES:], operand):
-            if not use.needs or intervals.end_of_need(use) < time or start_of_other_arm(use.op, time, value.time):
+            if not use.needs or intervals.end_of_interval(use) < time or start_of_other_arm(use.op, time, value.time):
                 continue
-            if self.conflicts.test(intervals.write_of(operand), intervals.need_of(use)) is Outcome.CONFLICT:
+            if self.conflicts.test(intervals.write_of(operand), intervals.interval_of(use)) is Outcome.CONFLICT:
                 self.settled[operand] = Conflict(operand, use)
                 return True
         return False
@@ -185,11 +185,11 @@ def _total(operands: Iterable[Operand]) -> tuple[int, int]:
     return sum(copied for copied, _ in costs), sum(allocated for _, allocated in costs)
 
 
-def _broken_chains(refused: _Reasons, carries: set[Operand]) -> _Reasons:
+def _broken_chains(refused: _Reasons, loop_carried: set[Operand]) -> _Reasons:
     """The refused operands between a loop's argument and a refused jump that was to carry it round."""
     found: _Reasons = {}
     seen: set[Operand] = set()
-    for jump in (operand for operand in refused if operand in carries):
+    for jump in (operand for operand in refused if operand in loop_carried):
         pending = list(jump.value.sources)
         while pending:
             operand = pending.pop()
@@ -197,6 +197,6 @@ def _broken_chains(refused: _Reasons, carries: set[Operand]) -> _Reasons:
                 seen.add(operand)
                 if operand not in refused:
                     pending += operand.value.sources
-                elif operand not in carries:
+                elif operand not in loop_carried:
                     found[operand] = refused[operand]
     return found

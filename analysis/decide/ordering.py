@@ -1,4 +1,4 @@
-"""The orders in which operands are offered a place. Every order is safe; they differ in cost."""
+"""The orders in which operands are tried in place. Every order is safe; they differ in cost."""
 
 from __future__ import annotations
 
@@ -30,21 +30,21 @@ def orders(
     if settings.shuffle_seed:
         yield [*bound, *first, *random.Random(settings.shuffle_seed).sample(rest, len(rest))]
         return
-    merges, others, carries = [], [], []
+    merges, others, loop_carried = [], [], []
     for operand in _traverse(rest, settings.heuristic):
         if operand.op.control not in (Control.JUMP, Control.LOOP):
             others.append(operand)
-        elif operand in placement.carries:
-            carries.append(operand)  # free once the loop's body is in place
+        elif operand in placement.loop_carried:
+            loop_carried.append(operand)  # free once the loop's body is in place
         elif _is_branch_merge(operand):
             merges.append(operand)  # one copy after a merge is cheaper than one in each arm
         else:
             others.append(operand)
     costliest = sorted(others, key=cost, reverse=True)
-    yield [*bound, *first, *merges, *costliest, *carries]
-    yield [*bound, *first, *merges, *others, *carries]
+    yield [*bound, *first, *merges, *costliest, *loop_carried]
+    yield [*bound, *first, *merges, *others, *loop_carried]
     if len(losers := copied()) > 1:  # together they may outweigh the operand that they lost to
-        yield [*bound, *first, *merges, *sorted(costliest, key=lambda operand: operand not in losers), *carries]
+        yield [*bound, *first, *merges, *sorted(costliest, key=lambda operand: operand not in losers), *loop_carried]
 
 
 def cost(operand: Operand) -> tuple[int, int]:
@@ -57,7 +57,7 @@ def _is_branch_merge(operand: Operand) -> bool:
     """Is it passed to a value that is not a loop's own to write?"""
     target = operand.targets[0]
     starts_loop = target.op is None and bool(target.block.loops) and target.block.loops[-1].start == target.time
-    return target.place.is_anywhere or not starts_loop
+    return target.location.is_anywhere or not starts_loop
 
 
 def _leading_to(operands: list[Operand], among: set[Operand]) -> list[Operand]:

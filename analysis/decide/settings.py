@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from inplace._analysis.model.program import Function, Operand
 from inplace._analysis.model.reasons import Imposed
 
 Heuristic: TypeAlias = Literal["bottom-up", "top-down", "bottom-up-from-terminators"]
+
+
+class Constraints(Protocol):
+    """What the ops ask of their buffers, such as a layout. It depends on the decisions, and they on it."""
+
+    def violations(self, function: Function) -> Mapping[Operand, Imposed]:
+        """The in-place operands whose buffers, as now decided, their ops cannot take. Callees are asked about first."""
+
+    def conclude(self, function: Function) -> None:
+        """The function's decisions are final."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +31,7 @@ class Settings:
     copy_before_write: Callable[[Function], bool] = lambda function: False
     # The operands that are out of place, if the decisions are given rather than made.
     given: Collection[Operand] | None = None
-    # In-place operands whose buffers, as now decided, their ops cannot take. Callees are asked about first.
-    vetoes: Callable[[Function], Mapping[Operand, Imposed]] = lambda function: {}
-    # Told of each function when its decisions are final.
-    on_decided: Callable[[Function], None] = lambda function: None
+    constraints: Constraints | None = None
+
+    def violations(self, function: Function) -> Mapping[Operand, Imposed]:
+        return self.constraints.violations(function) if self.constraints else {}

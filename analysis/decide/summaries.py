@@ -1,41 +1,20 @@
-"""What a function does to its arguments and gives as results, as its callers must know it."""
+"""Summarize a decided function, and apply a summary to a call."""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.aliasing.locations import overlap
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value
+from inplace._analysis.model.summary import Summary
 
 # What may be true of a value's buffer. Argument k has bit k + _FLAGS.
 _READ_ONLY, _STATIC, _BORROWED, _SHUFFLED = 1, 2, 4, 8
 _FLAGS = 4
 _UNUSED: tuple[Access, list[int]] = (Access(), [])
-_MAX_PAIRS = 8  # results of one alias set that are told apart by place
-
-
-class Summary(NamedTuple):
-    """Arguments and results go by their position in the signature. The default does nothing."""
-
-    reads: frozenset[int] = frozenset()
-    writes: frozenset[int] = frozenset()
-    escapes: frozenset[int] = frozenset()
-    aliases: frozenset[tuple[int, int]] = frozenset()  # (result, an argument that it may lie in)
-    siblings: frozenset[tuple[int, int]] = frozenset()  # two results that may share a buffer
-    read_only: frozenset[int] = frozenset()  # results
-    frees: frozenset[int] = frozenset()
-    materializes: frozenset[int] = frozenset()
-    static: frozenset[int] = frozenset()  # results that may not be freed either
-    borrowed: frozenset[int] = frozenset()  # results that may lie in the memory of a memref
-    shuffled: frozenset[int] = frozenset()  # results that may show an argument's elements in another order
-    equivalents: frozenset[tuple[int, int]] = frozenset()  # (result, the argument that it always is)
-
-    def join(self, other: Summary) -> Summary:
-        """A summary that allows what either does."""
-        return Summary._make(a | b for a, b in zip(self, other, strict=True))._replace(equivalents=frozenset())
+_MAX_PAIRS = 8  # results of one alias set that are told apart by location
 
 
 def summarize(function: Function) -> Summary:
@@ -167,7 +146,7 @@ def _siblings(function: Function) -> frozenset[tuple[int, int]]:
             if operand.in_place and operand.index >= 0:
                 group = groups.setdefault(sets.find(operand.value), [])
                 for earlier in group[: _MAX_PAIRS + 1]:
-                    if len(group) > _MAX_PAIRS or overlap(earlier.value.place, operand.value.place):
+                    if len(group) > _MAX_PAIRS or overlap(earlier.value.location, operand.value.location):
                         pairs.add((earlier.index, operand.index))
                 if len(group) > _MAX_PAIRS:
                     pairs.add((group[-1].index, operand.index))

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from inplace._analysis.aliasing.locations import Place, is_confined
+from inplace._analysis.aliasing.locations import is_confined
+from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Function, Op, Operand, Storage, Value
 from inplace._analysis.model.reasons import Race, ReadOnly
 from inplace._analysis.model.windows import contains
@@ -17,7 +18,7 @@ from inplace._analysis.model.windows import contains
 _STATIC, _READ_ONLY = -2, -1
 
 
-class Permissions:
+class Writability:
     def __init__(self, function: Function, may_race: Callable[[Operand], bool]) -> None:
         self._may_race = may_race
         self._levels: dict[Value, tuple[int, Value]] = {}
@@ -111,28 +112,29 @@ class Permissions:
         loops = write.op.block.parallel
         if not loops or self._may_race(write):
             return 0
-        place = write.value.place.at(write.window)
+        location = write.value.location.at(write.window)
         for floor in range(len(loops), 0, -1):
-            shared = _owner(place, loops[floor - 1])
+            shared = _owner(location, loops[floor - 1])
             if shared is None:
                 return floor
-            place = shared.place
+            location = shared.location
         return 0
 
 
-def _owner(place: Place, loop: Op) -> Value | None:
+def _owner(location: Location, loop: Op) -> Value | None:
     for region in loop.regions:
         for shared, windows in region.shares.items():
-            if _is_owned(place, [shared.place.at(window) for window in windows]):
+            if _is_owned(location, [shared.location.at(window) for window in windows]):
                 return shared
     return None
 
 
-def _is_owned(place: Place, owned: list[Place]) -> bool:
-    def is_inside(place: Place) -> bool:
+def _is_owned(location: Location, owned: list[Location]) -> bool:
+    def is_inside(location: Location) -> bool:
         return any(
-            place is mine or (place.base is mine.base and mine.box and place.box and contains(mine.box, place.box))
+            location is mine
+            or (location.base is mine.base and mine.box and location.box and contains(mine.box, location.box))
             for mine in owned
         )
 
-    return is_confined(place, None, is_inside)
+    return is_confined(location, None, is_inside)

@@ -41,7 +41,7 @@ def start_of_other_arm(op: Op, time: int, after: int) -> int | None:
     return None
 
 
-class Flow:
+class Reachability:
     def __init__(self) -> None:
         self._graphs: dict[Region, nx.DiGraph[Block]] = {}
         self._dominators: dict[Region, Dominators[Block]] = {}

@@ -10,14 +10,15 @@ from __future__ import annotations
 
 from itertools import islice
 
-from inplace._analysis.aliasing.locations import Place, is_confined
+from inplace._analysis.aliasing.locations import is_confined
+from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Operand
 from inplace._analysis.model.windows import Box, Window, contains, is_stable
 
-_MAX_SCAN = 8  # holes that a write is compared with; the others must equal its window
+_MAX_SCAN = 8  # killed windows that a write is compared with; the others must equal its window
 
 
-class Holes:
+class KilledWindows:
     def __init__(self) -> None:
         # A position counts from the end of the chain; a table holds the least position of each window.
         self._chains: dict[Operand, tuple[dict[Box, int], list[Window], int]] = {}
@@ -29,34 +30,34 @@ class Holes:
         _, windows, position = self._chain(operand)
         return list(islice((windows[k] for k in range(position, -1, -1)), count))
 
-    def is_own(self, written: Place, operand: Operand, horizon: int | None) -> bool:
+    def is_own(self, written: Location, operand: Operand, horizon: int | None) -> bool:
         """The commonest case of `hide`, which needs no table: the write is to the operand's own window."""
         window = written.window
-        if window is None or written.parent is not operand.value.place or operand.access.reads:
+        if window is None or written.parent is not operand.value.location or operand.access.reads:
             return False
         return window == operand.window and (horizon is None or is_stable(window, horizon))
 
-    def hide(self, written: Place, operand: Operand, horizon: int | None) -> bool:
-        """Is the part of the operand's value that is written within a hole?"""
+    def hide(self, written: Location, operand: Operand, horizon: int | None) -> bool:
+        """Is the part of the operand's value that is written within a killed window?"""
         if not _overwrites(operand):
             return False
         table, _, position = self._chain(operand)
-        whole = operand.value.place
+        whole = operand.value.location
 
-        def is_hole(place: Place) -> bool:
-            window = place.window
-            if window is None or place.base is not whole.base:
+        def is_killed(location: Location) -> bool:
+            window = location.window
+            if window is None or location.base is not whole.base:
                 return False
-            if place.parent is whole and table.get(window.box, position + 1) <= position:
+            if location.parent is whole and table.get(window.box, position + 1) <= position:
                 return horizon is None or is_stable(window, horizon)
-            holes = (
-                whole.at(hole).box
-                for hole in self.nearest(operand, _MAX_SCAN)
-                if horizon is None or is_stable(hole, horizon)
+            all_killed = (
+                whole.at(killed).box
+                for killed in self.nearest(operand, _MAX_SCAN)
+                if horizon is None or is_stable(killed, horizon)
             )
-            return place.box is not None and any(hole and contains(hole, place.box) for hole in holes)
+            return location.box is not None and any(killed and contains(killed, location.box) for killed in all_killed)
 
-        return is_confined(written, whole, is_hole)
+        return is_confined(written, whole, is_killed)
 
     def _chain(self, first: Operand) -> tuple[dict[Box, int], list[Window], int]:
         links = []

@@ -9,10 +9,7 @@ from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
-
-if TYPE_CHECKING:
-    from inplace._analysis.model.program import Block
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 # `s` and `u` read the arguments as signed and unsigned; `divs` rounds to zero; `mod` is never negative.
 Operator: TypeAlias = Literal[
@@ -29,7 +26,7 @@ _HALF = 1 << 63
 class Symbol:
     """An unknown that takes a new value each time `block` runs, or `operator` applied to `arguments`."""
 
-    block: Block | None = None
+    block: Any = None  # a Block; its ops hold symbols in turn
     operator: Operator | None = None
     arguments: tuple[Index, ...] = ()
     width: int = 64

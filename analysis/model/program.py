@@ -12,15 +12,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from inplace._analysis.model.index import Index, Symbol
+from inplace._analysis.model.location import Location
+from inplace._analysis.model.summary import Summary
 from inplace._analysis.model.windows import Shape, Window, is_ascending
-
-if TYPE_CHECKING:
-    from inplace._analysis.aliasing.locations import Place
-    from inplace._analysis.decide.summaries import Summary
-    from inplace._analysis.model.reasons import Reason
 
 UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
 _MAX_VIEWS = 16  # followed back from a value
@@ -83,6 +80,12 @@ class Control(Enum):
     CALL = auto()  # none: its operands' accesses and targets are derived from the callee's summary
 
 
+class Reason:
+    """Why an operand was decided as it was. `reasons.py` has the kinds."""
+
+    __slots__ = ()
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Value:
     shape: Shape | None  # None if unranked
@@ -95,7 +98,7 @@ class Value:
     type: Any = None
     uses: list[Operand] = field(default_factory=list)
     sources: list[Operand] = field(default_factory=list)  # the operands that have it as a target
-    twin: Value | None = None  # for a loop's result, the block argument whose last value it is
+    tied_argument: Value | None = None  # for a loop's result, the block argument whose last value it is
     allocated_in: Block | None = None  # for memory, the block that allocates it anew each time it runs
     may_be_freed: bool = False  # for a READ_ONLY value: it is no constant, so the program may free it
     # derived
@@ -103,8 +106,8 @@ class Value:
     time: int = 0
     needed: bool = False
     defined: bool = False
-    place: Place = None  # type: ignore[assignment]
-    family: int = 0
+    location: Location = None  # type: ignore[assignment]
+    alias_class: int = 0
 
     @property
     def is_memory(self) -> bool:
@@ -132,6 +135,11 @@ class Operand:
     @property
     def is_copied(self) -> bool:
         return self.needs and not self.in_place
+
+    @property
+    def copy_source(self) -> Operand | None:
+        """The operand whose elements this one's op writes to it."""
+        return next((operand for operand in self.op.operands if operand.index == self.access.copies), None)
 
     @property
     def shuffles(self) -> bool:

@@ -2,29 +2,32 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass
 
-from inplace._analysis.model.program import Op, Operand, Value
+from inplace._analysis.model.program import Op, Operand, Reason, Value
 
 
-class Conflict(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Conflict(Reason):
     """`write` would destroy elements of `read.value` that `read` still needs.
 
-    If `write` does not write, it hands its buffer to the next trip of a loop, which may.
+    If `write` does not write, it transfers its buffer to the next trip of a loop, which may.
     """
 
     write: Operand
     read: Operand
 
 
-class ReadOnly(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ReadOnly(Reason):
     """`write` would reach the read-only buffer of `value`."""
 
     write: Operand
     value: Value
 
 
-class Race(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Race(Reason):
     """Each iteration of `loop` would reach the one buffer of `value` through `write`."""
 
     write: Operand
@@ -32,14 +35,16 @@ class Race(NamedTuple):
     loop: Op
 
 
-class Proved(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Proved(Reason):
     """In place because arithmetic shows that `write` hits no element that `read` needs."""
 
     write: Operand
     read: Operand
 
 
-class Imposed(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Imposed(Reason):
     """Settled by something other than the search for conflicts."""
 
     kind: str
@@ -47,5 +52,3 @@ class Imposed(NamedTuple):
 
 
 GAVE_UP = Imposed("limit", "too many values are live in this buffer to compare them all with its writes")
-
-Reason: TypeAlias = Conflict | ReadOnly | Race | Proved | Imposed

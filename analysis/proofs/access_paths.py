@@ -5,17 +5,18 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TypeAlias
 
-from inplace._analysis.aliasing.locations import Place, meetings
+from inplace._analysis.aliasing.locations import meetings
+from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Value
 from inplace._analysis.model.windows import Shape
 from inplace._analysis.proofs.elements import SymbolicElement
 
-AccessPath: TypeAlias = tuple[Place, ...]  # each place is followed by its parent or by one of its sources
+AccessPath: TypeAlias = tuple[Location, ...]  # each location is followed by its parent or by one of its sources
 
 _MAX_ANCESTORS = 32
 
 
-def access_paths(a: Place, b: Place) -> list[tuple[AccessPath, AccessPath]] | None:
+def access_paths(a: Location, b: Location) -> list[tuple[AccessPath, AccessPath]] | None:
     """One path from each of the two, for each base that they may share. None if they may overlap in an unknown way."""
     if None in meetings(a, b):
         return None
@@ -32,17 +33,17 @@ def access_paths(a: Place, b: Place) -> list[tuple[AccessPath, AccessPath]] | No
     return found
 
 
-def shapes_behind(value: Value) -> dict[Place, Shape]:
+def shapes_behind(value: Value) -> dict[Location, Shape]:
     """The shapes of the value and of the tensors that it comes from.
 
     Only the operands of defining ops are followed. They were computed before this value, so their sizes exist.
     """
-    shapes: dict[Place, Shape] = {}
+    shapes: dict[Location, Shape] = {}
     for _ in range(_MAX_ANCESTORS):
         if value.shape is not None:
-            shapes[value.place] = value.shape
+            shapes[value.location] = value.shape
         op = value.op or value.block.region.op
-        sources = (value.twin or value).sources[:2]
+        sources = (value.tied_argument or value).sources[:2]
         earlier = next((source.value for source in sources if source.op is op), None)
         if earlier is None:
             break
@@ -50,19 +51,19 @@ def shapes_behind(value: Value) -> dict[Place, Shape]:
     return shapes
 
 
-def follow(element: SymbolicElement, path: AccessPath, shapes: dict[Place, Shape]) -> None:
-    """Translate the element's coordinates from the first place of the path to the last."""
+def follow(element: SymbolicElement, path: AccessPath, shapes: dict[Location, Shape]) -> None:
+    """Translate the element's coordinates from the first location of the path to the last."""
     element.lie_in(shapes.get(path[0]))
-    for place, outer in pairwise(path):
-        if place.window is not None:
-            element.leave_window(place.window, shapes.get(outer))
+    for location, outer in pairwise(path):
+        if location.window is not None:
+            element.leave_window(location.window, shapes.get(outer))
             continue
-        if place.reshapes is not None:
+        if location.reshapes is not None:
             element.leave_reshape(shapes.get(outer))
-        elif not place.is_exact:
+        elif not location.is_exact:
             element.forget()
         element.lie_in(shapes.get(outer))
 
 
-def _to_base(place: Place) -> AccessPath:
-    return (place,) if place.parent is None else (place, *_to_base(place.parent))
+def _to_base(location: Location) -> AccessPath:
+    return (location,) if location.parent is None else (location, *_to_base(location.parent))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inplace._analysis.graph.block_order import graph_of
 from inplace._analysis.graph.graphs import Dominators
-from inplace._analysis.liveness.intervals import FOREVER, Need, Write
+from inplace._analysis.liveness.intervals import FOREVER, LiveInterval, Write
 from inplace._analysis.model.program import Block, Control, Loop, Op, Region
 from inplace._analysis.proofs.states import SymbolicState
 
@@ -21,15 +21,15 @@ class TripOrder(NamedTuple):
     horizon: int  # blocks that start before it do not run again between the two
 
 
-def orders(write: Write, need: Need) -> list[TripOrder]:
+def orders(write: Write, interval: LiveInterval) -> list[TripOrder]:
     """Each way in which the read can come after the write.
 
     A loop that also holds the value's definition does not count, since its next trip reads another value.
     """
-    reader, access = need.operand.op, need.operand.access
+    reader, access = interval.operand.op, interval.operand.access
     found, horizon = [], FOREVER
     for loop in write.operand.op.block.loops:
-        if loop.start > need.start:
+        if loop.start > interval.start:
             if loop not in reader.block.loops:
                 horizon = loop.start
                 break

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from itertools import product
 
-from inplace._analysis.liveness.intervals import Need, Write
+from inplace._analysis.liveness.intervals import LiveInterval, Write
 from inplace._analysis.model.program import Link, Operand
 from inplace._analysis.proofs.access_paths import AccessPath, access_paths, follow, shapes_behind
 from inplace._analysis.proofs.control import DominatingBlocks, TripOrder, assume_other_trip, orders
@@ -26,11 +26,11 @@ class ArithmeticProver:
     def __init__(self) -> None:
         self._dominators = DominatingBlocks()
 
-    def separates(self, write: Write, need: Need) -> bool:
-        pairs = access_paths(write.place, need.operand.value.place)
+    def separates(self, write: Write, interval: LiveInterval) -> bool:
+        pairs = access_paths(write.location, interval.operand.value.location)
         if pairs is None:
             return False
-        timings, uses = orders(write, need), use_chains(need.operand)
+        timings, uses = orders(write, interval), use_chains(interval.operand)
         if len(timings) * len(pairs) * len(uses) > _MAX_CASES:
             return False
         for order, paths, chain in product(timings, pairs, uses):
@@ -43,8 +43,10 @@ class ArithmeticProver:
 
     def _always_overlap(self, writer: Operand, paths: tuple[AccessPath, AccessPath], chain: UseChain) -> bool:
         """No proof exists if the write or the read covers the whole buffer, and no condition guards either."""
-        is_written_whole = all(place.window is None for place in paths[0])
-        is_needed_whole = all(place.window is None for place in paths[1]) and all(use.window is None for use in chain)
+        is_written_whole = all(location.window is None for location in paths[0])
+        is_needed_whole = all(location.window is None for location in paths[1]) and all(
+            use.window is None for use in chain
+        )
         if not (is_written_whole or is_needed_whole) or _are_in_lockstep(writer, chain[0]):
             return False
         return not any(block.guards for use in (writer, *chain) for block in self._dominators.of(use.op.block))

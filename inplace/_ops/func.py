@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inplace._analysis.decide.summaries import Summary
 from inplace._analysis.model.program import Access, Block, Control, Function, Link, Op, Operand, Storage, Value, use
+from inplace._analysis.model.summary import Summary
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of

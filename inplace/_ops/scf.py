@@ -89,7 +89,7 @@ def counted_loop(reader: Reader, op: Op, bounds: list[Index] | None) -> None:
         op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
     for argument in body.arguments:
         result = reader.result(op, argument.index - 1)
-        result.twin = argument
+        result.tied_argument = argument
         # A loop that may not run at all has its init as its result.
         reader.operand(op, first_init + result.index, PASS, targets=(argument,) if op.trips else (argument, result))
 
@@ -121,7 +121,10 @@ def yield_(reader: Reader, op: Op) -> None:
     if parent.name == "scf.while":
         receivers = [(argument.index, (argument,)) for argument in _entry(parent).arguments]
     else:
-        receivers = [(result.index, (result.twin, result) if result.twin else (result,)) for result in parent.results]
+        receivers = [
+            (result.index, (result.tied_argument, result) if result.tied_argument else (result,))
+            for result in parent.results
+        ]
     for index, targets in receivers:
         reader.operand(op, index, PASS, targets=targets)
 

@@ -61,7 +61,7 @@ def forall(reader: Reader, op: Op) -> None:
         assert init is not None
         argument.shape = init.shape
         result = reader.result(op, position, shape=init.shape)
-        result.twin = argument
+        result.tied_argument = argument
         region.shares[argument] = []
         reader.operand(op, first + position, PASS, targets=(argument, result))
         reader.afterwards.append(partial(_link_shared_uses, argument, result))

@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
-from inplace._analysis.decide.conflicts import copied_operand
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
 from inplace._ops.registry import Role, hints_of, traits_of
 
@@ -69,7 +68,7 @@ def _own_copies(function: Function) -> Iterator[Charge]:
     for operand in function.operands:
         op, source = operand.op, None
         if operand.access.copies is not None:
-            source = None if is_self_copy(operand, equivalents()) else copied_operand(operand)
+            source = None if is_self_copy(operand, equivalents()) else operand.copy_source
         elif hints_of(op.name).copies_operands:
             source = operand
         if source is not None and source.needs:

@@ -24,16 +24,16 @@ class Layouts:
         self.reader, self.options = reader, reader.options
         self.of: dict[Value, Layout] = {}
         self._results: dict[tuple[Function, int], Layout] = {}
-        self._vetoes: dict[Operand, Imposed] = {}
+        self._violations: dict[Operand, Imposed] = {}
 
-    def can_veto(self) -> bool:
+    def can_constrain(self) -> bool:
         options = self.options
         is_identity = options.function_boundary_type_conversion == "identity-layout-map"
         return self.reader.has_layout_demands or is_identity or options.use_encoding_for_memory_space
 
-    def infer(self, function: Function) -> dict[Operand, Imposed]:
+    def violations(self, function: Function) -> dict[Operand, Imposed]:
         """Fill in `of` for the function's values, and give the in-place operands that cannot be."""
-        self._function, self._vetoes = function, {}
+        self._function, self._violations = function, {}
         for value in function.values:
             self.of.pop(value, None)
         loop_arguments = []
@@ -48,8 +48,8 @@ class Layouts:
             if operand.in_place and operand.targets and len(operand.targets[0].sources) > 1:
                 target = operand.targets[0]
                 if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
-                    self._vetoes[operand] = _SPACE
-        return self._vetoes
+                    self._violations[operand] = _SPACE
+        return self._violations
 
     def _widen(self, values: list[Value]) -> None:
         """Let the layouts that jump back reach all that depends on them."""
@@ -65,23 +65,23 @@ class Layouts:
                         serial += 1
                         heappush(pending, (target.time, serial, target))
                 for result in value.block.region.op.results if value.op is None and value.block.region.op else ():
-                    if result.twin is value:
+                    if result.tied_argument is value:
                         serial += 1
                         heappush(pending, (result.time, serial, result))
 
     def given(self, operand: Operand) -> Layout:
         """The layout of the buffer that the op gets for this operand."""
         layout = self.of[operand.value]
-        if operand.in_place and operand not in self._vetoes:
+        if operand.in_place and operand not in self._violations:
             accepts = operand.op.model.accepts
             if accepts is None or operand.index < 0 or accepts(self, operand, layout):
                 return layout
-            self._vetoes[operand] = _STRIDED
+            self._violations[operand] = _STRIDED
         return Layout(space=layout.space)
 
     def _layout(self, value: Value) -> Layout:
-        if value.twin is not None:
-            return self.of[value.twin]
+        if value.tied_argument is not None:
+            return self.of[value.tied_argument]
         if value.op is not None and value.op.model.layout is not None:
             layout: Layout = value.op.model.layout(self, value)
             return layout

@@ -39,7 +39,9 @@ def escapes(s: Subject) -> Iterator[Question]:
     owner = Goal(s.flow, s.effects, lambda one: s.effects.may_own(one[0]), stops=lambda one: False)
     for escape, access in s.effects.access.items():
         for write in s.writes if access.escapes and escape.in_place else ():
-            if s.effects.family[write.value] == s.effects.family[escape.value] and _may_disturb(s, write, escape):
+            if s.effects.alias_class[write.value] == s.effects.alias_class[escape.value] and _may_disturb(
+                s, write, escape
+            ):
                 for kept in s.flow.ways((escape.op, END), (write.op, WRITE), None):
                     suspects = partial(_have_one_owner, s, owner, escape, write, kept)
                     yield Question(Harm.ESCAPED, write, escape.value, escape, suspects)

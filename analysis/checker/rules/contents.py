@@ -22,9 +22,9 @@ def losses(s: Subject) -> Iterator[Question]:
     """No write hits an element of a live value that is read later. Memory is not a value: views of it are."""
     writes: dict[int, dict[Point, list[Operand]]] = defaultdict(lambda: defaultdict(list))
     for write in (write for write in s.writes if not s.effects.access[write].frees):
-        writes[s.effects.family[write.value]][write.op, WRITE].append(write)
+        writes[s.effects.alias_class[write.value]][write.op, WRITE].append(write)
     for value in s.effects.storage:
-        if not s.effects.is_memory(value) and (at := writes.get(s.effects.family[value])):
+        if not s.effects.is_memory(value) and (at := writes.get(s.effects.alias_class[value])):
             uses = [use for use in s.effects.uses[value] if s.effects.needs(use)]
             live = s.flow.before(tuple(map(s.effects.last_point, uses)), definition(value))
             for write in (write for point in live for write in at.get(point, ())):

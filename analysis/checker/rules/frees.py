@@ -22,7 +22,7 @@ def uses_after_free(s: Subject) -> Iterator[Question]:
     touching = _touching(s) if frees else set()
     for free in frees:
         for value in s.effects.storage:
-            if s.effects.family[value] == s.effects.family[free.value] and not s.effects.is_memory(value):
+            if s.effects.alias_class[value] == s.effects.alias_class[free.value] and not s.effects.is_memory(value):
                 for use in touching.intersection(s.effects.uses[value]):
                     yield from _questions(s, free, value, use)
 

@@ -34,7 +34,7 @@ def races(s: Subject) -> Iterator[Question]:
         outside = Goal(s.flow, s.effects, partial(_is_outside, s, region))
         writes = [write for write in writes if outside.is_reachable((write.value,))]
         for a, b in combinations_with_replacement(writes if repeats(loop) else (), 2):
-            if s.effects.family[a.value] == s.effects.family[b.value]:
+            if s.effects.alias_class[a.value] == s.effects.alias_class[b.value]:
                 yield Question(Harm.RACE, a, a.value, b, partial(_both_write, s, region, outside, a, b))
         for shared in region.shares:
             if shared in s.effects.defined:
@@ -45,7 +45,7 @@ def _trespasses(s: Subject, loop: Op, shared: Value, writes: list[Operand]) -> I
     """A trip writes only its own windows of a shared tensor, and reads none of another's."""
     (init,) = s.effects.sources[shared]
     is_read_by_others = repeats(loop) and shared in s.effects.needed
-    is_kept = any(result.twin is shared and result in s.effects.needed for result in loop.results)
+    is_kept = any(result.tied_argument is shared and result in s.effects.needed for result in loop.results)
     for write in writes:
         if (is_kept or is_read_by_others) and s.may_meet(write.value, shared):
             yield Question(Harm.STRAY, write, shared, init.operand, partial(_strays, s, write, shared))

@@ -86,7 +86,7 @@ class Chains:
         hints = hints_of(op.name)
         if is_assembly(op) and not chain.starts:
             chain.starts.append(Start(op, None, len(chain.links)))
-        source = self._loop_init(op, value) if value.twin else _source(op, value)
+        source = self._loop_init(op, value) if value.tied_argument else _source(op, value)
         if source is None:
             return None
         if hints.inverse:
@@ -106,9 +106,9 @@ class Chains:
 
     def _loop_init(self, loop: Op, result: Value) -> Operand | None:
         """None if the loop may change the tensor's size, or asks for a layout."""
-        assert result.twin is not None
-        init = next(source for source in result.twin.sources if source.op is loop)
-        if any(use.op.model.accepts for use in result.twin.uses):
+        assert result.tied_argument is not None
+        init = next(source for source in result.tied_argument.sources if source.op is loop)
+        if any(use.op.model.accepts for use in result.tied_argument.uses):
             return None
         if result.type.is_static:
             return init

@@ -10,8 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from inplace._analysis.buffers.packing import Buffer
-from inplace._analysis.decide.conflicts import copied_operand
-from inplace._analysis.liveness.intervals import FOREVER, end_of_need
+from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
 from inplace._ops import unknown
 from inplace._passes.optimize.editor import Editor
@@ -76,7 +75,7 @@ class Lifetimes:
             self.origins[value] = self.origins[value.sources[0].value] if is_shown else value
         for operand in function.operands:
             origin = self.origins[operand.value]
-            end = max(end_of_need(operand), operand.op.end)
+            end = max(end_of_interval(operand), operand.op.end)
             self._last_users[origin] = operand.op
             if _is_condition(operand.op):
                 self._forwards[origin] += 1
@@ -91,7 +90,7 @@ class Lifetimes:
             ):
                 end = FOREVER
             self.ends[origin] = max(self.ends[origin], end)
-            if operand.window is None and (copied := operand.access.copies is not None and copied_operand(operand)):
+            if operand.window is None and (copied := operand.access.copies is not None and operand.copy_source):
                 self.ends[self.origins[copied.value]] = FOREVER  # the copy may turn out to be onto itself
 
     def _keep_for_pieces(self, function: Function) -> None:
@@ -99,12 +98,12 @@ class Lifetimes:
         in_slices: set[Value] = set()
         kept: dict[Value, int] = {}
         for value in function.values:
-            source = next((source for source in (value.twin or value).sources if source.op is value.op), None)
+            source = next((source for source in (value.tied_argument or value).sources if source.op is value.op), None)
             if source is None:
                 continue
             if source.access.link is Link.WINDOW or source.value in in_slices:
                 in_slices.add(value)
-            piece = copied_operand(source) if source.access.copies is not None else None
+            piece = source.copy_source if source.access.copies is not None else None
             end = self.ends[self.origins[piece.value]] if piece and piece.value in in_slices else 0
             if end := max(end, kept.get(source.value, 0)):
                 kept[value] = end
@@ -114,8 +113,8 @@ class Lifetimes:
         """`arguments` are donated to the function. The buffers of `kept` are not to be taken."""
         owned = self.owned
         for value in function.values:
-            if value.twin is not None:
-                is_owned = value.twin in owned
+            if value.tied_argument is not None:
+                is_owned = value.tied_argument in owned
             elif value.op is None:  # an iter_arg is owned if its init dies at the loop
                 inits = [source for source in value.sources if source.op.control is Control.LOOP]
                 is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)

@@ -58,8 +58,8 @@ class _Pool:
         for op in block.ops:
             self._collect(op.time)
             for result in op.results:
-                source = next((s for s in (result.twin or result).sources if s.op is op), None)
-                tied = source.value if source and (source.access.writes or result.twin) else result
+                source = next((s for s in (result.tied_argument or result).sources if s.op is op), None)
+                tied = source.value if source and (source.access.writes or result.tied_argument) else result
                 is_free = source is not None and editor.is_free_destination(source) and tied.block is block
                 if source and is_free and (dead := self._dead[shapes.key(tied)]):
                     tied = dead.pop()

@@ -15,8 +15,8 @@ class Shapes:
             if value.shape and not value.type.is_static and value.sources:
                 if value.op is None:
                     self._carry(value)
-                elif value.twin is not None and value.twin.shape:
-                    kept = zip(value.shape, value.twin.shape, strict=True)
+                elif value.tied_argument is not None and value.tied_argument.shape:
+                    kept = zip(value.shape, value.tied_argument.shape, strict=True)
                     self._same.update((size, self._same[inner]) for size, inner in kept if inner in self._same)
 
     def key(self, value: Value) -> Hashable:

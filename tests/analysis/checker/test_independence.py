@@ -20,14 +20,14 @@ _DERIVED = {
     "time",
     "end",
     "start",
-    "place",
+    "location",
     "reason",
     "loops",
     "weight",
     "parallel",
     "needed",
     "defined",
-    "family",
+    "alias_class",
 }
 
 

@@ -247,5 +247,5 @@ class Builder:
         """Go into the body, and give each argument with its result."""
         self.block = self._region(op)
         for init in inits:
-            self._result(op, init.shape[0]).twin = self._argument(self.block, init.shape[0])
-        return [(result.twin, result) for result in op.results]
+            self._result(op, init.shape[0]).tied_argument = self._argument(self.block, init.shape[0])
+        return [(result.tied_argument, result) for result in op.results]
