@@ -62,7 +62,7 @@ MUTATIONS = [
     ("a callee may reverse a view", "analysis/decide/summaries", "keeps_order=summary.shuffled.isdisjoint(results)", "keeps_order=True"),
     ("a freed buffer is not used again", "analysis/liveness/construction", "self._add_uses_after_free(function, frees)", "pass"),
     ("a call frees what its callee frees", "analysis/decide/summaries", "frees=frozenset(_arguments(freed))", "frees=frozenset()"),
-    ("nothing is written through a protected view", "analysis/decide/writability", "if operand.access.protects and level[0] > _READ_ONLY", "if False"),
+    ("nothing is written through a protected view", "analysis/decide/writability", "if operand in self._protecting and level[0] > _READ_ONLY", "if False"),
     ("a task uses its tensors until the wait", "analysis/liveness/intervals", "op.time, operand.until.time", "op.time, op.time"),
     ("a result may view a memref", "analysis/decide/summaries", "borrowed=results(_BORROWED)", "borrowed=frozenset()"),
     ("a callee's materialization must reach its caller's memory", "analysis/decide/summaries", "materializes=frozenset(_arguments(materialized))", "materializes=frozenset()"),

@@ -17,6 +17,9 @@ class Prover(Protocol):
     def separates(self, write: Write, interval: LiveInterval) -> bool:
         """Is it certain that no run of the write hits an element that a later run of the live interval asks for?"""
 
+    def has_distinct_elements(self, view: Operand) -> bool:
+        """Is it certain that no stride of the view's window is 0, where its size is more than 1?"""
+
 
 class Outcome(Enum):
     APART = auto()

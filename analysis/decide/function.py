@@ -86,13 +86,16 @@ class _Attempt:
         self.function, self.settings = function, settings
         self.settled = settled  # grows by the operands that no order could put in place
         self.conflicts = Conflicts(prover)
+        self.protecting = {operand for operand in function.operands if operand.access.protects}
+        if prover is not None:
+            self.protecting -= {view for view in self.protecting if view.window and prover.has_distinct_elements(view)}
         self.destinations = Destinations(function)
         self.placement = Placement(function, self._is_forced_out, shared)
         self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
 
     def run(self) -> tuple[_Reasons, _Reasons]:
         """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
-        guarded = Writability(self.function, self._may_race).at_stake()
+        guarded = Writability(self.function, self.protecting, self._may_race).at_stake()
         contested = self.live.contested
         if not contested and not guarded:
             _record(self.function, self.settled, {})
@@ -128,7 +131,7 @@ class _Attempt:
         self, order: list[Operand], contested: Container[int], guarded: set[Operand]
     ) -> tuple[_Reasons, _Reasons]:
         sets = AliasSets(self.live, self.conflicts)
-        writability = Writability(self.function, self._may_race)
+        writability = Writability(self.function, self.protecting, self._may_race)
         for call in self.function.calls:
             for result in call.results:
                 if result.sibling:

@@ -7,7 +7,7 @@ operands and floors backward, so an operand is refused exactly when it would joi
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from inplace._analysis.aliasing.locations import is_confined
 from inplace._analysis.model.location import Location
@@ -19,8 +19,8 @@ _STATIC, _READ_ONLY = -2, -1
 
 
 class Writability:
-    def __init__(self, function: Function, may_race: Callable[[Operand], bool]) -> None:
-        self._may_race = may_race
+    def __init__(self, function: Function, protecting: Set[Operand], may_race: Callable[[Operand], bool]) -> None:
+        self._protecting, self._may_race = protecting, may_race
         self._levels: dict[Value, tuple[int, Value]] = {}
         self._floors: dict[Value, tuple[int, Operand]] = {}
         self._inflow: dict[Value, list[Value]] = {}
@@ -30,7 +30,7 @@ class Writability:
     def at_stake(self) -> set[Operand]:
         """The writes that could be refused, and all the operands through which they could be."""
         exposed = {value for value in self._function.values if value.storage in (Storage.READ_ONLY, Storage.STATE)}
-        exposed.update(target for use in self._function.operands if use.access.protects for target in use.targets)
+        exposed.update(target for use in self._protecting for target in use.targets)
         if not exposed and not any(op.block.parallel for op in self._function.ops):
             return set()
         pending = list(exposed)
@@ -48,7 +48,7 @@ class Writability:
         while behind:
             for source in behind.pop().sources:
                 if source not in stake and (
-                    source.value in exposed or source.op.block.parallel or source.access.protects
+                    source.value in exposed or source.op.block.parallel or source in self._protecting
                 ):
                     stake.add(source)
                     behind.append(source.value)
@@ -92,7 +92,7 @@ class Writability:
 
     def _level_after(self, operand: Operand) -> tuple[int, Value]:
         level = self._level(operand.value)
-        return (_READ_ONLY, operand.targets[0]) if operand.access.protects and level[0] > _READ_ONLY else level
+        return (_READ_ONLY, operand.targets[0]) if operand in self._protecting and level[0] > _READ_ONLY else level
 
     def _level(self, value: Value) -> tuple[int, Value]:
         if value in self._levels:

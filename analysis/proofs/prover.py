@@ -14,7 +14,7 @@ from inplace._analysis.model.program import Link, Operand
 from inplace._analysis.proofs.access_paths import AccessPath, access_paths, follow, shapes_behind
 from inplace._analysis.proofs.control import DominatingBlocks, TripOrder, assume_other_trip, orders
 from inplace._analysis.proofs.elements import SymbolicElement
-from inplace._analysis.proofs.formula import Formula
+from inplace._analysis.proofs.formula import ONE, ZERO, Formula
 from inplace._analysis.proofs.solver import is_unsatisfiable
 from inplace._analysis.proofs.states import SymbolicState
 from inplace._analysis.proofs.use_chains import UseChain, use_chains
@@ -40,6 +40,17 @@ class ArithmeticProver:
             if not formula.is_false and not is_unsatisfiable(formula.query()):
                 return False
         return True
+
+    def has_distinct_elements(self, view: Operand) -> bool:
+        assert view.window is not None
+        f = Formula()
+        state = SymbolicState(f)
+        state.enter(self._dominators.of(view.op.block))
+        spans = zip(view.window.sizes, view.window.strides, strict=True)
+        f.assume(
+            f.any(f.choose(f.less(ONE, state(size)), f.equal(state(stride), ZERO), ZERO) for size, stride in spans)
+        )
+        return f.is_false or is_unsatisfiable(f.query())
 
     def _always_overlap(self, writer: Operand, paths: tuple[AccessPath, AccessPath], chain: UseChain) -> bool:
         """No proof exists if the write or the read covers the whole buffer, and no condition guards either."""
