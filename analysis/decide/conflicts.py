@@ -10,7 +10,7 @@ from inplace._analysis.graph.flow import Reachability, outermost_loop
 from inplace._analysis.liveness.intervals import Kind, LiveInterval, Write
 from inplace._analysis.liveness.killed_windows import KilledWindows
 from inplace._analysis.model.location import Location
-from inplace._analysis.model.program import Value, viewed, viewed_root
+from inplace._analysis.model.program import Operand, Value, viewed, viewed_root
 
 
 class Prover(Protocol):

@@ -46,10 +46,8 @@ class ArithmeticProver:
         f = Formula()
         state = SymbolicState(f)
         state.enter(self._dominators.of(view.op.block))
-        spans = zip(view.window.sizes, view.window.strides, strict=True)
-        f.assume(
-            f.any(f.choose(f.less(ONE, state(size)), f.equal(state(stride), ZERO), ZERO) for size, stride in spans)
-        )
+        spans = [(state(size), state(stride)) for size, stride in zip(*view.window.box[1:], strict=True)]
+        f.assume(f.any(f.negate(f.any([f.at_most(size, ONE), f.differ(stride, ZERO)])) for size, stride in spans))
         return f.is_false or is_unsatisfiable(f.query())
 
     def _always_overlap(self, writer: Operand, paths: tuple[AccessPath, AccessPath], chain: UseChain) -> bool:
