@@ -1,5 +1,6 @@
 """Runs many small programs with one start of each tool."""
 
+import re
 from collections.abc import Sequence
 
 from tests.support.execution import ExecutionError, Run, run_functions
@@ -10,6 +11,7 @@ from tests.support.tools import ToolError
 Outcome = Run | ExecutionError | ToolError
 
 _CPU_SECONDS = 2
+_MUTABLE_GLOBAL = re.compile(r'memref\.global ("\w+" )?@')
 
 
 def execute_batch(programs: Sequence[str]) -> list[list[Outcome]]:
@@ -20,9 +22,14 @@ def execute_batch(programs: Sequence[str]) -> list[list[Outcome]]:
     if not programs:
         return []
     orders = [(False, True) if has_parallel_loops(program) else (False,) for program in programs]
-    calls = [(f"main_p{number}", reverse) for number, both in enumerate(orders) for reverse in both]
+    copies, calls = [], []
+    for program, both in zip(programs, orders, strict=True):
+        for reverse in both:
+            if not reverse or _MUTABLE_GLOBAL.search(program):  # a second run must not see what the first stored
+                copies.append(program)
+            calls.append((f"main_p{len(copies) - 1}", reverse))
     try:
-        outcomes = iter(run_functions(lower(merge(programs)), calls, cpu_seconds=_CPU_SECONDS))
+        outcomes = iter(run_functions(lower(merge(copies)), calls, cpu_seconds=_CPU_SECONDS))
     except ToolError as error:
         if len(programs) == 1:
             return [[error]]

@@ -93,6 +93,16 @@ def test_a_bad_program_does_not_spoil_its_batch():
     assert forward.printed != backward.printed
 
 
+def test_each_order_starts_with_fresh_globals():
+    body = (
+        "%g = memref.get_global @state : memref<4xi32>\n"
+        + (PRINT + STORE).replace("%a", "%g")
+        + "scf.forall (%i) in (2) {}"
+    )
+    (runs,) = execute_batch(["memref.global @state : memref<4xi32> = dense<1>" + program(body)])
+    assert [run.printed for run in runs] == [["1"], ["1"]]
+
+
 def test_a_batch_stops_an_endless_loop():
     ((outcome,),) = execute_batch([program("cf.br ^spin\n^spin:\ncf.br ^spin\n^never:")])
     assert str(outcome) == "out of time"
