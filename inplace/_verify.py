@@ -12,10 +12,10 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.source import Input, Source, load, process
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Role, traits_of
 from inplace._options import Options, parse_options
 from inplace._passes.annotate import DECISIONS
 from inplace._pipeline import Run, working_on
+from inplace._registry import Role, traits_of
 
 if TYPE_CHECKING:
     from inplace._report.counterexample import Counterexample

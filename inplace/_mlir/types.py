@@ -205,3 +205,17 @@ def sliced(
         offset = plus(offset, times(start, stride))
     kept = (times(strides[dim], step) for dim, step in enumerate(steps) if dim not in dropped)
     return Layout(tuple(kept), offset, layout.space)
+
+
+def touches_tensors(handle: ir.Operation) -> bool:
+    operands, regions = handle.operands, handle.regions
+    types = [*handle.results.types, *(operands[k].type for k in range(len(operands)))]
+    for k in range(len(regions)):
+        for block in regions[k].blocks:
+            types += block.arguments.types
+    return any(is_tensor(type_) for type_ in types)
+
+
+def width_of(value: ir.Value) -> int:
+    """In bits, of an integer or an index."""
+    return int(getattr(value.type, "width", 64))

@@ -12,9 +12,11 @@ from inplace._analysis.model.program import Op
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._ops import scf, scf_parallel
+from inplace._ops.affine_integers import map_results
 from inplace._ops.forms import pass_on, regions_only
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, traits_of
+from inplace._ops.models import op
 from inplace._passes.read.reader import Reader
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint, traits_of
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
@@ -26,7 +28,8 @@ def _always_runs(loop: ir.Operation) -> bool:
     return bool(max(bound.value for bound in lower) < min(bound.value for bound in upper))
 
 
-describe(Traits(Role.MENTION, Purity.PURE), "affine.apply", "affine.min", "affine.max", "affine.linearize_index")
+describe(Traits(Role.MENTION, Purity.PURE, is_arithmetic=True), "affine.apply", "affine.min", "affine.max")
+describe(Traits(Role.MENTION, Purity.PURE), "affine.linearize_index")
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "affine.delinearize_index", "affine.prefetch")
 describe(_LOAD._replace(loads=True), "affine.load", "affine.vector_load")
 describe(_LOAD._replace(writes=(1,), stores=0), "affine.store", "affine.vector_store")
@@ -42,7 +45,7 @@ scf.yields_like_scf("affine.yield")
 def _evaluate(reader: Reader, affine_map: ir.AffineMap, operands: Iterator[ir.Value]) -> list[Index]:
     """The map's results. It takes its inputs from the next of `operands`."""
     inputs = [reader.index(operand) for operand in islice(operands, affine_map.n_inputs)]
-    return [reader.indices._affine(expr, inputs, affine_map.n_dims) for expr in affine_map.results]
+    return map_results(reader, affine_map, inputs)
 
 
 def _bounds(

@@ -9,20 +9,22 @@ from inplace._mlir import ir
 from inplace._mlir.types import Layout, is_tensor, memref_type
 from inplace._ops.forms import pass_on
 from inplace._ops.globals import Contents, contents_of, create_global
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import op
 from inplace._ops.tensor import in_space_of_operand
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, READ, Reader
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
 _DIVISIONS = ("divs", "divu", "ceildivs", "ceildivu", "floordivs", "rems", "remu")
 
-describe(Traits(Role.MENTION, Purity.PURE), "arith.*", "complex.*", "index.*", "math.*")
-describe(Traits(Role.CHOOSE, Purity.PURE), "arith.select")
+describe(Traits(Role.MENTION, Purity.PURE), "complex.*")
+describe(Traits(Role.MENTION, Purity.PURE, is_arithmetic=True), "arith.*", "index.*", "math.*")
+describe(Traits(Role.CHOOSE, Purity.PURE, is_arithmetic=True), "arith.select")
 describe(
-    Traits(Role.MENTION, Purity.MAY_TRAP),
+    Traits(Role.MENTION, Purity.MAY_TRAP, is_arithmetic=True),
     *(f"arith.{name}i" for name in _DIVISIONS),
     *(f"index.{name}" for name in _DIVISIONS),
     "math.ipowi",

@@ -8,17 +8,15 @@ from inplace._analysis.model.program import Access, Op, Operand, Pin, Storage, V
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, operands_of
 from inplace._mlir.types import Layout, fits, layout_of
-from inplace._ops import unknown
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import op
 from inplace._ops.tensor import allocate_if_used
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, Reader
 from inplace._passes.read.shared_memory import STORE
+from inplace._registry import Conversion, Hints, Purity, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
-
-MANUAL_DEALLOCATION = "bufferization.manual_deallocation"
 
 
 def _free_unless_retained(build: Builder, handle: ir.Operation) -> list[ir.Value]:
@@ -114,7 +112,7 @@ def _materialize(rewriter: Rewriter, op: Op) -> None:
     rewriter.replace(op, *[target] * len(op.results))
 
 
-@op("bufferization.to_tensor")
+@op("bufferization.to_tensor", converts=Conversion.TO_TENSOR)
 def to_tensor(reader: Reader, op: Op) -> None:
     """A view of the memref. Without `restrict` other tensors may share it, so it is not written even if `writable`."""
     reader.has_layout_demands = True
@@ -144,7 +142,7 @@ def _to_tensor(rewriter: Rewriter, op: Op) -> None:
         rewriter.buffers[result] = memref
     else:
         op.handle.operands[0] = rewriter.copy_as(result, memref, load.needs)
-    if any(operand.op.model is unknown.MODEL and operand.index >= 0 for operand in result.uses):
+    if any(operand.op.model.stays_on_tensors and operand.index >= 0 for operand in result.uses):
         rewriter.tensors.add(result)
         if "writable" in op.handle.attributes:  # what has been bufferized may still be reading it
             del op.handle.attributes["writable"]
@@ -152,7 +150,7 @@ def _to_tensor(rewriter: Rewriter, op: Op) -> None:
         rewriter.replace(op)
 
 
-@op("bufferization.to_buffer")
+@op("bufferization.to_buffer", converts=Conversion.TO_BUFFER)
 def to_buffer(reader: Reader, op: Op) -> None:
     reader.has_layout_demands = True
     memory, result = reader.memory, op.handle.result

@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from inplace._ops.registry import Purity, Role, Traits, describe
+from inplace._registry import Purity, Role, Traits, describe
 
-describe(Traits(Role.MODULE, Purity.PURE), "builtin.module")
+describe(Traits(Role.MODULE, Purity.PURE, never_on_tensors=True), "builtin.module")

@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial
 
 from inplace._analysis.model.index import Index
-from inplace._analysis.model.program import Block, Control, Op
+from inplace._analysis.model.program import Block, Control, Op, Region
 from inplace._mlir import ir
 from inplace._ops.forms import pass_on
-from inplace._ops.registry import Role, Traits, describe, op
+from inplace._ops.models import op
 from inplace._passes.read.reader import PASS, Reader
+from inplace._registry import Role, Traits, describe
 
 _JUMPS = ("cf.br", "cf.cond_br", "cf.switch")
 
@@ -52,10 +53,12 @@ def _are_all_jumps_bufferized(reader: Reader, handle: ir.Operation) -> bool:
     """A block argument becomes a buffer only if every jump of its region can pass one."""
     block = reader.blocks[handle.block]
     assert block is not None
-    if block.region not in reader.cache:
-        names = {_terminator(member) for member in block.region.blocks if member.successors}
-        reader.cache[block.region] = all(name in _JUMPS and reader.options._allows(name) for name in names)
-    return bool(reader.cache[block.region])
+    return reader.memo(_has_only_known_jumps, reader, block.region)
+
+
+def _has_only_known_jumps(reader: Reader, region: Region) -> bool:
+    names = {_terminator(block) for block in region.blocks if block.successors}
+    return all(name in _JUMPS and reader.options._allows(name) for name in names)
 
 
 def _terminator(block: Block) -> str:

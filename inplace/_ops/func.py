@@ -13,10 +13,11 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import Layout, fits, is_tensor
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.models import op
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.memory_classes import Origin
 from inplace._passes.read.reader import READ, Reader
+from inplace._registry import Purity, Role, Traits, describe
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -29,6 +30,23 @@ describe(Traits(Role.FUNCTION, Purity.PURE), "func.func")
 describe(Traits(Role.CALL), "func.call", "func.call_indirect")
 describe(Traits(Role.RETURN), "func.return")
 describe(Traits(Role.MENTION, Purity.PURE), "func.constant")
+
+
+class _SymbolTables:
+    """The functions that have been read. The block of a module stands for its table."""
+
+    def __init__(self) -> None:
+        self.functions: dict[tuple[Block, str], Function] = {}
+        self.holders: dict[Function, Block] = {}
+
+
+def has_boundaries(reader: Reader) -> bool:
+    """Function boundaries are bufferized only if the filters allow all the ops that make them."""
+    return reader.memo(_allows_boundaries, reader)
+
+
+def _allows_boundaries(reader: Reader) -> bool:
+    return all(map(reader.options._allows, ("func.func", "func.call", "func.return")))
 
 
 def _argument_attributes(handle: ir.Operation, index: int) -> ir.DictAttr | dict[str, ir.Attribute]:
@@ -48,9 +66,10 @@ def func(reader: Reader, op: Op) -> None:
     """A function whose boundary is not bufferized gets tensors that it may not write."""
     handle = op.handle
     function = reader.function(_name(handle), handle)
-    reader.cache[op.block, function.name] = op.callee = function
-    reader.cache[function] = op.block  # of the symbol table that it is in
-    is_bufferized = reader.has_boundaries
+    tables = reader.memo(_SymbolTables)
+    tables.functions[op.block, function.name] = op.callee = function
+    tables.holders[function] = op.block
+    is_bufferized = has_boundaries(reader)
     function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
     for argument in function.arguments:
         attributes = _argument_attributes(handle, argument.index)
@@ -67,7 +86,7 @@ def func(reader: Reader, op: Op) -> None:
 
 
 def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
-    return reader.has_boundaries
+    return has_boundaries(reader)
 
 
 def _declared_summary(reader: Reader, handle: ir.Operation) -> Summary:
@@ -105,7 +124,7 @@ def worst_summary(reader: Reader, inputs: Sequence[ir.Type], outputs: Sequence[i
 @func.buffer_form
 def _signature(rewriter: Rewriter, op: Op) -> None:
     handle, function, layouts = op.handle, op.callee, rewriter.layouts
-    if function is None or not rewriter.reader.has_boundaries:
+    if function is None or not has_boundaries(rewriter.reader):
         return
     signature = handle.attributes["function_type"].value
     inputs, results = signature.inputs, signature.results
@@ -153,10 +172,11 @@ def find(reader: Reader, op: Op, name: str) -> Function:
     """The function that `op` means by this name."""
     found: Function | None = None
     block: Block | None = op.block
+    tables = reader.memo(_SymbolTables)
     while found is None and block is not None:
         outer = block.region.op
-        found, block = reader.cache.get((block, name)), outer.block if outer else None
-    return found or reader.cache[reader.cache[reader.functions[op.block.region]], name]
+        found, block = tables.functions.get((block, name)), outer.block if outer else None
+    return found or tables.functions[tables.holders[reader.functions[op.block.region]], name]
 
 
 @op("func.return")

@@ -10,7 +10,7 @@ from inplace._mlir import ir
 from inplace._mlir.types import is_tensor
 from inplace._mlir.walk import nested_ops
 from inplace._ops import func
-from inplace._ops.registry import op
+from inplace._ops.models import op
 from inplace._passes.bufferize.rewriter import Rewriter
 from inplace._passes.read.reader import Reader
 
@@ -34,7 +34,7 @@ def _require_plain_layouts(reader: Reader, op: Op) -> None:
 
 @constant.only_if
 def _is_on_tensors(reader: Reader, handle: ir.Operation) -> bool:
-    return reader.has_boundaries and _holds_tensors(handle.result.type)
+    return func.has_boundaries(reader) and _holds_tensors(handle.result.type)
 
 
 @constant.buffer_form
@@ -76,7 +76,7 @@ def call_indirect(reader: Reader, op: Op) -> None:
 
 @call_indirect.only_if
 def _passes_tensors(reader: Reader, handle: ir.Operation) -> bool:
-    return reader.has_boundaries and _holds_tensors(handle.operands[0].type)
+    return func.has_boundaries(reader) and _holds_tensors(handle.operands[0].type)
 
 
 @call_indirect.buffer_form

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._ops.registry import Purity, Role, Token, Traits, describe, describe_token
+from inplace._registry import Purity, Role, Token, Traits, describe, describe_token
 
 describe(Traits(is_async=True), "gpu.*")
 describe(

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from inplace._analysis.model.program import Access, Op, Value, use
+from inplace._analysis.model.program import Access, Op, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
+from inplace._mlir.types import TensorType
 from inplace._mlir.walk import nested_ops
 from inplace._ops.forms import destination_style
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op, purity_of, traits_of
+from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint, purity_of, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -30,7 +32,7 @@ def _outputs(handle: ir.Operation) -> range:
 
 
 describe(Traits(Role.ACCESS, Purity.MAY_TRAP, writes=_outputs), "linalg.*")
-describe(Traits(Role.MENTION, Purity.PURE), "linalg.index", "linalg.yield")
+describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "linalg.index", "linalg.yield")
 
 
 @op("linalg.*")
@@ -40,14 +42,16 @@ def structured(reader: Reader, op: Op) -> None:
     first_output = len(values) - len(handle.results)
     arguments = handle.regions[0].blocks[0].arguments
     count, maps = len(arguments), _indexing_maps(reader, handle)
+    may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in values)
     for index, value in enumerate(values):
         if value is not None:
             is_read = index < count and next(arguments[index].uses, None) is not None
             if index < first_output:
-                use(op, index, value, _input(reader, maps[index], value) if is_read else SHAPE_ONLY)
+                use(op, index, value, reader.memo(_input, maps[index], value.type) if is_read else SHAPE_ONLY)
             else:
                 result = reader.result(op, index - first_output, shape=value.shape)
-                use(op, index, value, _output(reader, maps[index], is_read, value, values), None, (result,))
+                access = reader.memo(_output, maps[index], is_read, value.type, may_be_empty)
+                use(op, index, value, access, None, (result,))
 
 
 @structured.buffer_form
@@ -68,10 +72,14 @@ def _only_computes(handle: ir.Operation) -> bool:
 @structured.only_if
 def _is_structured(reader: Reader, handle: ir.Operation) -> bool:
     """An op without operands has no maps either, so only a "yes" holds for all ops of its name."""
-    key = ("is structured", handle.name)
-    if not reader.cache.get(key):
-        reader.cache[key] = len(handle.regions) == 1 and bool(_indexing_maps(reader, handle))
-    return bool(reader.cache[key])
+    known = reader.memo(_structured_names)
+    if handle.name not in known and len(handle.regions) == 1 and _indexing_maps(reader, handle):
+        known.add(handle.name)
+    return handle.name in known
+
+
+def _structured_names() -> set[str]:
+    return set()
 
 
 def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
@@ -82,45 +90,35 @@ def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
         maps = indexing_maps(handle)
         if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
             del attributes[_MEMO]
-    if maps not in reader.cache:
-        reader.cache[maps] = list(maps or ())
-    found: list[ir.Attribute] = reader.cache[maps]
-    return found
+    return [] if maps is None else reader.memo(_as_list, maps)
 
 
-def _lockstep(indexing_map: ir.Attribute, value: Value) -> str:
+def _as_list(maps: ir.ArrayAttr) -> list[ir.Attribute]:
+    return list(maps)
+
+
+def _lockstep(indexing_map: ir.Attribute, type_: TensorType) -> str:
     """A key that is equal for operands that each iteration accesses at one index. In a unit dimension that is 0."""
-    pairs = zip(indexing_map.value.results, value.type.dims, strict=True)
+    pairs = zip(indexing_map.value.results, type_.dims, strict=True)
     return str(["0" if size == 1 else str(expr) for expr, size in pairs])
 
 
-def _input(reader: Reader, indexing_map: ir.Attribute, value: Value) -> Access:
-    key = ("input", indexing_map, value.type)
-    if key not in reader.cache:
-        reader.cache[key] = READ._replace(lockstep=_lockstep(indexing_map, value))
-    access: Access = reader.cache[key]
-    return access
+def _input(indexing_map: ir.Attribute, type_: TensorType) -> Access:
+    return READ._replace(lockstep=_lockstep(indexing_map, type_))
 
 
-def _output(
-    reader: Reader, indexing_map: ir.Attribute, is_read: bool, output: Value, every: list[Value | None]
-) -> Access:
+def _output(indexing_map: ir.Attribute, is_read: bool, type_: TensorType, may_be_empty: bool) -> Access:
     """Through a permutation each element is written once. Any other map may skip elements, or repeat them."""
-    may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in every)
-    key = ("output", indexing_map, is_read, output.type, may_be_empty)
-    if key not in reader.cache:
-        affine_map = indexing_map.value
-        is_once = affine_map.is_permutation
-        is_whole = is_once or (not may_be_empty and _is_onto(affine_map, output))
-        lockstep = _lockstep(indexing_map, output) if is_once else None
-        reader.cache[key] = Access(is_read, True, keeps=not is_whole, overwrites=is_whole, lockstep=lockstep)
-    access: Access = reader.cache[key]
-    return access
+    affine_map = indexing_map.value
+    is_once = affine_map.is_permutation
+    is_whole = is_once or (not may_be_empty and _is_onto(affine_map, type_))
+    lockstep = _lockstep(indexing_map, type_) if is_once else None
+    return Access(is_read, True, keeps=not is_whole, overwrites=is_whole, lockstep=lockstep)
 
 
-def _is_onto(affine_map: ir.AffineMap, output: Value) -> bool:
+def _is_onto(affine_map: ir.AffineMap, output: TensorType) -> bool:
     """Does the map reach every element, given that no loop is empty?"""
-    long = [expr for expr, size in zip(affine_map.results, output.type.dims, strict=True) if size != 1]
+    long = [expr for expr, size in zip(affine_map.results, output.dims, strict=True) if size != 1]
     return all(isinstance(expr, ir.AffineDimExpr) for expr in long) and len({e.position for e in long}) == len(long)
 
 

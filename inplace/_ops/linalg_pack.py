@@ -8,7 +8,7 @@ from inplace._analysis.model.program import Op
 from inplace._mlir import ir
 from inplace._mlir.builder import Size, mixed_sizes
 from inplace._mlir.types import DYNAMIC
-from inplace._ops.registry import op
+from inplace._ops.models import op
 from inplace._passes.read.reader import OVERWRITE, READ, Reader
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._ops.registry import Traits, describe
+from inplace._registry import Traits, describe
 
 describe(Traits(loads=True), "llvm.*")
 describe(Traits(), "llvm.ptrtoint", "llvm.ptrtoaddr", "llvm.add", "llvm.sub", "llvm.and", "llvm.or", "llvm.select")

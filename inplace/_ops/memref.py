@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, constant_of, operands_of
 from inplace._mlir.types import Layout, is_memref
-from inplace._ops.registry import Purity, Role, Traits, describe
+from inplace._registry import Purity, Role, Traits, describe
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 

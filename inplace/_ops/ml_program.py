@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from inplace._analysis.model.program import Op, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.types import Layout, is_tensor
-from inplace._ops import unknown
+from inplace._mlir.types import Layout, is_tensor, touches_tensors
 from inplace._ops.globals import contents_of, create_global
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import op
 from inplace._passes.read.reader import PASS, READ, Reader
 from inplace._passes.read.shared_memory import STORE
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -100,4 +100,4 @@ def _global_store(rewriter: Rewriter, op: Op) -> None:
 
 
 for _model in (global_load_const, global_load, global_store):
-    _model.only_if(lambda reader, handle: unknown.touches_tensors(handle))
+    _model.only_if(lambda reader, handle: touches_tensors(handle))

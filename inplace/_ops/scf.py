@@ -6,10 +6,10 @@ from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Induction, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
-from inplace._ops import unknown
 from inplace._ops.forms import pass_on
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import op
 from inplace._passes.read.reader import PASS, Reader
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint
 
 
 def _always_runs(loop: ir.Operation) -> bool:
@@ -135,7 +135,7 @@ def _has_bufferized_parent(reader: Reader, handle: ir.Operation) -> bool:
     """What a parallel loop yields is reduced, and is no tensor."""
     block = reader.blocks[handle.block]
     parent = None if block is None else block.region.op
-    return parent is not None and parent.model is not unknown.MODEL and parent.control is not Control.PARALLEL
+    return parent is not None and not parent.model.stays_on_tensors and parent.control is not Control.PARALLEL
 
 
 def yields_like_scf(name: str) -> None:

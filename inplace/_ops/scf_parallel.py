@@ -12,17 +12,19 @@ from inplace._analysis.model.program import Control, Link, Op, Operand, Region, 
 from inplace._analysis.model.windows import contains
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
-from inplace._ops import unknown
+from inplace._mlir.types import touches_tensors
 from inplace._ops.forms import regions_only
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.models import op
 from inplace._ops.scf import induction, trip_count
 from inplace._passes.read.reader import PASS, Reader
+from inplace._registry import Purity, Role, Traits, describe
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
 describe(Traits(Role.PARALLEL, Purity.PURE), "scf.forall", "scf.parallel")
-describe(Traits(Role.YIELD, Purity.PURE), "scf.forall.in_parallel", "scf.reduce", "scf.reduce.return")
+describe(Traits(Role.YIELD, Purity.PURE), "scf.reduce", "scf.reduce.return")
+describe(Traits(Role.YIELD, Purity.PURE, never_on_tensors=True), "scf.forall.in_parallel")
 
 
 def iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region:
@@ -46,7 +48,7 @@ def parallel(reader: Reader, op: Op) -> None:
 
 @parallel.only_if
 def reduces_no_tensor(reader: Reader, handle: ir.Operation) -> bool:
-    return not unknown.touches_tensors(handle)
+    return not touches_tensors(handle)
 
 
 @op("scf.forall")

@@ -5,8 +5,9 @@ from __future__ import annotations
 from inplace._analysis.model.program import Op
 from inplace._ops import scf
 from inplace._ops.forms import pass_on
-from inplace._ops.registry import Purity, Role, Traits, describe, op
+from inplace._ops.models import op
 from inplace._passes.read.reader import Reader
+from inplace._registry import Purity, Role, Traits, describe
 
 describe(Traits(Role.BRANCH), "shape.assuming")  # its region relies on a check
 describe(Traits(Role.YIELD, Purity.PURE), "shape.assuming_yield")

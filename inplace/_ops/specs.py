@@ -14,7 +14,7 @@ from inplace._analysis.model.program import Access, Link, Op, Pin, Storage, Valu
 from inplace._errors import InplaceError
 from inplace._mlir.rebuilding import what_rebuilding_loses
 from inplace._mlir.types import Layout
-from inplace._ops.registry import Model
+from inplace._ops.models import OpModel
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, SHAPE_ONLY, Reader
 
@@ -62,7 +62,7 @@ class _File(_Strict):
     op: tuple[OpSpec, ...] = ()
 
 
-_registered: dict[str, Model] = {}
+_registered: dict[str, OpModel] = {}
 
 
 def register_op(spec: OpSpec) -> None:
@@ -70,7 +70,7 @@ def register_op(spec: OpSpec) -> None:
     _registered[spec.name] = _model(spec)
 
 
-def custom_models(files: Sequence[Path]) -> dict[str, Model]:
+def custom_models(files: Sequence[Path]) -> dict[str, OpModel]:
     return _registered | {spec.name: _model(spec) for file in files for spec in _load(file)}
 
 
@@ -87,8 +87,8 @@ def _load(file: Path) -> tuple[OpSpec, ...]:
         raise InplaceError(f"{file}: error: {error}") from None
 
 
-def _model(spec: OpSpec) -> Model:
-    return Model(partial(_effects, spec), partial(_form, spec), _layout)
+def _model(spec: OpSpec) -> OpModel:
+    return OpModel(partial(_effects, spec), partial(_form, spec), _layout)
 
 
 def _effects(spec: OpSpec, reader: Reader, op: Op) -> None:

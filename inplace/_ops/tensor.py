@@ -6,20 +6,24 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Op, Storage, Value
 from inplace._analysis.model.windows import element
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, attributes_of, constant_of, operands_of
 from inplace._mlir.types import Layout, is_tensor
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import integers, op
 from inplace._passes.layouts import Layouts
+from inplace._passes.read.merge_sizes import identify
 from inplace._passes.read.reader import MODIFY, READ, SHAPE_ONLY, UPDATE, Reader
+from inplace._registry import Hints, Purity, ReadInteger, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "tensor.*")  # an index or a size may be out of range
-describe(Traits(Role.MENTION, Purity.PURE), "tensor.rank", "tensor.yield")
+describe(Traits(Role.MENTION, Purity.PURE), "tensor.rank")
+describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "tensor.yield")
 
 
 @op("tensor.empty")
@@ -61,6 +65,15 @@ def _insert(rewriter: Rewriter, op: Op) -> None:
 def dim(reader: Reader, op: Op) -> None:
     reader.indices.definers[op.handle.result] = op.handle
     reader.operand(op, 0, SHAPE_ONLY)
+
+
+@integers("tensor.dim")
+def _size(reader: Reader, op: ir.Operation, result: ir.Value, read: ReadInteger) -> Index | None:
+    source, dim = reader.tensor(op.operands[0]), read(op.operands[1])
+    if not (source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape)):
+        return None
+    reader.afterwards.append(partial(identify, reader.values, source.shape[dim], dim))
+    return source.shape[dim]
 
 
 @dim.buffer_form

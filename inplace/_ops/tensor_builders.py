@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from inplace._analysis.model.program import Op, Storage, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of, static_sizes
-from inplace._ops.registry import Hints, Padding, Purity, hint, op, purity_of
+from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes, in_space_of_operand
 from inplace._passes.read.reader import READ, Reader
+from inplace._registry import Hints, Padding, Purity, hint, purity_of
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter

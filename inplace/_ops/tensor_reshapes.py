@@ -16,10 +16,11 @@ from inplace._mlir.types import (
     strides_of,
     times,
 )
-from inplace._ops.registry import Hints, hint, op
+from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, READ, RESHAPE, Reader
+from inplace._registry import Hints, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -50,11 +51,11 @@ def _reshape_form(rewriter: Rewriter, op: Op) -> None:
 
 
 def _groups(layouts: Layouts, op: Op) -> list[list[int]]:
-    attribute, cache = op.handle.attributes["reassociation"], layouts.reader.cache
-    if attribute not in cache:
-        cache[attribute] = [[dim.value for dim in group] for group in attribute]
-    groups: list[list[int]] = cache[attribute]
-    return groups
+    return layouts.reader.memo(_reassociation, op.handle.attributes["reassociation"])
+
+
+def _reassociation(attribute: ir.Attribute) -> list[list[int]]:
+    return [[dim.value for dim in group] for group in attribute]
 
 
 @op("tensor.expand_shape", form=_reshape_form)

@@ -21,10 +21,11 @@ from inplace._mlir.types import (
     statics,
     strides_of,
 )
-from inplace._ops.registry import Hints, hint, op
+from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import READ, RESHAPE, UPDATE, VIEW, Reader
+from inplace._registry import Hints, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter

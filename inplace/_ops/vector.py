@@ -12,9 +12,10 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, attributes_of, operands_of
 from inplace._mlir.types import Layout, Static, layout_of, memref_type, statics, strides_of
 from inplace._ops.forms import destination_style
-from inplace._ops.registry import Hints, Purity, Role, Traits, describe, hint, op
+from inplace._ops.models import op
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import MODIFY, PASS, READ, UPDATE, Reader
+from inplace._registry import Hints, Purity, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter

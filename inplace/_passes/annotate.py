@@ -25,7 +25,7 @@ class _Annotator:
     def __init__(self, reader: Reader, undo: _Undo | None) -> None:
         self.options, self.undo = reader.options, undo
         self.spellings: dict[tuple[Any, ...], ir.Attribute] = {}
-        self.has_boundaries = reader.has_boundaries
+        self.tensor_arguments = reader.tensor_arguments
         self.conflicts = self.read_only = 0
 
     def set(self, handle: ir.Operation, name: str, attribute: ir.Attribute) -> None:
@@ -38,7 +38,7 @@ class _Annotator:
         for op in function.ops:
             if op.operands:
                 self.decisions(op)
-        if function.arguments and self.has_boundaries:
+        if function.arguments and self.tensor_arguments.isdisjoint(function.arguments):
             self.signature(function)
         if self.options.print_conflicts:
             for operand in function.operands:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
-from inplace._ops.registry import Role, hints_of, traits_of
+from inplace._registry import Role, hints_of, traits_of
 
 
 class Charge(NamedTuple):

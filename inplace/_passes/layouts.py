@@ -9,7 +9,6 @@ from inplace._analysis.model.reasons import Imposed
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.types import Layout, TensorType, join, layout_of
-from inplace._ops import unknown
 from inplace._options import LayoutChoice
 from inplace._passes.read.memory_flow import is_private
 from inplace._passes.read.reader import Reader
@@ -162,7 +161,7 @@ class Layouts:
     def is_left_as_tensor(self, value: Value) -> bool:
         """Is it a result or a block argument of an op that is not bufferized?"""
         if value.op is not None:
-            return value.op.model is unknown.MODEL
+            return bool(value.op.model.stays_on_tensors)
         if value.storage is not Storage.READ_ONLY:
             return False
         region = value.block.region

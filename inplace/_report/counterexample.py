@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from inplace._analysis.checker.findings import Event, Finding, Harm, Note
 from inplace._analysis.model.index import Symbol
 from inplace._analysis.model.program import Block, Op, Operand
-from inplace._ops.registry import Role, traits_of
+from inplace._registry import Role, traits_of
 from inplace._report import words
 from inplace._report.listing import Listing
 from inplace._report.snippets import Label, Palette, printable, snippet

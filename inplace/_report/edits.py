@@ -11,10 +11,10 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import traits_of
 from inplace._passes.optimize.barriers import Barriers
 from inplace._passes.optimize.exposure import Exposure
 from inplace._passes.optimize.move_reads import late_readers, plan_hoist
+from inplace._registry import traits_of
 from inplace._report.listing import Listing
 
 _MAX_MOVED = 8  # more is no advice that anyone would follow

@@ -9,8 +9,8 @@ from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._analysis.model.summary import Summary
-from inplace._ops.registry import Role, traits_of
 from inplace._passes import costs
+from inplace._registry import Role, traits_of
 from inplace._report import words
 from inplace._report.listing import Listing
 from inplace._report.report import (

@@ -6,8 +6,8 @@ from collections import deque
 
 from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
-from inplace._ops.registry import Purity, traits_of
 from inplace._passes.costs import Charge
+from inplace._registry import Purity, traits_of
 from inplace._report.listing import Listing
 
 _CAUSES = {Conflict: "conflict", ReadOnly: "read-only", Race: "race", Proved: "proved", type(None): "free"}

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from inplace._ops import registry
+from inplace import _registry as registry
 
 
 def test_the_table_of_ops_lists_exactly_the_ops_that_have_a_model():

@@ -5,19 +5,17 @@ from __future__ import annotations
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
-from inplace._mlir.types import Layout, fits, is_tensor, layout_of, memref_type, statics
+from inplace._mlir.types import Layout, fits, is_tensor, layout_of, memref_type, statics, touches_tensors
 from inplace._mlir.walk import nested_ops
-from inplace._ops.bufferization import to_buffer, to_tensor
-from inplace._ops.registry import Role, find_model, traits_of
-from inplace._ops.unknown import touches_tensors
+from inplace._registry import Conversion, Role, find_model, traits_of
 
 
 def finalize(module: ir.Module, alignment: int) -> None:
     ops = nested_ops(module.operation)
-    to_tensors = {op.result: op for op in ops if find_model(op.name) is to_tensor}
-    to_buffers = [op for op in ops if find_model(op.name) is to_buffer]
+    to_tensors = {op.result: op for op in ops if _conversion(op) is Conversion.TO_TENSOR}
+    to_buffers = [op for op in ops if _conversion(op) is Conversion.TO_BUFFER]
     for op in ops:
-        if find_model(op.name) not in (to_tensor, to_buffer) and _is_on_tensors(op):
+        if _conversion(op) is None and _is_on_tensors(op):
             is_boundary = traits_of(op.name).role in (Role.FUNCTION, Role.CALL, Role.RETURN)
             way = "with --bufferize-function-boundaries" if is_boundary else "that allows it"
             raise InplaceError.at(op, f"'{op.name}' was not bufferized; run `inplace bufferize` {way}")
@@ -28,6 +26,11 @@ def finalize(module: ir.Module, alignment: int) -> None:
         op.erase()
     for op in to_tensors.values():
         op.erase()
+
+
+def _conversion(op: ir.Operation) -> Conversion | None:
+    model = find_model(op.name)
+    return model.converts if model else None
 
 
 def _is_on_tensors(op: ir.Operation) -> bool:

@@ -13,9 +13,9 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
-from inplace._ops import bufferization, unknown
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import KEEPS_CONTENTS, Reader
+from inplace._registry import Conversion
 
 
 def rewrite(reader: Reader, layouts: Layouts) -> None:
@@ -170,7 +170,7 @@ class Rewriter:
     def keep_as_tensor(self, value: Value) -> None:
         """Leave the value a tensor, and give it a buffer too if a bufferized op uses it."""
         self.tensors.add(value)
-        if all(operand.op.model is unknown.MODEL or _is_kept_to_buffer(operand) for operand in value.uses):
+        if all(operand.op.model.stays_on_tensors or _is_kept_to_buffer(operand) for operand in value.uses):
             return
         self._move_after(value)
         flags = ["read_only", *[KEEPS_CONTENTS] * self.reader.leaves_materializations]
@@ -200,4 +200,6 @@ class Rewriter:
 
 def _is_kept_to_buffer(operand: Operand) -> bool:
     """A to_buffer or a return takes the buffer of a tensor that stays by itself, in the layout that it wants."""
-    return operand.in_place and (operand.op.control is Control.RETURN or operand.op.model is bufferization.to_buffer)
+    return operand.in_place and (
+        operand.op.control is Control.RETURN or operand.op.model.converts is Conversion.TO_BUFFER
+    )

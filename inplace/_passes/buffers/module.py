@@ -8,9 +8,9 @@ from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.program import BufferFunction
 from inplace._mlir import ir
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Role, traits_of
 from inplace._passes.buffers.reading import Body
 from inplace._passes.buffers.sorts import Sorts
+from inplace._registry import Role, traits_of
 
 _FREES = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
 

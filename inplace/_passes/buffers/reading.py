@@ -20,9 +20,9 @@ from inplace._analysis.buffers.program import (
 from inplace._analysis.graph.graphs import Dominators
 from inplace._mlir import ir
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Role, traits_of
 from inplace._passes.buffers.rules import passed_operands, read_op
 from inplace._passes.buffers.sorts import AWAITABLE, REFERRING, Sort
+from inplace._registry import Role, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.buffers.module import BufferModule

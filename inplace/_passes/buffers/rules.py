@@ -10,10 +10,9 @@ from inplace._analysis.buffers.program import Escape, Step, StepKind, named_in
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import layout_of
-from inplace._ops.bufferization import MANUAL_DEALLOCATION
-from inplace._ops.registry import Role, Traits, traits_of
 from inplace._passes.buffers.sorts import REFERRING, Sort
 from inplace._passes.buffers.timing import awaited_result, read_timing
+from inplace._registry import Role, Traits, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.buffers.reading import BodyReader
@@ -41,7 +40,7 @@ def _rule(*roles: Role) -> Callable[[Rule], Rule]:
 
 
 def _is_manual(op: ir.Operation) -> bool:
-    return MANUAL_DEALLOCATION in op.attributes
+    return "bufferization.manual_deallocation" in op.attributes
 
 
 def _access(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from inplace._mlir import ir
 from inplace._mlir.types import is_memref, is_scalar
-from inplace._ops.registry import token_of
+from inplace._registry import token_of
 
 
 class Sort(Enum):

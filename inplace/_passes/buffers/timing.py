@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.buffers.program import FOREIGN, Step, Task
 from inplace._mlir import ir
-from inplace._ops.registry import Role, traits_of
+from inplace._registry import Role, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.buffers.reading import BodyReader

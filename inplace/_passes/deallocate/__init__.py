@@ -11,7 +11,6 @@ from inplace._analysis.buffers.calls import ModulePlan
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
-from inplace._ops.registry import token_of, traits_of
 from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.module import BufferModule
 from inplace._passes.buffers.reading import Body
@@ -19,6 +18,7 @@ from inplace._passes.deallocate.boundaries import Boundaries
 from inplace._passes.deallocate.escapes import describe_escapes
 from inplace._passes.deallocate.frees import insert_frees
 from inplace._passes.deallocate.hoisting import move_allocations
+from inplace._registry import token_of, traits_of
 
 
 @dataclass

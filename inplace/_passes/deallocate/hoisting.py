@@ -9,8 +9,8 @@ from inplace._analysis.buffers.program import Step, StepKind
 from inplace._mlir import ir
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Purity, Role, traits_of
 from inplace._passes.buffers.allocations import Allocations
+from inplace._registry import Purity, Role, traits_of
 
 
 def move_allocations(allocations: Allocations) -> None:

@@ -17,11 +17,11 @@ from inplace._analysis.model.program import Function, Op
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, Size, constant_of
 from inplace._mlir.motion import Position
-from inplace._ops.registry import Padding, hints_of
 from inplace._passes.optimize.barriers import TOP, may_trap
 from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import concat_axis
+from inplace._registry import Padding, hints_of
 
 _MAX_DEPTH = 4  # of windows in windows
 

@@ -20,12 +20,12 @@ from inplace._mlir.identity import address
 from inplace._mlir.motion import Mover, Position, used_values
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Purity, Role, hints_of, traits_of
 from inplace._passes.optimize.exposure import Exposure, Home, Outside
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.memory_classes import Origin
 from inplace._passes.read.memory_flow import EffectKind
 from inplace._passes.read.reader import Reader
+from inplace._registry import Purity, Role, hints_of, traits_of
 
 TOP: Position = ()  # before every op
 _MAX_ASKED = 64  # ops on memory, for one move; the next is taken to be in the way

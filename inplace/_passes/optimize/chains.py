@@ -13,14 +13,13 @@ from typing import NamedTuple
 from inplace._analysis.model.program import Control, Link, Op, Operand, Value
 from inplace._mlir import ir
 from inplace._mlir.motion import Position
-from inplace._ops import unknown
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.barriers import TOP
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.exposure import downstream
 from inplace._passes.optimize.lifetimes import Lifetimes
 from inplace._passes.optimize.patterns import is_empty, is_view
 from inplace._passes.optimize.shapes import Shapes
+from inplace._registry import hints_of
 
 NOTE = "into place: the value is computed where it is going"
 
@@ -81,7 +80,7 @@ class Chains:
 
     def _step_back(self, chain: Chain, value: Value) -> Operand | None:
         op = value.op
-        if op is None or op.block is not chain.last.op.block or op.model is unknown.MODEL:
+        if op is None or op.block is not chain.last.op.block or op.model.stays_on_tensors:
             return None
         hints = hints_of(op.name)
         if is_assembly(op) and not chain.starts:

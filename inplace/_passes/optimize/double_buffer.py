@@ -13,10 +13,10 @@ from collections.abc import Hashable
 from inplace._analysis.model.program import Block, Control, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import attributes_of, operands_of
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_empty
 from inplace._passes.optimize.shapes import Shapes
+from inplace._registry import hints_of
 
 _NOTE = "double buffer: the loop swaps two buffers instead of making one on each trip"
 _MAX_DEPTH = 4  # of the loops that one spare is passed round

@@ -9,13 +9,12 @@ from inplace._analysis.model.program import Function, Op, Operand, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, operands_of
 from inplace._mlir.types import is_tensor
-from inplace._ops import unknown
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.barriers import Barriers
 from inplace._passes.optimize.exposure import Exposure
 from inplace._passes.optimize.notes import Notes
 from inplace._passes.optimize.patterns import definer_hints, is_empty, is_overwritten
 from inplace._passes.read.reader import Reader
+from inplace._registry import hints_of
 
 
 class Editor:
@@ -32,7 +31,7 @@ class Editor:
 
     def ops(self) -> Iterator[Op]:
         ops = (op for function in self.functions for op in function.ops)
-        return (op for op in ops if op.model is not unknown.MODEL and op not in self.erased)
+        return (op for op in ops if not op.model.stays_on_tensors and op not in self.erased)
 
     def note(self, handle: ir.Operation, text: str) -> None:
         """Name the rewrite in the reasons of this op's decisions."""

@@ -13,8 +13,8 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
-from inplace._ops.registry import Role, traits_of
 from inplace._passes.read.reader import Reader
+from inplace._registry import Role, traits_of
 
 _FREEING = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
 

@@ -8,10 +8,10 @@ abc = concat(a, b, c)              abc = insert c into t1
 from __future__ import annotations
 
 from inplace._analysis.model.program import Op, Value
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.chains import suits_a_view
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import concat_axis
+from inplace._registry import hints_of
 
 _NOTE = "grow concat: it extends an earlier concat where that lies"
 

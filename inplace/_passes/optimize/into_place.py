@@ -13,12 +13,12 @@ from inplace._analysis.model.windows import are_disjoint
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, constant_of, operands_of
 from inplace._mlir.motion import Position
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.assemble import Assembler
 from inplace._passes.optimize.barriers import may_trap
 from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start, is_assembly
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_view
+from inplace._registry import hints_of
 
 _MAX_READERS = 32  # of a destination, looked at to see when it is free
 

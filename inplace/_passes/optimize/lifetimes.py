@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
-from inplace._ops import unknown
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_empty, is_view
 from inplace._passes.read.memory_flow import is_private
@@ -86,7 +85,7 @@ class Lifetimes:
                 is_merged
                 or operand.op.control is Control.RETURN
                 or operand.access.escapes
-                or operand.op.model is unknown.MODEL
+                or operand.op.model.stays_on_tensors
             ):
                 end = FOREVER
             self.ends[origin] = max(self.ends[origin], end)

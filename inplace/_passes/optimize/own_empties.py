@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from inplace._analysis.model.program import Op, Operand
-from inplace._ops import unknown
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_empty, is_overwritten, is_reshaped_empty
+from inplace._registry import hints_of
 
 _NOTE = "own empty: it no longer shares its tensor.empty"
 
@@ -14,7 +13,7 @@ _NOTE = "own empty: it no longer shares its tensor.empty"
 def give_own_empties(editor: Editor) -> None:
     for op in editor.ops():
         if op.results and (is_empty(empty := op.results[0]) or is_reshaped_empty(empty)):
-            uses = [use for use in empty.uses if use.op not in editor.erased and use.op.model is not unknown.MODEL]
+            uses = [use for use in empty.uses if use.op not in editor.erased and not use.op.model.stays_on_tensors]
             users = [use for use in uses if use.targets]
             if (len(users) == 1 and is_empty(empty)) or empty in editor.exposure.pinned:
                 continue

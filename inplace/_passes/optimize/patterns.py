@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from inplace._analysis.model.program import Control, Op, Operand, Pin, Storage, Value
-from inplace._ops import unknown
-from inplace._ops.registry import Hints, hints_of
+from inplace._registry import Hints, hints_of
 
 _NO_HINTS = Hints()
 
 
 def definer_hints(value: Value) -> Hints:
     """Of the op that defines the value, unless that op stays on tensors."""
-    return _NO_HINTS if value.op is None or value.op.model is unknown.MODEL else hints_of(value.op.name)
+    return _NO_HINTS if value.op is None or value.op.model.stays_on_tensors else hints_of(value.op.name)
 
 
 def is_view(operand: Operand) -> bool:
     """Does its one target just show the operand's elements?"""
     op = operand.op
-    is_plain = op.control is Control.PLAIN and op.model is not unknown.MODEL and not operand.access.writes
+    is_plain = op.control is Control.PLAIN and not op.model.stays_on_tensors and not operand.access.writes
     return is_plain and operand.index >= 0 and len(operand.targets) == 1 and len(operand.targets[0].sources) == 1
 
 

@@ -11,10 +11,9 @@ from inplace._analysis.aliasing.placement import reaching_writes
 from inplace._analysis.graph.flow import outermost_loop
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir import ir
-from inplace._ops import unknown
-from inplace._ops.registry import hints_of
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import definer_hints, is_empty, is_reshaped_empty, is_view
+from inplace._registry import hints_of
 
 _NOTE = "refill: it gets a fill of its own instead of a copy"
 _MAX_VIEWS = 8  # between a fill and its user
@@ -78,7 +77,7 @@ def _is_tiled(value: Value) -> bool:
 def _would_consume(use: Operand, written: set[Value]) -> bool:
     """Would it overwrite the value, or copy it?"""
     op = use.op
-    if not use.needs or use.access.pin is not Pin.FREE or use.index < 0 or op.model is unknown.MODEL:
+    if not use.needs or use.access.pin is not Pin.FREE or use.index < 0 or op.model.stays_on_tensors:
         return False
     hints = hints_of(op.name)
     if hints.concatenates or hints.pads or any(other.access.copies == use.index for other in op.operands[:2]):

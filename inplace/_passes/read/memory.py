@@ -11,9 +11,9 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.identity import address
 from inplace._mlir.types import is_memref, is_tensor
-from inplace._ops.registry import Role, traits_of
 from inplace._passes.read.memory_classes import Argument, Origin, Result, Tag, reach
 from inplace._passes.read.memory_flow import Effect, EffectKind, MemoryFlow, Scope, is_private
+from inplace._registry import Role, traits_of
 
 _PASSED_BACK = {Origin.EXPOSED, Origin.VIEWED}  # what a callee can do to the class of an argument
 

@@ -12,8 +12,8 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.identity import address
 from inplace._mlir.types import is_memref, is_scalar, is_tensor
-from inplace._ops.registry import Role, Traits, traits_of
 from inplace._passes.read.memory_classes import Argument, MemoryClasses, Origin, Result, Tag
+from inplace._registry import Role, Traits, traits_of
 
 _SYMBOL_PROPERTIES = ("callee", "global")  # the properties of an unregistered op cannot be listed
 

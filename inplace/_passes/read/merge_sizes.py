@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Link, Storage, Value
-
-if TYPE_CHECKING:
-    from inplace._passes.read.reader import Reader
+from inplace._mlir import ir
 
 _MAX_STEPS = 40
 
 
-def identify(reader: Reader, extent: Index, dim: int) -> None:
+def identify(values: Mapping[ir.Value, Value], extent: Index, dim: int) -> None:
     """If every tensor that reaches a merge, such as an iter_arg, has one size, define the merge's to be that."""
-    first = _merge_with(reader, extent, dim)
+    first = _merge_with(values, extent, dim)
     if first is None:
         return
     merges, origins = [first], []
@@ -24,7 +22,7 @@ def identify(reader: Reader, extent: Index, dim: int) -> None:
             shape = source.value.shape
             if shape is None or source.access.link is not Link.SAME or len(merges) > _MAX_STEPS:
                 return
-            if (further := _merge_with(reader, shape[dim], dim)) is None:
+            if (further := _merge_with(values, shape[dim], dim)) is None:
                 origins.append((shape[dim], source.value))
             elif further not in merges:
                 merges.append(further)
@@ -35,11 +33,11 @@ def identify(reader: Reader, extent: Index, dim: int) -> None:
         symbol.block, symbol.operator, symbol.arguments = None, "resize", (origins[0][0],)
 
 
-def _merge_with(reader: Reader, extent: Index, dim: int) -> Value | None:
+def _merge_with(values: Mapping[ir.Value, Value], extent: Index, dim: int) -> Value | None:
     """The merge of which this is the size in that dimension."""
     if isinstance(extent, int) or not (symbol := extent.terms[0][0]).is_extent:
         return None
-    value = reader.values.get(symbol.handle)
+    value = values.get(symbol.handle)
     if value is None or value.storage is not Storage.DERIVED or (value.shape or ())[dim : dim + 1] != (extent,):
         return None
     is_merge = value.sources and (value.op is None or value.op.control in (Control.BRANCH, Control.LOOP))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from functools import cached_property, partial
 from sys import intern
-from typing import Any
+from typing import Any, TypeAlias, TypeVar, TypeVarTuple, cast
 
 from inplace._analysis.graph.block_order import graph_of
 from inplace._analysis.graph.graphs import reverse_postorder
@@ -27,15 +27,24 @@ from inplace._analysis.model.program import (
 from inplace._analysis.model.windows import Shape, Window, covers
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.types import DYNAMIC, TensorType, is_tensor
+from inplace._mlir.types import DYNAMIC, TensorType, is_tensor, touches_tensors
 from inplace._mlir.walk import nested_ops
-from inplace._ops import unknown
-from inplace._ops.registry import Model, Role, find_model, traits_of
 from inplace._options import Options
+from inplace._passes.read.handles import keep_tensors
 from inplace._passes.read.indices import Indices
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.memory_classes import Tag
 from inplace._passes.read.shared_memory import SharedMemory, shares_memory
+from inplace._registry import (
+    Model,
+    ReadInteger,
+    Role,
+    find_model,
+    integer_rule_of,
+    stand_in_for,
+    traits_of,
+    unknown_model,
+)
 
 READ = Access(reads=True)
 PASS = Access(keeps=True)
@@ -49,36 +58,38 @@ RESHAPE = Access(keeps=True, link=Link.RESHAPE)
 # On a to_buffer that a partial run made to read a tensor's value, which a later materialization must not change.
 KEEPS_CONTENTS = "inplace.keeps_contents"
 
-_ALWAYS_MODELLED = ("bufferization.to_tensor", "bufferization.to_buffer")
-_NEVER_ON_TENSORS = ("linalg.yield", "linalg.index", "tensor.yield", "builtin.module", "scf.forall.in_parallel")
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+_Model: TypeAlias = Model["Reader", Any, Any]
 
 
 class _Plan(Enum):
     IGNORE = auto()
-    ARITHMETIC = auto()  # it works on tensors only if its result is one
+    ARITHMETIC = auto()
 
 
 class Reader:
-    def __init__(self, options: Options, custom: dict[str, Model]) -> None:
+    def __init__(self, options: Options, custom: dict[str, _Model]) -> None:
         self.options = options
         self.program = Program()
         self.values: dict[ir.Value, Value] = {}
         self.blocks: dict[ir.Block, Block | None] = {}  # None if it cannot be reached
         self.functions: dict[Region, Function] = {}  # by each of their regions
         self.unreachable: list[ir.Block] = []
-        self.indices = Indices(self)
+        self.indices = Indices(self.blocks, self._integer)
         self.index = self.indices.read
-        self.cache: dict[Any, Any] = {}  # for op models
+        self.waits: dict[int, Op] = {}  # the ops after which a task is over, by their addresses
         self.afterwards: list[Callable[[], None]] = []
         self.has_layout_demands = False
         self.has_repeating_views = False  # with a stride that may be 0
         self.address_taken: set[str] = set()  # functions on tensors that are used as values
         self.leaves_materializations = False  # the filters keep one on tensors
-        self.has_boundaries = all(map(options._allows, ("func.func", "func.call", "func.return")))
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
         self.shared: SharedMemory | None = None  # only where an op lets tensors and memrefs or globals meet
         self._custom = custom
-        self._plans: dict[str, Model | _Plan | None] = {}
+        self._unknown = unknown_model()
+        self._memo: dict[Hashable, object] = {}
+        self._plans: dict[str, _Model | _Plan | None] = {}
         self._types: dict[ir.Type, TensorType] = {}
         self._used_early: set[ir.Value] = set()
 
@@ -116,17 +127,17 @@ class Reader:
                     self.indices.definers[result] = handle
                 return
             plan = self.model(name)
-        if plan is None and not (unknown.touches_tensors(handle) or self._changes_memory(handle)):
+        if plan is None and not (touches_tensors(handle) or self._changes_memory(handle)):
             return
         block = self.blocks.get(handle.block) or self._open_block(handle)
         if block is None:
             return
         if plan is None or (plan.applies and not plan.applies(self, handle)):
-            if not unknown.touches_tensors(handle):
+            if not touches_tensors(handle):
                 if self._changes_memory(handle):
-                    block.ops.append(Op(intern(name), block, handle, unknown.MODEL))
+                    block.ops.append(Op(intern(name), block, handle, self._unknown))
                 return
-            plan = unknown.MODEL
+            plan = self._unknown
         op = Op(intern(name), block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
@@ -134,37 +145,41 @@ class Reader:
     def _changes_memory(self, handle: ir.Operation) -> bool:
         return self.shared is not None and self.shared.matters(handle)
 
-    def _plan(self, name: str) -> Model | _Plan | None:
-        if name in _NEVER_ON_TENSORS:
+    def _plan(self, name: str) -> _Model | _Plan | None:
+        traits = traits_of(name)
+        if traits.never_on_tensors:
             return _Plan.IGNORE
-        if name.partition(".")[0] in ("arith", "math", "index") or name in ("affine.apply", "affine.min", "affine.max"):
-            return _Plan.ARITHMETIC
-        return self.model(name)
+        return _Plan.ARITHMETIC if traits.is_arithmetic else self.model(name)
 
-    def model(self, name: str) -> Model | None:
+    def _integer(self, handle: ir.Operation, value: ir.Value, read: ReadInteger) -> Index | None:
+        rule = integer_rule_of(handle.name)
+        return rule(self, handle, value, read) if rule else None
+
+    def model(self, name: str) -> _Model | None:
         """The op's model, unless the filters leave it on tensors."""
         model = self._custom.get(name) or find_model(name)
-        is_allowed = model and (model.follows_parent or name in _ALWAYS_MODELLED or self.options._allows(name))
-        return model if is_allowed else unknown.stand_in(name)
+        is_allowed = model and (model.follows_parent or model.converts or self.options._allows(name))
+        return model if is_allowed else stand_in_for(name)
 
     def _open_block(self, handle: ir.Operation) -> Block | None:
         """The block of an op whose parent's regions did not matter until now."""
         if handle.block in self.blocks:
             return None
         parent = handle.parent
-        if parent.name == "builtin.module":
+        traits = traits_of(parent.name)
+        if traits.never_on_tensors and traits.role is Role.MODULE:
             self.function("<module>", parent)
         else:
             outer = self.blocks.get(parent.block) or self._open_block(parent)
             if outer is None:
                 return None
-            if parent.name == "scf.forall.in_parallel":  # its ops end each trip of the loop
+            if traits.never_on_tensors:  # a terminator, whose ops end the block that holds it
                 self.blocks[handle.block] = outer
             else:
                 if not outer.ops or outer.ops[-1].handle != parent:
-                    outer.ops.append(Op(parent.name, outer, parent, unknown.MODEL))
+                    outer.ops.append(Op(parent.name, outer, parent, self._unknown))
                 self.regions(outer.ops[-1])
-                self.afterwards.append(partial(unknown.keep_tensors, self, outer.ops[-1]))
+                self.afterwards.append(partial(keep_tensors, outer.ops[-1], self.waits))
         return self.blocks[handle.block]
 
     # Structure
@@ -301,10 +316,20 @@ class Reader:
         return tuple(self.index(next(remaining)) if number == DYNAMIC else number for number in numbers)
 
     def numbers(self, attribute: ir.Attribute) -> tuple[int, ...]:
-        found: tuple[int, ...] | None = self.cache.get(attribute)
-        if found is None:
-            found = self.cache[attribute] = tuple([attribute[k] for k in range(len(attribute))])
-        return found
+        return self.memo(_numbers, attribute)
+
+    def memo(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Call the function only once for these arguments. Given a class, this is its one instance for the module."""
+        key = (function, arguments)
+        try:
+            return cast(T, self._memo[key])
+        except KeyError:
+            found = self._memo[key] = function(*arguments)
+            return found
+
+
+def _numbers(attribute: ir.Attribute) -> tuple[int, ...]:
+    return tuple([attribute[k] for k in range(len(attribute))])
 
 
 def _extent(block: Block, tensor: ir.Value) -> Index:

@@ -20,10 +20,10 @@ from inplace._analysis.model.program import Access, Control, Function, Op, Pin, 
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import is_memref, is_tensor
-from inplace._ops.registry import Role, traits_of
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.memory_classes import Origin, Result, Tag, reach
 from inplace._passes.read.memory_flow import EffectKind
+from inplace._registry import Role, traits_of
 
 STORE = Access(writes=True, pin=Pin.ALWAYS)
 _FREE = STORE._replace(frees=True)

@@ -1,6 +1,7 @@
 """The table of ops. Built-in ops and users' own enter it the same way.
 
 Any op can have `Traits`, which hold on tensors and on memrefs alike. One that can be bufferized has a `Model` too.
+The passes ask here and name no op. The modules of `_ops` fill the table, each when its dialect is first asked about.
 """
 
 from __future__ import annotations
@@ -10,8 +11,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Op, Operand, Value
 from inplace._mlir.walk import nested_ops
 
@@ -19,20 +21,27 @@ if TYPE_CHECKING:
     from inplace._mlir import ir
     from inplace._mlir.builder import Box, Builder, Size
     from inplace._mlir.types import Layout
-    from inplace._passes.bufferize.rewriter import Rewriter
-    from inplace._passes.layouts import Layouts
-    from inplace._passes.read.reader import Reader
 
 T = TypeVar("T")
-Effects: TypeAlias = Callable[["Reader", Op], None]
-Form: TypeAlias = Callable[["Rewriter", Op], None]
-LayoutRule: TypeAlias = Callable[["Layouts", Value], "Layout"]
-Demand: TypeAlias = Callable[["Layouts", Operand, "Layout"], bool]
-Guard: TypeAlias = Callable[["Reader", "ir.Operation"], bool]
+# The passes that call a model. They import this module, so it is `_ops.models` that names their classes.
+ReaderT = TypeVar("ReaderT")
+RewriterT = TypeVar("RewriterT")
+LayoutsT = TypeVar("LayoutsT")
 
+Effects: TypeAlias = Callable[[ReaderT, Op], None]
+Form: TypeAlias = Callable[[RewriterT, Op], None]
+LayoutRule: TypeAlias = Callable[[LayoutsT, Value], "Layout"]
+Demand: TypeAlias = Callable[[LayoutsT, Operand, "Layout"], bool]
+Guard: TypeAlias = Callable[[ReaderT, "ir.Operation"], bool]
+ReadInteger: TypeAlias = Callable[["ir.Value"], Index]
+IntegerRule: TypeAlias = Callable[[ReaderT, "ir.Operation", "ir.Value", ReadInteger], Index | None]
+AnyModel: TypeAlias = "Model[Any, Any, Any]"
+
+_ANY_OP = "*"
 _DIALECTS = {
-    "affine": ["affine"],
-    "arith": ["arith"],
+    _ANY_OP: ["unknown"],
+    "affine": ["affine", "affine_integers"],
+    "arith": ["arith", "arith_integers"],
     "async": ["async_"],
     "builtin": ["builtin"],
     "bufferization": ["bufferization"],
@@ -40,18 +49,20 @@ _DIALECTS = {
     "complex": ["arith"],
     "func": ["func", "func_indirect"],
     "gpu": ["gpu"],
-    "index": ["arith"],
+    "index": ["arith", "arith_integers"],
     "linalg": ["linalg", "linalg_pack"],
     "llvm": ["llvm"],
     "math": ["arith"],
     "memref": ["memref"],
     "ml_program": ["ml_program"],
-    "scf": ["scf", "scf_parallel"],
+    "scf": ["scf", "scf_counters", "scf_parallel"],
     "shape": ["shape"],
     "tensor": ["tensor", "tensor_views", "tensor_reshapes", "tensor_builders"],
     "vector": ["vector"],
 }
-_MODELS: dict[str, Model] = {}
+_MODELS: dict[str, AnyModel] = {}
+_STAND_INS: dict[str | Role, AnyModel] = {}
+_INTEGER_RULES: dict[str, IntegerRule[Any]] = {}
 _TRAITS: dict[str, Traits] = {}
 _HINTS: dict[str, Hints] = {}
 _TOKENS: dict[str, Token] = {}
@@ -101,6 +112,8 @@ class Traits(NamedTuple):
     stores: int | None = None  # the operand that is stored as an element, which may itself be a memref
     is_async: bool = False  # its accesses may go on after it: until a wait for its token, if it gives one
     is_bridge: bool = False  # it makes a tensor and a memref or a global share memory
+    is_arithmetic: bool = False  # it works on tensors only if its first result is one
+    never_on_tensors: bool = False  # the program model leaves it out, though not the ops that it holds
     loads: bool = False  # a number or a memref that it gives was stored before, and is no alias of an operand
     joins_group: bool = False  # it adds a token to a group, its last operand
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
@@ -144,30 +157,39 @@ class Hints(NamedTuple):
     has_memory_space: Callable[[ir.Operation], bool] | None = None  # whether its result is outside the default space
 
 
+class Conversion(Enum):
+    """The ops that join what is bufferized to what is not. No filter leaves them out."""
+
+    TO_TENSOR = auto()
+    TO_BUFFER = auto()
+
+
 @dataclass(slots=True, eq=False)
-class Model:
+class Model(Generic[ReaderT, RewriterT, LayoutsT]):
     """All that is known about an op. The methods are decorators that add to it."""
 
-    effects: Effects
-    form: Form | None = None
-    layout: LayoutRule | None = None  # by default a result has the layout of its sources, or of a new buffer
-    accepts: Demand | None = None  # by default any layout will do
-    applies: Guard | None = None  # where it does not, the op has no model
+    effects: Effects[ReaderT]
+    form: Form[RewriterT] | None = None
+    layout: LayoutRule[LayoutsT] | None = None  # by default a result has the layout of its sources, or of a new buffer
+    accepts: Demand[LayoutsT] | None = None  # by default any layout will do
+    applies: Guard[ReaderT] | None = None  # where it does not, the op has no model
     follows_parent: bool = False  # it is bufferized exactly when the op that holds it is
+    stays_on_tensors: bool = False  # true only of `unknown_model()`
+    converts: Conversion | None = None
 
-    def buffer_form(self, form: Form) -> Form:
+    def buffer_form(self, form: Form[RewriterT]) -> Form[RewriterT]:
         self.form = form
         return form
 
-    def result_layout(self, rule: LayoutRule) -> LayoutRule:
+    def result_layout(self, rule: LayoutRule[LayoutsT]) -> LayoutRule[LayoutsT]:
         self.layout = rule
         return rule
 
-    def accepts_layout(self, rule: Demand) -> Demand:
+    def accepts_layout(self, rule: Demand[LayoutsT]) -> Demand[LayoutsT]:
         self.accepts = rule
         return rule
 
-    def only_if(self, guard: Guard) -> Guard:
+    def only_if(self, guard: Guard[ReaderT]) -> Guard[ReaderT]:
         self.applies = guard
         return guard
 
@@ -185,23 +207,38 @@ def hint(hints: Hints, *names: str) -> None:
     _HINTS.update(dict.fromkeys(names, hints))
 
 
-def op(
-    *names: str, form: Form | None = None, follows_parent: bool = False, traits: Traits | None = None
-) -> Callable[[Effects], Model]:
-    """Make the decorated function the effects of these ops on tensors."""
-    if traits is not None:
-        describe(traits, *names)
-
-    def register(effects: Effects) -> Model:
-        model = Model(effects, form, follows_parent=follows_parent)
-        _MODELS.update(dict.fromkeys(names, model))
-        return model
-
-    return register
+def add_model(model: AnyModel, *names: str) -> None:
+    _MODELS.update(dict.fromkeys(names, model))
 
 
-def find_model(name: str) -> Model | None:
+def add_stand_in(model: AnyModel, *ops: str | Role) -> None:
+    """For when these ops have no model, or the filters leave it out. `*` stands for any op on tensors."""
+    _STAND_INS.update(dict.fromkeys(ops, model))
+
+
+def add_integer_rule(rule: IntegerRule[Any], *names: str) -> None:
+    _INTEGER_RULES.update(dict.fromkeys(names, rule))
+
+
+def find_model(name: str) -> AnyModel | None:
     return _find(_MODELS, name)
+
+
+def stand_in_for(name: str) -> AnyModel | None:
+    """For an op without a model that matters even with no tensor in sight."""
+    _load(_ANY_OP)
+    return _STAND_INS.get(traits_of(name).role) or _STAND_INS.get(name)
+
+
+def unknown_model() -> AnyModel:
+    """The model of every op that stays on tensors."""
+    _load(_ANY_OP)
+    return _STAND_INS[_ANY_OP]
+
+
+@cache
+def integer_rule_of(name: str) -> IntegerRule[Any] | None:
+    return _find(_INTEGER_RULES, name)
 
 
 @cache
@@ -225,6 +262,11 @@ def purity_of(handle: ir.Operation) -> Purity:
 
 def _find(table: dict[str, T], name: str) -> T | None:
     dialect = name.partition(".")[0]
+    _load(dialect)
+    return table.get(name) or table.get(f"{dialect}.*")
+
+
+@cache
+def _load(dialect: str) -> None:
     for module in _DIALECTS.get(dialect, ()):
         importlib.import_module(f"inplace._ops.{module}")
-    return table.get(name) or table.get(f"{dialect}.*")
