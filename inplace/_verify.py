@@ -64,7 +64,7 @@ def _not_checked(options: Options, implied: Options) -> list[str]:
         notes.append("the rewrites of --optimize were not checked; the decisions are those of the rewritten program")
     elif options.optimize:
         notes.append("the rewrites of --optimize were not checked; annotated IR is taken as it is")
-    if options.dealloc or options.arena:
+    if options.dealloc:
         notes.append(f"the frees of {'--dealloc' if options.dealloc else '--arena'} were not checked")
     if options.arena:
         notes.append("the arena of --arena was not checked")

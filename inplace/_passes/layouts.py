@@ -8,9 +8,9 @@ from inplace._analysis.model.program import Function, Operand, Storage, Value
 from inplace._analysis.model.reasons import Imposed
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.symbols import is_private
 from inplace._mlir.types import Layout, TensorType, join, layout_of
 from inplace._options import LayoutChoice
-from inplace._passes.read.memory_flow import is_private
 from inplace._passes.read.reader import Reader
 
 _STRIDED = Imposed("layout", "the op cannot work on a buffer of this layout, so it gets a contiguous one")

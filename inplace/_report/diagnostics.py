@@ -7,7 +7,7 @@ from inplace._analysis.model.reasons import Race
 from inplace._passes import costs
 from inplace._passes.costs import Charge
 from inplace._report import words
-from inplace._report.findings import Finding
+from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing
 from inplace._report.remedies import Remedies
 from inplace._report.snippets import Label, Palette, snippet
@@ -16,13 +16,15 @@ _MAX_STEPS = 6  # of a chain of views that are shown
 _MAX_LINES = 6  # of a finding's repeats that are listed
 
 
-def try_remedies(findings: list[Finding], listing: Listing) -> None:
+def try_remedies(findings: list[CostFinding], listing: Listing) -> None:
     remedies = Remedies(listing)
     for finding in findings:
         finding.remedies = remedies.find(finding)
 
 
-def explanation(findings: list[Finding], shown: list[Finding], listing: Listing, is_colored: bool = False) -> str:
+def explanation(
+    findings: list[CostFinding], shown: list[CostFinding], listing: Listing, is_colored: bool = False
+) -> str:
     paint = Palette(is_colored)
     blocks = ["\n".join(_diagnostic(finding, listing, paint)) for finding in shown]
     last = paint(summary([charge for finding in findings for charge in finding.charges]), "strong")
@@ -44,7 +46,7 @@ def _amount(count: int, charges: list[Charge]) -> str:
     return "about " * any(charge.is_estimate for charge in charges) + words.size(count)
 
 
-def _diagnostic(finding: Finding, listing: Listing, paint: Palette) -> list[str]:
+def _diagnostic(finding: CostFinding, listing: Listing, paint: Palette) -> list[str]:
     charge = finding.charges[0]
     kind = "copy" if charge.copies else "allocation"
     where = "{}:{}:{}:".format(listing.name, *listing.position(listing.offset(charge.op)))
@@ -65,7 +67,7 @@ def _headline(charge: Charge, listing: Listing) -> str:
     return f"{name} is copied for {op}" if charge.copies else f"{op} gets a new buffer in place of {name}"
 
 
-def _cost(finding: Finding) -> str:
+def _cost(finding: CostFinding) -> str:
     charge, total = finding.charges[0], _amount(finding.bytes, finding.charges)
     if len(finding.charges) > 1:
         return f"{len(finding.charges):,} {'copies' if charge.copies else 'allocations'} like this, {total} in all"
@@ -126,7 +128,7 @@ def _need(write: Operand, read: Operand) -> str:
     return f"{need} while the op runs" if read.op.end > write.op.time else f"{need}, in the next iteration"
 
 
-def _notes(finding: Finding, listing: Listing) -> list[str]:
+def _notes(finding: CostFinding, listing: Listing) -> list[str]:
     charge, notes = finding.charges[0], []
     if origin := listing.origin(charge.op):
         notes.append(f"the op comes from {origin}")

@@ -15,7 +15,7 @@ _MIN_REPEATS = 4  # causes of one shape are one finding from this many on, as in
 
 
 @dataclass(eq=False)
-class Finding:
+class CostFinding:
     charges: list[Charge]  # the costliest first, which stands for them all
     causes: int = 1
     remedies: list[str] | None = None  # None until they have been tried
@@ -45,7 +45,7 @@ def _lines(charge: Charge, listing: Listing) -> set[int]:
     return {listing.position(offset)[0] for offset in offsets}
 
 
-def group(charges: list[Charge]) -> list[Finding]:
+def group(charges: list[Charge]) -> list[CostFinding]:
     """Keeps the order: copies first, and the costliest first."""
     shapes: dict[Hashable, dict[Value | Op, list[Charge]]] = {}
     for charge in charges:
@@ -53,10 +53,10 @@ def group(charges: list[Charge]) -> list[Finding]:
         definer = subject and subject[1].op and subject[1].op.name
         shape = (charge.copies, words.charge_cause(charge), charge.op.name, definer)
         shapes.setdefault(shape, {}).setdefault(subject[1] if subject else charge.op, []).append(charge)
-    findings: list[Finding] = []
+    findings: list[CostFinding] = []
     for causes in shapes.values():
         if len(causes) < _MIN_REPEATS:
-            findings += map(Finding, causes.values())
+            findings += map(CostFinding, causes.values())
         else:
-            findings.append(Finding([charge for same in causes.values() for charge in same], len(causes)))
+            findings.append(CostFinding([charge for same in causes.values() for charge in same], len(causes)))
     return sorted(findings, key=lambda finding: (not finding.charges[0].copies, -finding.bytes))

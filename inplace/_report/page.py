@@ -11,7 +11,7 @@ from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Operand, Value
 from inplace._passes.costs import Charge
 from inplace._report import diagnostics, records, words
-from inplace._report.findings import Finding
+from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing, Span
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _LONGEST_LINE = 2000  # bytes shown before, between and after the marks; a const
 _SCRIPTS = ("listing.js", "table.js", "plot.js", "main.js")
 
 
-def page(findings: list[Finding], listing: Listing, memory: Memory) -> str:
+def page(findings: list[CostFinding], listing: Listing, memory: Memory) -> str:
     assets = files("inplace._report") / "web"
 
     def read(name: str) -> str:
@@ -44,7 +44,7 @@ class _Data:
         self.uses = {operand: listing.use(operand) for operand in self.operands}
         self.strings: dict[str | None, int] = {}
 
-    def of(self, findings: list[Finding], memory: Memory) -> dict[str, Any]:
+    def of(self, findings: list[CostFinding], memory: Memory) -> dict[str, Any]:
         charges = [charge for finding in findings for charge in finding.charges]
         return {
             "name": self.listing.name,

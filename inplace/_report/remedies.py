@@ -13,7 +13,7 @@ from inplace._errors import InplaceError, file_position
 from inplace._mlir import bindings_of, ir
 from inplace._passes import costs
 from inplace._report import edits, words
-from inplace._report.findings import Finding
+from inplace._report.findings import CostFinding
 from inplace._report.listing import Decided, Listing
 
 _Change = tuple[str, dict[str, Any]]  # what to tell the user, and the options that it sets
@@ -44,7 +44,7 @@ class Remedies:
         self._now = self._outcome(listing.run, listing.offset)
         self._by_options: dict[str, _Outcome | None] = {}
 
-    def find(self, finding: Finding) -> list[str]:
+    def find(self, finding: CostFinding) -> list[str]:
         if self._listing.options.from_annotations:
             return []
         own = list(filter(self._is_new, _BY_CAUSE.get(words.charge_cause(finding.charges[0]), ())))
@@ -53,7 +53,7 @@ class Remedies:
         alone = self._working(finding, [*self._edits(finding), *map(self._with_options, own + optimize)])
         return alone or self._working(finding, map(self._with_options, both))
 
-    def _working(self, finding: Finding, trials: Iterable[tuple[str, _Outcome | None]]) -> list[str]:
+    def _working(self, finding: CostFinding, trials: Iterable[tuple[str, _Outcome | None]]) -> list[str]:
         return [f"{advice} ({gain})" for advice, after in trials if after and (gain := self._gain(finding, after))]
 
     def _is_new(self, change: _Change) -> bool:
@@ -65,7 +65,7 @@ class Remedies:
             self._by_options[advice] = self._try(self._parse(), changes)
         return advice, self._by_options[advice]
 
-    def _edits(self, finding: Finding) -> Iterator[tuple[str, _Outcome | None]]:
+    def _edits(self, finding: CostFinding) -> Iterator[tuple[str, _Outcome | None]]:
         operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
         if not operands or not isinstance(operands[0].reason, Conflict | ReadOnly):
             return
@@ -98,7 +98,7 @@ class Remedies:
         allocations = Counter(offset(charge.op) for charge in charges if charge.allocates)
         return _Outcome(copies, allocations, costs.total(charges))
 
-    def _gain(self, finding: Finding, after: _Outcome) -> str | None:
+    def _gain(self, finding: CostFinding, after: _Outcome) -> str | None:
         """A copy that only moves elsewhere is no gain, so the total must fall too."""
         is_copy, count = finding.charges[0].copies, len(finding.charges)
         fewer = self._now.copies - after.copies if is_copy else self._now.allocations - after.allocations

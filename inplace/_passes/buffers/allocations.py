@@ -8,7 +8,7 @@ from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.lifetimes import find_lifetimes
 from inplace._analysis.buffers.program import Step
 from inplace._analysis.buffers.sites import AllocationSites
-from inplace._passes.buffers.reading import Body
+from inplace._passes.buffers.body import Body
 
 
 class Allocations:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from inplace._analysis.buffers.numbering import StepOrder
 from inplace._analysis.buffers.program import (
     FOREIGN,
     BufferBlock,
-    BufferFunction,
     Escape,
     Step,
     StepEdge,
@@ -19,49 +17,25 @@ from inplace._analysis.buffers.program import (
 )
 from inplace._analysis.graph.graphs import Dominators
 from inplace._mlir import ir
+from inplace._mlir.builder import operands_of
 from inplace._mlir.walk import nested_ops
-from inplace._passes.buffers.rules import passed_operands, read_op
-from inplace._passes.buffers.sorts import AWAITABLE, REFERRING, Sort
+from inplace._passes.buffers.body import Body
+from inplace._passes.buffers.sorts import AWAITABLE, REFERRING, Sort, Sorts
 from inplace._registry import Role, traits_of
 
-if TYPE_CHECKING:
-    from inplace._passes.buffers.module import BufferModule
 
-
-class Body:
-    """A function with a body."""
-
-    order: StepOrder
-    ops: dict[Step, ir.Operation]
-    blocks: dict[Step, ir.Block]  # by entry; the missing `else` of an `if` has none
-    values: list[ir.Value]
-    allocated: set[int]  # values that are an allocation itself, and no view of it
-    unreachable: list[ir.Block]
-    compound: list[ir.Operation]  # ops that free, and that can be expanded into plain frees
-    indirect_calls: list[tuple[Step, ir.Type]]  # with the callee's signature
-
-    def __init__(self, op: ir.Operation, module: BufferModule) -> None:
-        self.op = op
-        self.module = module
-        self.name: str = op.attributes["sym_name"].value
-        self.signature: ir.FunctionType = op.attributes["function_type"].value
-        self.table = op.parent
-        self.function = BufferFunction()
-        self.address_arguments: set[int] = set()  # the positions at which a caller passes a buffer's address
-        self.is_stale = True
-
-    def read(self) -> None:
-        self.ops, self.blocks, self.values, self.allocated = {}, {}, [None], set()
-        self.unreachable, self.compound, self.indirect_calls, self.is_stale = [], [], [], False
-        BodyReader(self).read()
-        self.order = StepOrder(self.function)
+def passed_operands(op: ir.Operation, count: int) -> list[ir.Value]:
+    """The values that a loop, a call or a terminator passes on: they are its last operands."""
+    return operands_of(op, len(op.operands) - count)
 
 
 class BodyReader:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, sorts: Sorts, read_op: Callable[[BodyReader, ir.Operation], None]) -> None:
+        """`read_op` adds the steps of one op, and calls `region` for its regions."""
         self.body = body
         self.function = body.function
-        self.sorts = body.module.sorts
+        self.sorts = sorts
+        self._read_op = read_op
         self.numbers: dict[ir.Value, int] = {}
         self.addresses: set[int] = set()  # values that are computed from a buffer's address
         self.carved: set[int] = set()  # the bases of the parts so far
@@ -72,6 +46,8 @@ class BodyReader:
 
     def read(self) -> None:
         body, function = self.body, self.function
+        body.ops, body.blocks, body.values, body.allocated = {}, {}, [None], set()
+        body.unreachable, body.compound, body.indirect_calls, body.is_stale = [], [], [], False
         self._collect()
         function.escaping, function.returned_inside, function.tasks, function.tag_waits = [], [], [], set()
         results = [self.new(None) if self.is_buffer(type_) else FOREIGN for type_ in body.signature.results]
@@ -79,6 +55,7 @@ class BodyReader:
         function.arguments = [self._argument(*pair) for pair in enumerate(body.op.regions[0].blocks[0].arguments)]
         function.body = self.region(body.op.regions[0], Step(StepKind.ENTRY), function.exit)
         function.value_count = len(body.values)
+        body.order = StepOrder(function)
 
     def _argument(self, position: int, value: ir.Value) -> int:
         if position in self.body.address_arguments:
@@ -98,7 +75,7 @@ class BodyReader:
         tables = {name for name, role in roles.items() if role is Role.MODULE}
         for op, name in zip(ops[1:], names[1:], strict=True):
             if name in tables:
-                self.body.module.add_table(op)
+                self.body.symbols.add_table(op)
             elif name not in skipped or not self._is_arithmetic(op):
                 block = op.block
                 if (contents := self.contents.get(block)) is None:
@@ -191,7 +168,7 @@ class BodyReader:
             return
         first_own = len(self.body.values)
         for op in ops[:-1]:
-            read_op(self, op)
+            self._read_op(self, op)
         last = ops[-1]
         role, targets = traits_of(last.name).role, [entries[block] for block in last.successors]
         if exit_ and role in (Role.YIELD, Role.RETURN):
@@ -204,7 +181,7 @@ class BodyReader:
         else:
             # Nothing can be freed after this op, and we cannot follow what it passes to other blocks.
             start = len(self.steps)
-            read_op(self, last)
+            self._read_op(self, last)
             single = len(entries) == 1 and not exit_
             self.escape((v for v in named_in(self.steps[start:]) if v >= first_own or not single), Escape.PASSED)
             edges = [StepEdge(target, [FOREIGN] * len(target.defines)) for target in targets or [Step(StepKind.ENTRY)]]

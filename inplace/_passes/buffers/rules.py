@@ -4,26 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import filterfalse, islice
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from inplace._analysis.buffers.program import Escape, Step, StepKind, named_in
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import layout_of
+from inplace._passes.buffers.reading import BodyReader, passed_operands
 from inplace._passes.buffers.sorts import REFERRING, Sort
 from inplace._passes.buffers.timing import awaited_result, read_timing
 from inplace._registry import Role, Traits, traits_of
 
-if TYPE_CHECKING:
-    from inplace._passes.buffers.reading import BodyReader
-
-Rule: TypeAlias = Callable[["BodyReader", "ir.Operation", Traits], None]
+Rule: TypeAlias = Callable[[BodyReader, "ir.Operation", Traits], None]
 _RULES: dict[Role, Rule] = {}
-
-
-def passed_operands(op: ir.Operation, count: int) -> list[ir.Value]:
-    """The values that a loop, a call or a terminator passes on: they are its last operands."""
-    return operands_of(op, len(op.operands) - count)
 
 
 def read_op(reader: BodyReader, op: ir.Operation) -> None:
@@ -50,7 +43,7 @@ def _access(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     if traits.stores is not None:
         reader.escape(reader.known([operands[traits.stores]]), Escape.STORED)
     names_symbols = traits.role is Role.OPAQUE or (traits.role is Role.MENTION and not operands)
-    symbols = reader.body.module.note_mentions(op) if names_symbols else []
+    symbols = reader.body.symbols.note_mentions(op) if names_symbols else []
     first_inner = len(reader.body.values)
     regions = (
         [reader.region(region, Step(StepKind.ENTRY), None) for region in op.regions] if op in reader.parents else []
@@ -74,8 +67,8 @@ def _access(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
 def _may_call(reader: BodyReader, step: Step, symbols: list[str]) -> None:
     """An op may pass whatever it uses to the functions that it names."""
     body = reader.body
-    step.candidates = [callee.function for name in symbols if (callee := body.module.find(body.table, name))]
-    if not body.module.freeing.isdisjoint(symbols):
+    step.candidates = [callee.function for name in symbols if (callee := body.symbols.find(body.table, name))]
+    if not body.symbols.freeing.isdisjoint(symbols):
         reader.escape(step.uses, Escape.INDIRECT_FREE)
 
 
@@ -236,7 +229,7 @@ def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     name = op.attributes["callee"].value if is_direct else _symbol_of(op.operands[0])
     if name is None:
         body.indirect_calls.append((step, op.operands[0].type))
-    elif callee := body.module.find(body.table, name):
+    elif callee := body.symbols.find(body.table, name):
         step.callee = callee.function
         positions = {position for position, value in enumerate(uses) if value in reader.addresses}
         callee.is_stale |= not positions <= callee.address_arguments

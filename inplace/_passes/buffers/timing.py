@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
 from inplace._analysis.buffers.program import FOREIGN, Step, Task
 from inplace._mlir import ir
+from inplace._passes.buffers.reading import BodyReader
 from inplace._registry import Role, traits_of
-
-if TYPE_CHECKING:
-    from inplace._passes.buffers.reading import BodyReader
 
 
 def read_timing(reader: BodyReader, op: ir.Operation, step: Step, buffers: Sequence[int]) -> None:

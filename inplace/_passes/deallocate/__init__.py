@@ -12,8 +12,8 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
 from inplace._passes.buffers.allocations import Allocations
+from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
-from inplace._passes.buffers.reading import Body
 from inplace._passes.deallocate.boundaries import Boundaries
 from inplace._passes.deallocate.escapes import describe_escapes
 from inplace._passes.deallocate.frees import insert_frees

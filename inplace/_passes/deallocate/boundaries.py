@@ -12,8 +12,9 @@ from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.program import FLAGGED, LACKS, OWNS, BufferFunction
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks
+from inplace._mlir.symbols import is_private
+from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
-from inplace._passes.buffers.reading import Body
 from inplace._passes.deallocate.copies import copy_buffer
 
 
@@ -24,16 +25,15 @@ class Boundaries:
         self.names = {body.function: body.name for body in module.bodies}  # by which the module calls each
         for body in module.bodies:
             function = body.function
-            visibility = attributes_of(body.op).get("sym_visibility")
-            if visibility is not None and visibility.value == "private" and body.name not in module.mentioned:
+            if is_private(body.op) and body.name not in module.symbols.mentioned:
                 continue
             if function not in plan.called:
                 self._copying.add(function)
             elif self.freed(function) or any(result.ownership & LACKS for result in plan.summaries[function].results):
                 name = f"{body.name}_body"
-                while name in module.names:
+                while name in module.symbols.names:
                     name += "_"
-                module.names.add(name)
+                module.symbols.names.add(name)
                 self.names[function] = name
 
     def flagged(self, function: BufferFunction) -> list[int]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.program import Escape
 from inplace._errors import InplaceError
+from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
-from inplace._passes.buffers.reading import Body
 
 _CAUSES = {
     Escape.INDIRECT_FREE: "a function that is called indirectly may free it",

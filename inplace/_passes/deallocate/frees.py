@@ -9,8 +9,8 @@ from inplace._analysis.buffers.flow import MANAGED, MIXED
 from inplace._analysis.buffers.program import FLAGGED, OWNS, Step, StepEdge, StepKind
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks
-from inplace._passes.buffers.reading import Body
-from inplace._passes.buffers.rules import passed_operands
+from inplace._passes.buffers.body import Body
+from inplace._passes.buffers.reading import passed_operands
 from inplace._passes.deallocate.boundaries import Boundaries, give, padded_attributes
 
 

@@ -49,7 +49,7 @@ class Assembler:
         leaves = list(self._leaves(op))
         options = self._editor.options
         # If nothing is freed, the earliest start needs the fewest buffers and so the least memory.
-        earliest = self._allocation_point(op, leaves) if options.dealloc or options.arena else 0
+        earliest = self._allocation_point(op, leaves) if options.dealloc else 0
         is_nested = any(leaf.last.op is not op for leaf in leaves)
         if is_nested or any(leaf.starts and leaf.starts[-1].op.time >= earliest for leaf in leaves):
             self._lower(op, None, earliest, TOP)

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
+from inplace._mlir.symbols import is_private
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_empty, is_view
-from inplace._passes.read.memory_flow import is_private
 
 
 class Lifetimes:

@@ -37,7 +37,7 @@ def reuse_scratch(editor: Editor) -> None:
         pool = _Pool(editor, lifetimes, shapes[editor.reader.functions[block.region]], block)
         if loop := loop_of(block):
             loops.add(block, pool.roots, pool.leftovers(), pool.shapes)
-            if not (options.dealloc or options.arena):  # they hoist allocations themselves
+            if not options.dealloc:  # deallocation hoists allocations itself
                 _hoist(editor, loop, pool)
     loops.finish()
 

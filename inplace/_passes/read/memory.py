@@ -10,9 +10,10 @@ from inplace._analysis.graph.graphs import components, fixed_point
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.identity import address
+from inplace._mlir.symbols import is_private, symbol_name
 from inplace._mlir.types import is_memref, is_tensor
 from inplace._passes.read.memory_classes import Argument, Origin, Result, Tag, reach
-from inplace._passes.read.memory_flow import Effect, EffectKind, MemoryFlow, Scope, is_private
+from inplace._passes.read.memory_flow import Effect, EffectKind, MemoryFlow, Routine
 from inplace._registry import Role, traits_of
 
 _PASSED_BACK = {Origin.EXPOSED, Origin.VIEWED}  # what a callee can do to the class of an argument
@@ -29,10 +30,10 @@ class Memory:
     def __init__(self, ops: Sequence[ir.Operation]) -> None:
         """`ops` are all those of a module, in the order of the text."""
         self._flow = flow = MemoryFlow(ops)
-        self._footprints = {scope: _Footprint() for scope in flow.scopes.values()}
+        self._footprints = {routine: _Footprint() for routine in flow.routines.values()}
         self._call_effects: dict[int, list[Effect]] = {}
-        self._changed: dict[tuple[Scope, EffectKind], set[Tag]] = {}
-        calls = {scope: [c for _, name in scope.calls for c in self._bodies(name)] for scope in self._footprints}
+        self._changed: dict[tuple[Routine, EffectKind], set[Tag]] = {}
+        calls = {routine: [c for _, name in routine.calls for c in self._bodies(name)] for routine in self._footprints}
         for component in components(calls):
             fixed_point(component, calls, self._summarize)
 
@@ -60,11 +61,11 @@ class Memory:
 
     def changed_in(self, op: ir.Operation, least: EffectKind = EffectKind.WRITE) -> set[Tag]:
         """The same, for all the ops of the function that holds this one."""
-        scope = self._flow.scopes[address(op.parent)]
-        if (scope, least) not in self._changed:
-            effects = (effect for effect in self._effects_in(scope) if effect.kind >= least)
-            self._changed[scope, least] = reach(tag for effect in effects for tag in self._tags_of(effect))
-        return self._changed[scope, least]
+        routine = self._flow.routines[address(op.parent)]
+        if (routine, least) not in self._changed:
+            effects = (effect for effect in self._effects_in(routine) if effect.kind >= least)
+            self._changed[routine, least] = reach(tag for effect in effects for tag in self._tags_of(effect))
+        return self._changed[routine, least]
 
     def is_freed(self, result: ir.Value) -> bool:
         """May the function free this result of an op?"""
@@ -95,17 +96,16 @@ class Memory:
 
     def is_visible(self, symbol: ir.Operation) -> bool:
         """Can code that we do not see call this function, or use this global?"""
-        name = str(symbol.attributes["sym_name"].value_bytes, errors="replace")
-        return not is_private(symbol) or name in self._flow.mentioned
+        return not is_private(symbol) or symbol_name(symbol) in self._flow.mentioned
 
     # Calls
 
     def _tags_of(self, effect: Effect) -> set[Tag]:
         return self._flow.classes.tags(effect.values) | effect.tags
 
-    def _bodies(self, name: str | None) -> list[Scope]:
+    def _bodies(self, name: str | None) -> list[Routine]:
         symbols = self._flow.symbols.get(name or "", ())
-        return [self._flow.scopes[address(symbol)] for symbol in symbols if _has_body(symbol)]
+        return [self._flow.routines[address(symbol)] for symbol in symbols if _has_body(symbol)]
 
     @cached_property
     def _outside(self) -> dict[EffectKind, set[Tag]]:
@@ -114,32 +114,32 @@ class Memory:
         for name, symbols in self._flow.symbols.items():
             for symbol in filter(self.is_visible, symbols):
                 if _has_body(symbol):
-                    effects |= self._footprints[self._flow.scopes[address(symbol)]].effects
+                    effects |= self._footprints[self._flow.routines[address(symbol)]].effects
                 elif "type" in symbol.attributes and _is_mutable(symbol):
                     effects.add((EffectKind.WRITE, name))
                     if is_memref(symbol.attributes["type"].value):
                         effects.add((EffectKind.WRITE, Origin.GLOBAL))
         return {least: {tag for kind, tag in effects if kind >= least} for least in EffectKind}
 
-    def _effects_in(self, scope: Scope) -> list[Effect]:
-        called = (effect for call, _ in scope.calls for effect in self._call_effects[address(call)])
-        return [*scope.effects, *called, Effect(EffectKind.FREE, scope.viewed if scope.frees_tensors else ())]
+    def _effects_in(self, routine: Routine) -> list[Effect]:
+        called = (effect for call, _ in routine.calls for effect in self._call_effects[address(call)])
+        return [*routine.effects, *called, Effect(EffectKind.FREE, routine.viewed if routine.frees_tensors else ())]
 
-    def _summarize(self, scope: Scope) -> bool:
+    def _summarize(self, routine: Routine) -> bool:
         """Returns whether the function's footprint has grown."""
-        for call, name in scope.calls:
+        for call, name in routine.calls:
             self._call_effects[address(call)] = list(self._call(call, name))
-        effects = self._effects_in(scope)
+        effects = self._effects_in(routine)
         ends: list[tuple[Argument | Result, ir.Value]] = []
-        if _has_body(scope.handle):
-            ends += [(Argument(k), value) for k, value in enumerate(scope.handle.regions[0].blocks[0].arguments)]
-            ends += [(Result(k), value) for returned in scope.returns for k, value in enumerate(returned)]
-        before = self._footprints[scope]
-        self._footprints[scope] = _Footprint(
+        if _has_body(routine.handle):
+            ends += [(Argument(k), value) for k, value in enumerate(routine.handle.regions[0].blocks[0].arguments)]
+            ends += [(Result(k), value) for returned in routine.returns for k, value in enumerate(returned)]
+        before = self._footprints[routine]
+        self._footprints[routine] = _Footprint(
             frozenset((effect.kind, tag) for effect in effects for tag in _for_callers(self._tags_of(effect))),
             frozenset((end, tag) for end, value in ends for tag in _for_callers(self.tags([value]))),
         )
-        return self._footprints[scope] != before
+        return self._footprints[routine] != before
 
     def _call(self, call: ir.Operation, name: str | None) -> Iterator[Effect]:
         classes, operands, results = self._flow.classes, operands_of(call), list(call.results)

@@ -11,11 +11,10 @@ from functools import cache
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.identity import address
+from inplace._mlir.symbols import index_symbols, leaf_name, symbols_named
 from inplace._mlir.types import is_memref, is_scalar, is_tensor
 from inplace._passes.read.memory_classes import Argument, MemoryClasses, Origin, Result, Tag
 from inplace._registry import Role, Traits, traits_of
-
-_SYMBOL_PROPERTIES = ("callee", "global")  # the properties of an unregistered op cannot be listed
 
 
 class EffectKind(IntEnum):
@@ -34,7 +33,7 @@ class Effect:
 
 
 @dataclass(eq=False)
-class Scope:
+class Routine:
     """A function, or the ops of a module that are in none."""
 
     handle: ir.Operation
@@ -45,27 +44,20 @@ class Scope:
     frees_tensors: bool = False
 
 
-def is_private(handle: ir.Operation) -> bool:
-    return "sym_visibility" in handle.attributes and handle.attributes["sym_visibility"].value == "private"
-
-
-def leaf_name(reference: ir.Attribute) -> str:
-    return str(ir.SymbolRefAttr(reference).value[-1])
-
-
 class MemoryFlow:
     def __init__(self, ops: Sequence[ir.Operation]) -> None:
         """`ops` are all those of a module, in the order of the text."""
         self.classes = MemoryClasses()
         self.effects: dict[int, list[Effect]] = defaultdict(list)  # by the address of the op
-        self.scopes: dict[int, Scope] = {}  # by the address of each op that has regions
-        self.symbols: dict[str, list[ir.Operation]] = defaultdict(list)  # nested modules may repeat a name
+        self.routines: dict[int, Routine] = {}  # by the address of each op that has regions
+        self._members: list[ir.Operation] = []  # the ops that stand directly in a function or a module
         self.mentioned: set[str] = set()  # symbols that unknown code may come to use
         self.globals: dict[ir.Value, str] = {}
         self._refers = cache(lambda type_: not (is_scalar(type_) or is_tensor(type_)))
-        self._scope = self.scopes[address(ops[0])] = Scope(ops[0])
+        self._routine = self.routines[address(ops[0])] = Routine(ops[0])
         for op in ops:
             self._visit(op, traits_of(op.name), op is ops[0])
+        self.symbols = index_symbols(self._members)
         for value, name in self.globals.items():
             is_constant = all("constant" in symbol.attributes for symbol in self.symbols[name])
             self.classes.add(value, {Origin.CONSTANT} if is_constant else {Origin.GLOBAL, name})
@@ -76,17 +68,17 @@ class MemoryFlow:
     def _visit(self, op: ir.Operation, traits: Traits, is_root: bool) -> None:
         role, operands = traits.role, operands_of(op)
         if not is_root:
-            self._scope = self.scopes[address(op.parent)]
-            if op.parent == self._scope.handle and "sym_name" in op.attributes:
-                self.symbols[str(op.attributes["sym_name"].value_bytes, errors="replace")].append(op)
+            self._routine = self.routines[address(op.parent)]
+            if op.parent == self._routine.handle:
+                self._members.append(op)
         if len(op.regions):
-            self.scopes[address(op)] = Scope(op) if role in (Role.FUNCTION, Role.MODULE) else self._scope
+            self.routines[address(op)] = Routine(op) if role in (Role.FUNCTION, Role.MODULE) else self._routine
         given, made = self.referring(operands), self.referring(op.results)
         if role is Role.FUNCTION:
             self._function(op)
         elif role is Role.CALL:
             callee = op.attributes.get("callee")
-            self._scope.calls.append((op, None if callee is None else leaf_name(callee)))
+            self._routine.calls.append((op, None if callee is None else leaf_name(callee)))
         elif role is Role.OPAQUE:
             self._opaque(op, given, made)
         elif traits.is_bridge:
@@ -95,13 +87,13 @@ class MemoryFlow:
             self._flow(op, role, operands, given, made)
             self._access(op, traits, operands, given)
         if role is Role.RETURN:
-            self._scope.returns.append(operands)
+            self._routine.returns.append(operands)
         elif role is Role.MENTION and made:  # such as the address of a function
-            self.mentioned.update(_symbols_named(op))
+            self.mentioned.update(symbols_named(op))
 
     def _record(self, op: ir.Operation, effect: Effect) -> None:
         self.effects[address(op)].append(effect)
-        self._scope.effects.append(effect)
+        self._routine.effects.append(effect)
 
     def _function(self, op: ir.Operation) -> None:
         attributes = op.attributes.get("arg_attrs")
@@ -165,16 +157,16 @@ class MemoryFlow:
             kind = EffectKind.READ if len(op.results) else EffectKind.WRITE
             self._record(op, Effect(kind, tags=frozenset([leaf_name(attributes["global"])])))
         elif traits.role is Role.FREE:
-            self._scope.frees_tensors = True
+            self._routine.frees_tensors = True
         elif made and "read_only" in attributes:
             self.classes.add(made[0], {Origin.CONSTANT})
         elif given:
             self._record(op, Effect(EffectKind.READ if gives_tensor else EffectKind.WRITE, given))
         if given and gives_tensor:
             self.classes.add(given[0], {Origin.VIEWED})
-            self._scope.viewed += given
+            self._routine.viewed += given
             if "writable" in attributes:  # to callers, a write through the tensor is a write to the memref
-                self._scope.effects.append(Effect(EffectKind.WRITE, given))
+                self._routine.effects.append(Effect(EffectKind.WRITE, given))
 
     def _opaque(self, op: ir.Operation, given: list[ir.Value], made: list[ir.Value]) -> None:
         """It may write all that it is given, and pass it to its results, its regions, its successors or its parent."""
@@ -189,7 +181,7 @@ class MemoryFlow:
                 self.classes.add(value, {Origin.UNKNOWN if is_memref(value.type) else Origin.HANDLE})
             for value in inner:
                 self.classes.add(value, {Origin.ARGUMENT if is_memref(value.type) else Origin.HANDLE})
-        names = _symbols_named(op)
+        names = symbols_named(op)
         self.mentioned.update(names)
         if given or names:
             self._record(op, Effect(EffectKind.WRITE, given, frozenset([Origin.OUTSIDE] if names else ())))
@@ -197,8 +189,3 @@ class MemoryFlow:
 
 def _entry_arguments(op: ir.Operation) -> list[ir.Value]:
     return [argument for region in op.regions if len(region.blocks) for argument in region.blocks[0].arguments]
-
-
-def _symbols_named(op: ir.Operation) -> list[str]:
-    attributes = [*op.attributes.values(), *(op.attributes.get(name) for name in _SYMBOL_PROPERTIES)]
-    return [leaf_name(found) for found in attributes if isinstance(found, ir.SymbolRefAttr | ir.FlatSymbolRefAttr)]

@@ -1,0 +1,49 @@
+"""The symbols that ops define and name. A nested reference counts as its last name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+
+from inplace._mlir import ir
+
+_SYMBOL_PROPERTIES = ("callee", "global")  # the properties of an unregistered op cannot be listed
+
+
+def symbol_name(op: ir.Operation) -> str:
+    return str(op.attributes["sym_name"].value_bytes, errors="replace")
+
+
+def is_private(op: ir.Operation) -> bool:
+    return "sym_visibility" in op.attributes and op.attributes["sym_visibility"].value == "private"
+
+
+def index_symbols(ops: Iterable[ir.Operation]) -> defaultdict[str, list[ir.Operation]]:
+    """Those of the ops that define a symbol, by its name. Nested modules may repeat a name."""
+    symbols = defaultdict(list)
+    for op in ops:
+        if "sym_name" in op.attributes:
+            symbols[symbol_name(op)].append(op)
+    return symbols
+
+
+def leaf_name(reference: ir.Attribute) -> str:
+    return str(ir.SymbolRefAttr(reference).value[-1])
+
+
+def symbols_named(op: ir.Operation) -> list[str]:
+    """The symbols that the op's attributes refer to, also from inside arrays and dictionaries."""
+    names, attributes = [], op.attributes
+    pending = [attributes.get(name) for name in _SYMBOL_PROPERTIES]
+    for name in attributes:
+        with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
+            pending.append(attributes[name])
+    for attribute in pending:
+        if isinstance(attribute, ir.SymbolRefAttr | ir.FlatSymbolRefAttr):
+            names.append(leaf_name(attribute))
+        elif isinstance(attribute, ir.ArrayAttr):
+            pending += attribute
+        elif isinstance(attribute, ir.DictAttr):
+            pending += (attribute[index].attr for index in range(len(attribute)))
+    return names

@@ -1,0 +1,81 @@
+"""A function's steps with the way back to its ops, and the symbols that the functions share."""
+
+from __future__ import annotations
+
+from inplace._analysis.buffers.numbering import StepOrder
+from inplace._analysis.buffers.program import BufferFunction, Step
+from inplace._mlir import ir
+from inplace._mlir.symbols import index_symbols, symbols_named
+from inplace._mlir.walk import nested_ops
+from inplace._registry import Role, traits_of
+
+_FREES = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
+
+
+class Body:
+    """A function with a body."""
+
+    order: StepOrder
+    ops: dict[Step, ir.Operation]
+    blocks: dict[Step, ir.Block]  # by entry; the missing `else` of an `if` has none
+    values: list[ir.Value]
+    allocated: set[int]  # values that are an allocation itself, and no view of it
+    unreachable: list[ir.Block]
+    compound: list[ir.Operation]  # ops that free, and that can be expanded into plain frees
+    indirect_calls: list[tuple[Step, ir.Type]]  # with the callee's signature
+
+    def __init__(self, op: ir.Operation, symbols: ModuleSymbols) -> None:
+        self.op = op
+        self.symbols = symbols
+        self.name: str = op.attributes["sym_name"].value
+        self.signature: ir.FunctionType = op.attributes["function_type"].value
+        self.table = op.parent
+        self.function = BufferFunction()
+        self.address_arguments: set[int] = set()  # the positions at which a caller passes a buffer's address
+        self.is_stale = True
+
+
+class ModuleSymbols:
+    """Of a module and of the modules in it."""
+
+    def __init__(self, root: ir.Operation) -> None:
+        self.tables = [root]  # and the modules inside functions, as they are found
+        self.names: set[str] = set()
+        self.mentioned: set[str] = set()  # named by something other than a call that we can rewrite
+        self.freeing: set[str] = set()  # symbols that hold a free, and are no functions that we can read
+        self._bodies: dict[tuple[ir.Operation, str], Body] = {}
+
+    def declare(self, table: ir.Operation) -> list[Body]:
+        """Take note of what a module defines and names outside its functions, and give those that have a body."""
+        ops = nested_ops(table, skips=lambda op: traits_of(op.name).role is Role.FUNCTION)
+        for name, symbols in index_symbols(ops).items():
+            self.names.add(name)
+            if any(map(_hides_a_free, symbols)):
+                self.freeing.add(name)
+        bodies = []
+        for op in ops:
+            if traits_of(op.name).role is not Role.FUNCTION:
+                self.note_mentions(op)
+            elif len(op.regions[0].blocks):
+                bodies.append(Body(op, self))
+        self._bodies.update(((body.table, body.name), body) for body in bodies)
+        return bodies
+
+    def find(self, table: ir.Operation, name: str) -> Body | None:
+        """The function of that name, if it has a body."""
+        return self._bodies.get((table, name))
+
+    def add_table(self, table: ir.Operation) -> None:
+        if table not in self.tables:
+            self.tables.append(table)
+
+    def note_mentions(self, op: ir.Operation) -> list[str]:
+        """Returns the symbols that the op names."""
+        names = symbols_named(op)
+        self.mentioned.update(names)
+        return names
+
+
+def _hides_a_free(symbol: ir.Operation) -> bool:
+    is_opaque = traits_of(symbol.name).role is Role.OPAQUE
+    return is_opaque and any(traits_of(inner.name).role in _FREES for inner in nested_ops(symbol))
