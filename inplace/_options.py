@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
@@ -20,6 +21,13 @@ Names: TypeAlias = Annotated[
 Paths: TypeAlias = Annotated[
     tuple[Path, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 ]
+
+
+def _with_radix(given: Any) -> Any:
+    """LLVM's options take 0x40, 0b1000000, 0o100 and 0100 for 64."""
+    if isinstance(given, str) and re.fullmatch("0[0-7]+|0[oO][0-7]+|0[xX][0-9a-fA-F]+|0[bB][01]+", given):
+        return int(given, 8 if given.isdecimal() else 0)
+    return given
 
 
 def _option(default: Any, description: str, **limits: Any) -> Any:
@@ -50,7 +58,7 @@ class Options(BaseModel):
     from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
     emit: Literal["memref", "tensor"] = _option("memref", "With `tensor`, only insert the copies, as alloc_tensor.")
 
-    analysis_heuristic: Literal["bottom-up", "top-down", "bottom-up-from-terminators"] = _option(
+    analysis_heuristic: Literal["bottom-up", "top-down", "bottom-up-from-terminators", "fuzzer"] = _option(
         "bottom-up", "The order in which operands of equal cost are decided."
     )
     analysis_fuzzer_seed: int = _option(0, "If not 0, decide operands in a random order.", ge=0)
@@ -66,6 +74,8 @@ class Options(BaseModel):
     test_analysis_only: bool = _option(False, "Annotate the tensor IR instead of bufferizing it.")
     print_conflicts: bool = _option(False, "Annotate the conflicts too.")
     dump_alias_sets: bool = _option(False, "Annotate the alias sets too.")
+
+    _take_any_radix = field_validator("analysis_fuzzer_seed", "buffer_alignment", mode="before")(_with_radix)
 
     @field_validator("buffer_alignment")
     @classmethod

@@ -100,8 +100,8 @@ class Run:
             return options.copy_before_write or function.name in options.no_analysis_func_filter
 
         settings = Settings(
-            heuristic=options.analysis_heuristic,
-            shuffle_seed=options.analysis_fuzzer_seed,
+            heuristic="bottom-up" if options.analysis_heuristic == "fuzzer" else options.analysis_heuristic,
+            shuffle_seed=options.analysis_fuzzer_seed or int(options.analysis_heuristic == "fuzzer"),
             check_races=options.check_parallel_regions,
             prove=options.prove,
             copy_before_write=copies_before_write,

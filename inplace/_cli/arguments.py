@@ -88,13 +88,16 @@ def _spelled_out(argv: Sequence[str]) -> list[str]:
 
 
 def pass_options(text: str) -> dict[str, Any]:
-    """The options in a string as MLIR's passes take it: `{a b=0 c=x,y d={x, y}}`."""
+    """The options in a string as MLIR's passes take it: `{a b=0 c=x,y d={x, y}}`. Repeated lists add up."""
     text = re.sub(r"^\{(.*)\}$", r"\1", text.strip(), flags=re.DOTALL)
-    found = {}
+    found: dict[str, Any] = {}
     for match in _PASS_OPTION.finditer(text):
         name, value = match[1].replace("-", "_"), re.sub(r"""[{}"']""", "", match[2] or "").strip()
         field = Options.model_fields.get(name)
-        found[name] = True if field and field.annotation is bool and not value else value
+        if field and get_origin(field.annotation) is tuple:
+            found[name] = [*found.get(name, ()), *filter(None, map(str.strip, value.split(",")))]
+        else:
+            found[name] = True if field and field.annotation is bool and not value else value
     return found
 
 

@@ -89,6 +89,8 @@ class Input:
             raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
         context = ir.Context(load_on_create_dialects=[])
         context.enable_multithreading(False)
+        if b"index." in self.data or self.is_bytecode:
+            context.get_dialect_descriptor("transform")  # IREE has the index dialect only as a dependency of this one
         context.allow_unregistered_dialects = options.allow_unregistered_dialect
         try:
             return ir.Module.parseFile(self.name, context) if self.is_file else ir.Module.parse(self.data, context)

@@ -6,7 +6,7 @@ import pytest
 
 from inplace import Options, __version__
 from inplace._cli import arguments
-from tests.support.samples import ROOT
+from tests.support.samples import ACCUMULATE, ROOT
 
 PAGE = (ROOT / "docs" / "commands.md").read_text()
 
@@ -47,6 +47,29 @@ def test_options_takes_the_string_of_the_pass(string):
         "dialect_filter": ("tensor", "scf"),
         "buffer_alignment": 16,
     }
+
+
+@pytest.mark.parametrize(
+    ("string", "options"),
+    [
+        ("dialect-filter=tensor dialect-filter=linalg,scf", {"dialect_filter": ("tensor", "linalg", "scf")}),
+        ("no-analysis-func-filter={f, g} no-analysis-func-filter=h", {"no_analysis_func_filter": ("f", "g", "h")}),
+        ("dialect-filter=", {}),
+        *((f"buffer-alignment={spelling}", {"buffer_alignment": 16}) for spelling in ("0x10", "020", "0b10000")),
+        ("buffer-alignment=8 buffer-alignment=0", {"buffer_alignment": 0}),
+        (
+            "allow-unknown-ops=TRUE check-parallel-regions=0",
+            {"allow_unknown_ops": True, "check_parallel_regions": False},
+        ),
+        (
+            "analysis-heuristic=fuzzer analysis-fuzzer-seed=23",
+            {"analysis_heuristic": "fuzzer", "analysis_fuzzer_seed": 23},
+        ),
+    ],
+)
+def test_the_string_means_what_it_means_to_the_pass(inplace, string, options):
+    assert chosen("--options", string) == options
+    assert inplace("bufferize", "--options", string, "--allow-unknown-ops", text=ACCUMULATE).code == 0
 
 
 def test_a_flag_wins_over_the_string():

@@ -45,6 +45,11 @@ def function(line: str) -> str:
     return f"func.func @f(%t: tensor<4xf32>, %m: memref<4xf32>) {{\n  {line}\n  return\n}}"
 
 
+def test_the_index_dialect_parses(inplace):
+    text = function("%c = index.constant 1\n %j = index.add %c, %c\n %x = tensor.extract %t[%j] : tensor<4xf32>")
+    assert "index.add" in inplace("bufferize", text=text).out
+
+
 @pytest.mark.parametrize(
     ("line", "way_out"),
     [
