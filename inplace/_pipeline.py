@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from inplace._analysis.decide import engine
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Program
 from inplace._errors import InplaceError
 from inplace._mlir import bindings_of, ir
@@ -70,6 +71,7 @@ class Run:
         self.reader: Reader
         self.layouts: Layouts
         self.program: Program
+        self.decisions: Decisions
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
         self.arenas: list[ArenaPlan] = []
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
@@ -92,7 +94,7 @@ class Run:
             self.program = self.reader.read(self.module.operation)
         return self.reader
 
-    def decide(self, for_rewriting: bool) -> None:
+    def decide(self, for_rewriting: bool) -> Decisions:
         options = self.options
         self.layouts = layouts = Layouts(self.reader)
 
@@ -110,10 +112,11 @@ class Run:
         )
         with self.clock.phase("decide"):
             try:
-                engine.analyze(self.program, settings)
+                self.decisions = engine.analyze(self.program, settings)
             except TooDeep as error:
                 cause = f"cycles of blocks nest more than {MAX_CYCLE_DEPTH} deep; split the function"
                 raise InplaceError.at(error.args[0].handle.owner.location, cause) from None
+        return self.decisions
 
     def finish(self) -> ir.Module:
         """Follow the decisions. The program model is of no use afterwards."""
@@ -121,10 +124,10 @@ class Run:
         with working_on(self.module):
             if options.test_analysis_only:
                 with self.clock.phase("annotate"):
-                    annotate.annotate(self.reader)
+                    annotate.annotate(self.reader, self.decisions)
                 return self.module
             with self.clock.phase("rewrite"):
-                require_destinations(self.program)
+                require_destinations(self.program, self.decisions)
                 self._rewrite()
             if options.dealloc:
                 with self.clock.phase("memory"):
@@ -147,9 +150,9 @@ class Run:
         if self.options.from_annotations:
             annotate.strip(self.reader)
         if self.options.emit == "tensor":
-            tensor_copies.insert(self.reader)
+            tensor_copies.insert(self.reader, self.decisions.out_of_place)
         else:
-            rewriter.rewrite(self.reader, self.layouts)
+            rewriter.rewrite(self.reader, self.decisions.out_of_place, self.layouts)
         try:
             self.module.operation.verify()
         except ir.MLIRError as error:

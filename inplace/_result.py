@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
@@ -38,7 +38,8 @@ class Analysis:
 
     def __init__(self, run: Run, source: Input | ir.Module) -> None:
         self._run, self._source = run, source
-        self._alias_sets, self._equivalence_sets = cache(alias_sets), cache(equivalence_sets)
+        self._alias_sets = cache(partial(alias_sets, out_of_place=run.decisions.out_of_place))
+        self._equivalence_sets = cache(partial(equivalence_sets, out_of_place=run.decisions.out_of_place))
 
     @cached_property
     def decisions(self) -> list[OperandDecision]:
@@ -81,7 +82,7 @@ class Analysis:
 
     def annotated(self) -> str:
         """The IR with the decisions as attributes, spelled as One-Shot Bufferize's `test-analysis-only` does."""
-        with working_on(self._run.module), annotate.annotated(self._run.reader):
+        with working_on(self._run.module), annotate.annotated(self._run.reader, self._run.decisions):
             return text_of(self._run.module).decode()
 
     def report(self) -> Report:
@@ -95,7 +96,7 @@ class Analysis:
         """What `inplace explain` prints: the costliest causes of copies, or all with 0, and remedies that work."""
         from inplace._report import diagnostics, findings
 
-        found = findings.group(findings.select(self._listing))
+        found = findings.group(findings.select(self._listing), self._run.decisions)
         shown = found[: top or None]
         diagnostics.try_remedies(shown, self._listing)
         return diagnostics.explanation(found, shown, self._listing)

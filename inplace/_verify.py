@@ -76,7 +76,9 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | No
     from inplace._analysis import checker
 
     with working_on(run.module):
-        finding = checker.check(run.program, None if dump_smt is None else _query_writer(Path(dump_smt)))
+        finding = checker.check(
+            run.program, run.decisions.out_of_place, None if dump_smt is None else _query_writer(Path(dump_smt))
+        )
         if finding is None:
             return Verification("proved")
         from inplace._report.counterexample import Narrator

@@ -53,7 +53,7 @@ MUTATIONS = [
     ("a thread owns only its own window", "analysis/decide/writability", "shared.location.at(window) for window in windows", "shared.location"),
     ("a call writes what its callee writes", "analysis/decide/summaries", "writes=frozenset(_arguments(written))", "writes=frozenset()"),
     ("a call's result aliases its argument", "analysis/decide/summaries", "for argument in _arguments(bits))", "for argument in ())"),
-    ("a call's results alias each other", "analysis/decide/summaries", "siblings=_siblings(function)", "siblings=frozenset()"),
+    ("a call's results alias each other", "analysis/decide/summaries", "siblings=_siblings(function, out_of_place)", "siblings=frozenset()"),
     ("a returned constant is read-only", "analysis/decide/summaries", "read_only=results(_READ_ONLY) | ", "read_only="),
     ("an argument escapes through a call", "analysis/decide/summaries", "escapes=frozenset(_arguments(escaped))", "escapes=frozenset()"),
     ("recursion is decided to a fixed point", "analysis/graph/graphs", "            queue += again\n", ""),

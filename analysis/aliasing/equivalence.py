@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from inplace._analysis.aliasing.locations import meetings
 from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Link, Operand, Storage, Value
 
 
-def alias_sets(function: Function) -> UnionFind[Value]:
+def alias_sets(function: Function, out_of_place: OutOfPlace) -> UnionFind[Value]:
     """Values in different sets never share memory."""
     sets: UnionFind[Value] = UnionFind()
     for operand in function.operands:
-        if operand.in_place:
+        if operand not in out_of_place:
             for target in operand.targets:
                 sets.unite(operand.value, target)
     for value in function.values:
@@ -20,44 +21,44 @@ def alias_sets(function: Function) -> UnionFind[Value]:
     return sets
 
 
-def equivalence_sets(function: Function) -> UnionFind[Value]:
+def equivalence_sets(function: Function, out_of_place: OutOfPlace) -> UnionFind[Value]:
     """The values of a set are always the whole of one buffer. The earliest is the leader."""
     sets: UnionFind[Value] = UnionFind()
     waiting: list[tuple[int, Value]] = []  # the arguments of unfinished loops
     for value in function.values:
         while waiting and waiting[-1][0] < value.time:
-            _join_sources(waiting.pop()[1], sets)
+            _join_sources(waiting.pop()[1], sets, out_of_place)
         sources = value.sources
         if not sources or value.storage is not Storage.DERIVED:
             continue
         if len(sources) == 1 and value.tied_argument is None:
-            if _passes_whole(sources[0]):
+            if _passes_whole(sources[0], out_of_place):
                 sets.unite(sources[0].value, value)
         elif any(source.op.time > value.time for source in sources):
             waiting.append((value.block.loops[-1].end, value))
         else:
-            _join_sources(value, sets)
+            _join_sources(value, sets, out_of_place)
     while waiting:
-        _join_sources(waiting.pop()[1], sets)
+        _join_sources(waiting.pop()[1], sets, out_of_place)
     return sets
 
 
-def _passes_whole(operand: Operand) -> bool:
-    return operand.in_place and operand.access.link in (Link.SAME, Link.RESHAPE)
+def _passes_whole(operand: Operand, out_of_place: OutOfPlace) -> bool:
+    return operand not in out_of_place and operand.access.link in (Link.SAME, Link.RESHAPE)
 
 
-def _join_sources(value: Value, sets: UnionFind[Value]) -> None:
-    if all(map(_passes_whole, value.sources)):
+def _join_sources(value: Value, sets: UnionFind[Value], out_of_place: OutOfPlace) -> None:
+    if all(_passes_whole(source, out_of_place) for source in value.sources):
         leaders = {sets.find(source.value) for source in value.sources} - {sets.find(value)}
         # What a loop's body defines is another buffer on each trip, so it cannot lead the loop's argument.
         if len(leaders) == 1 and (leader := leaders.pop()).time < value.time:
             sets.unite(leader, value)
 
 
-def is_self_copy(destination: Operand, sets: UnionFind[Value]) -> bool:
+def is_self_copy(destination: Operand, sets: UnionFind[Value], out_of_place: OutOfPlace) -> bool:
     """Is the source of this copy already the very elements that it would be copied to?"""
     source = destination.copy_source
-    if source is None or not source.in_place or not destination.in_place:
+    if source is None or source in out_of_place or destination in out_of_place:
         return False
     leader, whole = sets.find(source.value), sets.find(destination.value)
     if destination.window is None:
@@ -66,7 +67,7 @@ def is_self_copy(destination: Operand, sets: UnionFind[Value]) -> bool:
         return False
     view = leader.sources[0]
     return (
-        view.in_place
+        view not in out_of_place
         and view.access.link is Link.WINDOW
         and view.window is not None
         and view.window.box == destination.window.box

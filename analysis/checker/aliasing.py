@@ -44,7 +44,11 @@ class Goal:
             operands = [tie.operand for tie in step if tie]
             a, b = operands[0], operands[-1]
             share_a_copy = len(operands) == 2 and a is b
-            if self._passes_copies or share_a_copy or (a.in_place and b.in_place and a.op is b.op and a.edge == b.edge):
+            if (
+                self._passes_copies
+                or share_a_copy
+                or (self._effects.in_place(a) and self._effects.in_place(b) and a.op is b.op and a.edge == b.edge)
+            ):
                 yield step
 
     def is_reachable(self, start: Values) -> bool:

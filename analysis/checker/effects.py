@@ -10,6 +10,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from inplace._analysis.checker.flow import END, START, Flow
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Control, Function, Link, Op, Operand, Storage, Value
 
 LINKS = (Link.SAME, Link.RESHAPE, Link.ANY)  # each allows more than the one before
@@ -45,7 +46,8 @@ class Tie(NamedTuple):
 
 
 class Effects:
-    def __init__(self, flow: Flow, summaries: Mapping[Function, Summary]) -> None:
+    def __init__(self, flow: Flow, summaries: Mapping[Function, Summary], out_of_place: OutOfPlace) -> None:
+        self._out_of_place = out_of_place
         self.access: dict[Operand, Access] = {}
         self.ties: dict[Operand, list[Tie]] = {}
         self.sources: dict[Value, list[Tie]] = defaultdict(list)
@@ -115,10 +117,15 @@ class Effects:
         graph.add_nodes_from(self.storage)
         graph.add_edges_from((a, b) for a, b in self.siblings)
         for operand, ties in self.ties.items():
-            graph.add_edges_from((operand.value if operand.in_place else ties[0].target, tie.target) for tie in ties)
+            graph.add_edges_from(
+                (operand.value if self.in_place(operand) else ties[0].target, tie.target) for tie in ties
+            )
         return {
             value: number for number, alias_class in enumerate(nx.connected_components(graph)) for value in alias_class
         }
+
+    def in_place(self, operand: Operand) -> bool:
+        return operand not in self._out_of_place
 
     def feeds(self, operand: Operand) -> bool:
         return any(tie.target in self.needed for tie in self.ties[operand])
@@ -129,7 +136,11 @@ class Effects:
 
     def last_point(self, operand: Operand) -> tuple[Op, int]:
         """Until when the op depends on the value. What is copied, or passed to a block, is done with at once."""
-        lingers = operand.in_place and operand.op.control in (Control.PLAIN, Control.CALL, Control.RETURN)
+        lingers = self.in_place(operand) and operand.op.control in (
+            Control.PLAIN,
+            Control.CALL,
+            Control.RETURN,
+        )
         return operand.op, END if lingers else START
 
     def is_memory(self, value: Value) -> bool:
@@ -140,7 +151,7 @@ class Effects:
         return self.storage[value] in (Storage.READ_ONLY, Storage.STATE) and value not in self.freeable
 
     def is_read_only(self, value: Value) -> bool:
-        is_protected = any(tie.operand.in_place and tie.operand.access.protects for tie in self.sources[value])
+        is_protected = any(self.in_place(tie.operand) and tie.operand.access.protects for tie in self.sources[value])
         return is_protected or self.storage[value] in (Storage.READ_ONLY, Storage.STATE)
 
     def viewed_root(self, value: Value) -> Value:
@@ -153,7 +164,7 @@ class Effects:
 
     def may_own(self, value: Value) -> bool:
         """Can it be the first value in its buffer?"""
-        is_copy = any(not tie.operand.in_place for tie in self.sources[value])
+        is_copy = any(not self.in_place(tie.operand) for tie in self.sources[value])
         return is_copy or self.storage[value] is not Storage.DERIVED
 
 

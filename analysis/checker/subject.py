@@ -18,7 +18,7 @@ class Subject:
     def __init__(self, flow: Flow, effects: Effects, solver: Solver) -> None:
         self.flow, self.effects, self.solver = flow, effects, solver
         # A write that is out of place goes to a buffer that nothing else has.
-        self.writes = [operand for operand, access in effects.access.items() if access.writes and operand.in_place]
+        self.writes = [use for use, access in effects.access.items() if access.writes and effects.in_place(use)]
         self.meeting = Goal(
             flow, effects, lambda two: two[0] is two[1] or two in effects.siblings, stops=lambda two: two[0] is two[1]
         )

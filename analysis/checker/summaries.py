@@ -14,7 +14,7 @@ from inplace._analysis.model.program import Function, Link, Storage, Value
 
 def declared(function: Function) -> Summary:
     """An external function does what the model says."""
-    given = function.summary
+    given = function.declared
     if given is None:  # its boundary is not bufferized, so nothing calls it in the model
         return Summary()
     ties = frozenset((result, argument, Link.ANY) for result, argument in given.aliases)
@@ -34,17 +34,18 @@ def declared(function: Function) -> Summary:
 def summarize(s: Subject) -> Summary:
     function, effects = s.flow.function, s.effects
     arguments = {argument: argument.index for argument in function.arguments}
-    written = [operand.value for operand, access in effects.access.items() if operand.in_place and access.writes]
-    freed = [operand.value for operand, access in effects.access.items() if operand.in_place and access.frees]
-    escaped = [use.value for use, access in effects.access.items() if use.in_place and access.escapes and not use.until]
+    in_place = [(use, access) for use, access in effects.access.items() if effects.in_place(use)]
+    written = [use.value for use, access in in_place if access.writes]
+    freed = [use.value for use, access in in_place if access.frees]
+    escaped = [use.value for use, access in in_place if access.escapes and not use.until]
     exposed = {effects.alias_class[value] for value in escaped}
     ties, own, read_only, static, borrowed, shuffled = set(), set(), set(), set(), set(), set()
     returns = [[operand for operand in op.operands if operand.index >= 0] for op in function.returns]
     for operand in (operand for returned in returns for operand in returned):
-        if not operand.in_place:
+        if not effects.in_place(operand):
             own.add(operand.index)
-        for value, link in _holders(effects, [operand.value] if operand.in_place else []):
-            if any(tie.operand.in_place and not tie.is_in_order for tie in effects.sources[value]):
+        for value, link in _holders(effects, [operand.value] if effects.in_place(operand) else []):
+            if any(effects.in_place(tie.operand) and not tie.is_in_order for tie in effects.sources[value]):
                 shuffled.add(operand.index)
             if value not in arguments and effects.is_read_only(value):
                 read_only.add(operand.index)
@@ -59,7 +60,7 @@ def summarize(s: Subject) -> Summary:
                 if effects.storage[value] is Storage.BORROWED:
                     borrowed.add(operand.index)
     candidates = [
-        [operand for operand in returned if operand.in_place and operand.index in own] for returned in returns
+        [operand for operand in returned if effects.in_place(operand) and operand.index in own] for returned in returns
     ]
     # The rules check each claim that an argument's contents are not needed.
     needing = (use for argument in arguments for use in effects.uses[argument] if effects.needs(use) and use.needs)
@@ -89,7 +90,7 @@ def _holders(effects: Effects, values: Iterable[Value]) -> set[tuple[Value, Link
         value, link = pending.pop()
         for tie in effects.sources[value]:
             holder = tie.operand.value, max(link, Link.ANY if tie.link is Link.WINDOW else tie.link, key=LINKS.index)
-            if tie.operand.in_place and holder not in found:
+            if effects.in_place(tie.operand) and holder not in found:
                 found.add(holder)
                 pending.append(holder)
     return found

@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Control, Function, Operand, Storage, Value
 
 
@@ -66,10 +67,9 @@ class Destinations:
         """Does the program itself ask for this write to memory that others see, whatever other threads do?"""
         return self.ways.get(operand) is operand and self.homes[operand.value] not in self._read_only
 
-    def unreached(self) -> Iterator[Unreached]:
-        """Under the decisions as they stand."""
+    def unreached(self, out_of_place: OutOfPlace) -> Iterator[Unreached]:
         for operand, write in self.ways.items():
-            if not operand.in_place and self._loses_data(operand, write):
+            if operand in out_of_place and self._loses_data(operand, write):
                 yield Unreached(write, operand)
 
     def _loses_data(self, broken: Operand, write: Operand) -> bool:

@@ -10,25 +10,27 @@ from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.graphs import Graph, components, fixed_point
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Program
-from inplace._analysis.model.summary import Summary
 
 
-def analyze(program: Program, settings: Settings) -> None:
-    """Fill in the derived fields of the program, the decisions among them."""
-    prover = _prover() if settings.prove else None
+def analyze(program: Program, settings: Settings) -> Decisions:
+    prover, decisions = _prover() if settings.prove else None, Decisions()
     calls = {f: [call.callee for call in f.calls if call.callee] for f in program.functions}
     for group in components(calls):
         members = [function for function in group if function.body.blocks]
         for function in members:
             number(function)
         if len(members) > 1 or any(call.callee is function for function in members for call in function.calls):
-            _decide_recursive(members, calls, settings, prover)
-        elif members:
-            members[0].summary = _decide(members[0], settings, prover)
+            decided = _decide_recursive(members, calls, decisions, settings, prover)
+        else:
+            decided = {function: _decide(function, decisions, settings, prover) for function in members}
         for function in group:
+            own = decided.get(function) or Decisions()
+            decisions.update(own)
             if settings.constraints:
-                settings.constraints.conclude(function)
+                settings.constraints.conclude(function, own.out_of_place)
+    return decisions
 
 
 def _prover() -> Prover:
@@ -37,27 +39,29 @@ def _prover() -> Prover:
     return ArithmeticProver()
 
 
-def _decide(function: Function, settings: Settings, prover: Prover | None) -> Summary:
+def _decide(function: Function, callees: Decisions, settings: Settings, prover: Prover | None) -> Decisions:
     for call in function.calls:
         if call.callee:
-            summaries.apply(call.callee.summary, call)
+            summaries.apply(callees.summary(call.callee), call)
     mark_needs(function)
-    decide(function, settings, prover)
-    if prover is None and settings.given is None and any(Destinations(function).unreached()):
-        decide(function, settings, _prover())  # a proof may spare the user a refusal
-    return summaries.summarize(function)
+    decisions = decide(function, settings, prover)
+    if prover is None and settings.given is None and any(Destinations(function).unreached(decisions.out_of_place)):
+        decisions = decide(function, settings, _prover())  # a proof may spare the user a refusal
+    decisions.summaries[function] = summaries.summarize(function, decisions.out_of_place)
+    return decisions
 
 
 def _decide_recursive(
-    members: list[Function], calls: Graph[Function], settings: Settings, prover: Prover | None
-) -> None:
+    members: list[Function], calls: Graph[Function], callees: Decisions, settings: Settings, prover: Prover | None
+) -> dict[Function, Decisions]:
     """Summaries start empty and only grow; each function is decided last under its callees' final ones."""
+    decided: dict[Function, Decisions] = {}
 
     def grows(function: Function) -> bool:
-        before = function.summary
-        function.summary = before.join(_decide(function, settings, prover))
-        return function.summary != before
+        before = callees.summary(function)
+        own = decided[function] = _decide(function, callees, settings, prover)
+        own.summaries[function] = callees.summaries[function] = before.join(own.summaries[function])
+        return own.summaries[function] != before
 
-    for function in members:
-        function.summary = Summary()
     fixed_point(members, calls, grows)
+    return decided

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable
 from typing import TypeAlias
 
 from inplace._analysis.aliasing.placement import Placement
@@ -15,6 +15,7 @@ from inplace._analysis.decide.writability import Writability
 from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.construction import LiveIntervals
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
 from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly
 
@@ -24,46 +25,43 @@ _Reasons: TypeAlias = dict[Operand, Reason]
 _LAST_USES = 3  # of a value, looked at to see whether a write to it is hopeless
 
 
-def decide(function: Function, settings: Settings, prover: Prover | None) -> None:
-    """Set `in_place` and `reason` on every operand. Needs must have been marked."""
+def decide(function: Function, settings: Settings, prover: Prover | None) -> Decisions:
+    """Needs must have been marked."""
     settled: _Reasons = {}
     if settings.given is not None:
         settled = {o: _ANNOTATED for o in function.operands if o in settings.given and has_choice(o)}
-        _record(function, settled, {})
         Placement(function, settled.__contains__)
-        violations = settings.violations(function)
-    else:
-        if settings.copy_before_write(function):
-            ways = Destinations(function).ways
-            writes = (o for o in function.operands if o.access.writes and o.access.pin is Pin.FREE and o not in ways)
-            settled = dict.fromkeys(writes, _COPY_BEFORE_WRITE)
-        violations = _improve(_Attempt(function, settings, prover, settled), prover)
-    for operand, reason in violations.items():
-        operand.in_place, operand.reason = False, reason
+        return Decisions({**settled, **settings.violations(function, settled)})
+    if settings.copy_before_write(function):
+        ways = Destinations(function).ways
+        writes = (o for o in function.operands if o.access.writes and o.access.pin is Pin.FREE and o not in ways)
+        settled = dict.fromkeys(writes, _COPY_BEFORE_WRITE)
+    return _improve(_Attempt(function, settings, prover, settled), prover)
 
 
-def _improve(first: _Attempt, prover: Prover | None) -> Mapping[Operand, Imposed]:
-    """Record the first attempt's decisions, or those of a second that learns from it. Gives what they violate.
+def _improve(first: _Attempt, prover: Prover | None) -> Decisions:
+    """The first attempt's decisions, or those of a second that learns from it.
 
     A buffer that turned out to be a fresh one cannot cause the conflicts that it was suspected of,
     and a jump that could not transfer its buffer may be able to share it.
     """
     function, settings = first.function, first.settings
     refused, proofs = first.run()
-    violations = settings.violations(function)
+    violations = settings.violations(function, refused)
+    decisions = Decisions({**refused, **violations}, proofs)
     if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
-        return violations
+        return decisions
     fresh = {**violations, **_broken_chains(refused, first.placement.loop_carried)}
     shared = {jump for jump in refused.keys() & first.placement.transfers if not _is_borrowed(refused[jump])}
     if not fresh and not shared:
-        return violations
-    to_beat = _total([*refused, *violations])
-    again, _ = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
-    if _total([*again, *(violations := settings.violations(function))]) < to_beat:
-        return violations
-    _record(function, refused, proofs)
+        return decisions
+    again, proofs = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
+    second = Decisions({**again, **settings.violations(function, again)}, proofs)
+    if _total(second.out_of_place) < _total(decisions.out_of_place):
+        return second
     Placement(function, first.settled.__contains__)
-    return settings.violations(function)
+    settings.violations(function, refused)
+    return decisions
 
 
 def _is_borrowed(reason: Reason) -> bool:
@@ -94,11 +92,10 @@ class _Attempt:
         self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
 
     def run(self) -> tuple[_Reasons, _Reasons]:
-        """Record the cheapest decisions found. Gives the refusals, and the proofs that the others rest on."""
+        """The cheapest decisions found: the refusals, and the proofs that the others rest on."""
         guarded = Writability(self.function, self.protecting, self._may_race).at_stake()
         contested = self.live.contested
         if not contested and not guarded:
-            _record(self.function, self.settled, {})
             return self.settled, {}
         undecided = [
             operand
@@ -120,9 +117,7 @@ class _Attempt:
             if not copied():
                 break
         best = cheapest()
-        refused, proofs = self.settled | best[0], best[1]
-        _record(self.function, refused, proofs)
-        return refused, proofs
+        return self.settled | best[0], best[1]
 
     def _may_race(self, write: Operand) -> bool:
         return not self.settings.check_races or self.destinations.is_bound(write)
@@ -172,15 +167,6 @@ class _Attempt:
                 self.settled[operand] = Conflict(operand, use)
                 return True
         return False
-
-
-def _record(function: Function, refused: _Reasons, proofs: _Reasons) -> None:
-    for operand in function.operands:
-        operand.in_place, operand.reason = True, None
-    for operand, reason in proofs.items():
-        operand.reason = reason
-    for operand, reason in refused.items():
-        operand.in_place, operand.reason = False, reason
 
 
 def _total(operands: Iterable[Operand]) -> tuple[int, int]:

@@ -15,11 +15,11 @@ Heuristic: TypeAlias = Literal["bottom-up", "top-down", "bottom-up-from-terminat
 class Constraints(Protocol):
     """What the ops ask of their buffers, such as a layout. It depends on the decisions, and they on it."""
 
-    def violations(self, function: Function) -> Mapping[Operand, Imposed]:
-        """The in-place operands whose buffers, as now decided, their ops cannot take. Callees are asked about first."""
+    def violations(self, function: Function, out_of_place: Collection[Operand]) -> Mapping[Operand, Imposed]:
+        """The in-place operands whose buffers, as so decided, their ops cannot take. Callees are asked about first."""
 
-    def conclude(self, function: Function) -> None:
-        """The function's decisions are final."""
+    def conclude(self, function: Function, out_of_place: Collection[Operand]) -> None:
+        """These decisions are the function's final ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,5 +33,5 @@ class Settings:
     given: Collection[Operand] | None = None
     constraints: Constraints | None = None
 
-    def violations(self, function: Function) -> Mapping[Operand, Imposed]:
-        return self.constraints.violations(function) if self.constraints else {}
+    def violations(self, function: Function, out_of_place: Collection[Operand]) -> Mapping[Operand, Imposed]:
+        return self.constraints.violations(function, out_of_place) if self.constraints else {}

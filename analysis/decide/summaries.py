@@ -7,6 +7,7 @@ from functools import lru_cache
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.aliasing.locations import overlap
 from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value
 from inplace._analysis.model.summary import Summary
 
@@ -17,12 +18,12 @@ _UNUSED: tuple[Access, list[int]] = (Access(), [])
 _MAX_PAIRS = 8  # results of one alias set that are told apart by location
 
 
-def summarize(function: Function) -> Summary:
+def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
     returned = [operand for op in function.returns for operand in op.operands if operand.index >= 0]
-    origins = _origins(function)
+    origins = _origins(function, out_of_place)
     written = escaped = freed = materialized = 0
     for operand in function.operands:
-        if operand.in_place and (bits := origins.get(operand.value)):
+        if operand not in out_of_place and (bits := origins.get(operand.value)):
             access = operand.access
             if access.writes:
                 written |= bits
@@ -30,7 +31,7 @@ def summarize(function: Function) -> Summary:
                 materialized |= bits * access.materializes
             if access.escapes and operand.until is None:
                 escaped |= bits
-    held = [(operand.index, origins.get(operand.value, 0)) for operand in returned if operand.in_place]
+    held = [(operand.index, origins.get(operand.value, 0)) for operand in returned if operand not in out_of_place]
 
     def results(flag: int) -> frozenset[int]:
         return frozenset(result for result, bits in held if bits & flag)
@@ -40,14 +41,16 @@ def summarize(function: Function) -> Summary:
         writes=frozenset(_arguments(written)),
         escapes=frozenset(_arguments(escaped)),
         aliases=frozenset((result, argument) for result, bits in held for argument in _arguments(bits)),
-        siblings=_siblings(function),
-        read_only=results(_READ_ONLY) | _escaped(function, returned),
+        siblings=_siblings(function, out_of_place),
+        read_only=results(_READ_ONLY) | _escaped(function, returned, out_of_place),
         frees=frozenset(_arguments(freed)),
         materializes=frozenset(_arguments(materialized)),
         static=results(_STATIC),
         borrowed=results(_BORROWED),
         shuffled=results(_SHUFFLED),
-        equivalents=_equivalents(function, returned) if any(bits >> _FLAGS for _, bits in held) else frozenset(),
+        equivalents=_equivalents(function, returned, out_of_place)
+        if any(bits >> _FLAGS for _, bits in held)
+        else frozenset(),
     )
 
 
@@ -108,7 +111,7 @@ def _arguments(bits: int) -> list[int]:
     return found
 
 
-def _origins(function: Function) -> dict[Value, int]:
+def _origins(function: Function, out_of_place: OutOfPlace) -> dict[Value, int]:
     """For each value, the arguments that reach it through in-place operands, and the flags that it has gathered."""
     origins = {argument: 1 << _FLAGS + argument.index for argument in function.arguments}
     for value in function.values:
@@ -120,7 +123,7 @@ def _origins(function: Function) -> dict[Value, int]:
 
     def pass_on(operand: Operand, is_first_sweep: bool) -> None:
         bits = origins.get(operand.value, 0) | operand.access.protects * _READ_ONLY
-        if bits and operand.in_place:
+        if bits and operand not in out_of_place:
             bits |= operand.shuffles * _SHUFFLED
             for target in operand.targets:
                 if bits & ~origins.get(target, 0):
@@ -136,14 +139,14 @@ def _origins(function: Function) -> dict[Value, int]:
     return origins
 
 
-def _siblings(function: Function) -> frozenset[tuple[int, int]]:
+def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[int, int]]:
     if all(len(op.operands) < 2 for op in function.returns):
         return frozenset()
-    sets, pairs = alias_sets(function), set()
+    sets, pairs = alias_sets(function, out_of_place), set()
     for op in function.returns:
         groups: dict[Value, list[Operand]] = {}
         for operand in op.operands:
-            if operand.in_place and operand.index >= 0:
+            if operand not in out_of_place and operand.index >= 0:
                 group = groups.setdefault(sets.find(operand.value), [])
                 for earlier in group[: _MAX_PAIRS + 1]:
                     if len(group) > _MAX_PAIRS or overlap(earlier.value.location, operand.value.location):
@@ -154,25 +157,27 @@ def _siblings(function: Function) -> frozenset[tuple[int, int]]:
     return frozenset(pairs)
 
 
-def _escapes_for_good(operand: Operand) -> bool:
-    return operand.access.escapes and operand.in_place and operand.until is None
+def _escapes_for_good(operand: Operand, out_of_place: OutOfPlace) -> bool:
+    return operand.access.escapes and operand not in out_of_place and operand.until is None
 
 
-def _escaped(function: Function, returned: list[Operand]) -> frozenset[int]:
+def _escaped(function: Function, returned: list[Operand], out_of_place: OutOfPlace) -> frozenset[int]:
     """Results that code outside the model may go on reading."""
-    escaping = [operand.value for operand in function.operands if _escapes_for_good(operand)]
+    escaping = [operand.value for operand in function.operands if _escapes_for_good(operand, out_of_place)]
     if not escaping:
         return frozenset()
-    sets = alias_sets(function)
+    sets = alias_sets(function, out_of_place)
     leaders = set(map(sets.find, escaping))
-    return frozenset(operand.index for operand in returned if operand.in_place and sets.find(operand.value) in leaders)
+    return frozenset(
+        operand.index for operand in returned if operand not in out_of_place and sets.find(operand.value) in leaders
+    )
 
 
-def _equivalents(function: Function, returned: list[Operand]) -> frozenset[tuple[int, int]]:
-    sets = equivalence_sets(function)
+def _equivalents(function: Function, returned: list[Operand], out_of_place: OutOfPlace) -> frozenset[tuple[int, int]]:
+    sets = equivalence_sets(function, out_of_place)
     arguments = {argument: argument.index for argument in function.arguments}
     found: dict[int, int | None] = {}
     for operand in returned:
-        argument = arguments.get(sets.find(operand.value)) if operand.in_place else None
+        argument = arguments.get(sets.find(operand.value)) if operand not in out_of_place else None
         found[operand.index] = argument if found.get(operand.index, argument) == argument else None
     return frozenset((result, argument) for result, argument in found.items() if argument is not None)

@@ -3,8 +3,9 @@
 Memory that tensors can share with memrefs and globals is a hidden argument of the function. A to_tensor is a view
 of it, and each op that may write or free it does so through a hidden operand.
 
-Only ops that touch a tensor or such memory, hold such an op or call a function are in it. Fields under "derived"
-are filled in by the engine; the checker reads none of them but `Operand.in_place`.
+Only ops that touch a tensor or such memory, hold such an op or call a function are in it. The decisions are not: the
+engine returns them. Fields under "derived" are slots for facts that the engine works out anew on each run, since a
+table would cost a lookup at every use. The checker reads none of them, but checks `Operand.needs`.
 """
 
 from __future__ import annotations
@@ -129,12 +130,6 @@ class Operand:
     until: Op | None = None  # a later op of the same block, which waits for the code that the buffer escapes to
     # derived
     needs: bool = False  # the value's contents matter to the op or to a target's readers
-    in_place: bool = True
-    reason: Reason | None = None
-
-    @property
-    def is_copied(self) -> bool:
-        return self.needs and not self.in_place
 
     @property
     def copy_source(self) -> Operand | None:
@@ -221,8 +216,7 @@ class Function:
     arguments: list[Value] = field(default_factory=list)
     calls: list[Op] = field(default_factory=list)
     returns: list[Op] = field(default_factory=list)
-    # derived, but given for an external function
-    summary: Summary = None  # type: ignore[assignment]
+    declared: Summary | None = None  # what an external function does
     # derived, each in order of time
     ops: list[Op] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)

@@ -22,7 +22,7 @@ def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tup
     listing = listing_of(run, source)
     function = _named(given.function.removeprefix("@"), listing) if given.function else None
     charges = findings.select(listing, function.name if function else None, given.line)
-    found = findings.group(charges)
+    found = findings.group(charges, listing.decisions)
     shown = found[: given.top or None]
     if not given.no_remedies:
         diagnostics.try_remedies(shown, listing)

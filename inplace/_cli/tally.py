@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Program
 from inplace._passes import costs
 
@@ -21,12 +22,10 @@ class Tally:
     copy_bytes: int = 0
     arenas: list[ArenaPlan] = field(default_factory=list)
 
-    def add(self, program: Program) -> None:
-        for function in program.functions:
-            in_place = sum(operand.in_place for operand in function.operands)
-            self.in_place += in_place
-            self.out_of_place += len(function.operands) - in_place
-        for charge in costs.copies(program):
+    def add(self, program: Program, decisions: Decisions) -> None:
+        self.in_place += sum(len(function.operands) for function in program.functions) - len(decisions.out_of_place)
+        self.out_of_place += len(decisions.out_of_place)
+        for charge in costs.copies(program, decisions.out_of_place):
             self.copies += 1
             self.copy_bytes += charge.bytes
 

@@ -89,7 +89,7 @@ def dealloc_tensor(reader: Reader, op: Op) -> None:
 
 @dealloc_tensor.buffer_form
 def _dealloc_tensor(rewriter: Rewriter, op: Op) -> None:
-    if op.operands[0].in_place:
+    if rewriter.in_place(op.operands[0]):
         rewriter.build.dealloc(rewriter.buffer(op.operands[0]))
     rewriter.replace(op)
 
@@ -132,13 +132,13 @@ def _repeats_elements(memref: ir.Type) -> bool:
 def _to_tensor_layout(layouts: Layouts, result: Value) -> Layout:
     (load,) = result.sources
     layout = layout_of(load.op.handle.operands[0].type)
-    return layout if load.in_place else Layout(space=layout.space)
+    return layout if layouts.in_place(load) else Layout(space=layout.space)
 
 
 @to_tensor.buffer_form
 def _to_tensor(rewriter: Rewriter, op: Op) -> None:
     load, (result,), memref = op.operands[0], op.results, op.handle.operands[0]
-    if load.in_place:
+    if rewriter.in_place(load):
         rewriter.buffers[result] = memref
     else:
         op.handle.operands[0] = rewriter.copy_as(result, memref, load.needs)
@@ -169,7 +169,7 @@ def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
 @to_buffer.buffer_form
 def _to_buffer(rewriter: Rewriter, op: Op) -> None:
     (operand,), result = op.operands, op.handle.result
-    if operand.in_place and rewriter.layouts.is_left_as_tensor(operand.value):
+    if rewriter.in_place(operand) and rewriter.layouts.is_left_as_tensor(operand.value):
         op.handle.operands[0] = operand.value.handle  # a parallel loop's init, at times
     else:
         result.replace_all_uses_with(rewriter.buffer(operand, layout_of(result.type)))

@@ -82,7 +82,7 @@ def func(reader: Reader, op: Op) -> None:
     if not is_bufferized:
         reader.tensor_arguments.update(function.arguments)
     elif not function.body.blocks:
-        function.summary = _declared_summary(reader, handle)
+        function.declared = _declared_summary(reader, handle)
 
 
 def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:
@@ -208,11 +208,11 @@ def _fits_parameter(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
 def _call_layout(layouts: Layouts, result: Value) -> Layout:
     assert result.op is not None
     layout = layouts.result(_callee(result.op), result.index, result.type)
-    return Layout(space=layout.space) if _copied_view(result) else layout
+    return Layout(space=layout.space) if _copied_view(layouts, result) else layout
 
 
-def _copied_view(result: Value) -> Operand | None:
-    return next((source for source in result.sources if source.index < 0 and not source.in_place), None)
+def _copied_view(layouts: Layouts, result: Value) -> Operand | None:
+    return next((source for source in result.sources if source.index < 0 and not layouts.in_place(source)), None)
 
 
 @call.buffer_form
@@ -221,7 +221,7 @@ def pass_buffers(rewriter: Rewriter, op: Op) -> None:
         if operand.index >= 0:
             op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
     for result in op.results:
-        if view := _copied_view(result):
+        if view := _copied_view(rewriter.layouts, result):
             result.handle.set_type(result.type.memref(rewriter.layouts.result(_callee(op), result.index, result.type)))
             rewriter.build.move_to_point(ir.InsertionPoint.after(op.handle), op.handle.location)
             rewriter.copy_as(result, result.handle, view.needs)
@@ -259,7 +259,7 @@ def _return(rewriter: Rewriter, op: Op) -> None:
 def _returned(rewriter: Rewriter, operand: Operand, layout: Layout) -> ir.Value:
     """Whoever bufferizes a tensor that we leave can give it the layout that is asked for, and copy only if need be."""
     value, layouts = operand.value, rewriter.layouts
-    if operand.in_place and layouts.is_left_as_tensor(value):
+    if rewriter.in_place(operand) and layouts.is_left_as_tensor(value):
         attributes = {"read_only": ir.UnitAttr.get()}
         return rewriter.build.value("bufferization.to_buffer", [value.handle], value.type.memref(layout), attributes)
     return rewriter.buffer(operand, layout)

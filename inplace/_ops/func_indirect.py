@@ -70,7 +70,7 @@ def call_indirect(reader: Reader, op: Op) -> None:
     """It is a call of an external function about which nothing is declared."""
     types = [operand.type for operand in op.handle.operands]
     op.callee = Function("<indirect>", op.handle)
-    op.callee.summary = func.worst_summary(reader, types, op.handle.results.types)
+    op.callee.declared = func.worst_summary(reader, types, op.handle.results.types)
     func.read_call(reader, op)
 
 

@@ -57,7 +57,7 @@ def structured(reader: Reader, op: Op) -> None:
 @structured.buffer_form
 def _structured(rewriter: Rewriter, op: Op) -> None:
     """An op whose results are unused and out of place is erased, so that nothing is allocated for it."""
-    is_wasted = op.results and not any(result.uses or result.sources[0].in_place for result in op.results)
+    is_wasted = op.results and not any(result.uses or rewriter.in_place(result.sources[0]) for result in op.results)
     if is_wasted and not op.regions and _only_computes(op.handle):
         rewriter.replace(op)
     else:

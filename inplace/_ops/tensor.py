@@ -36,7 +36,7 @@ def allocate_if_used(rewriter: Rewriter, op: Op, sizes: int | None = None) -> No
     """If every use is out of place, each allocates for itself and needs only the sizes."""
     (result,) = op.results
     rewriter.sizes[result] = operands_of(op.handle, 0, sizes)
-    if any(operand.in_place for operand in result.uses):
+    if any(rewriter.in_place(operand) for operand in result.uses):
         rewriter.alloc(result, rewriter.sizes[result])
     rewriter.replace(op)
 

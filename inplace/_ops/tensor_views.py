@@ -128,7 +128,7 @@ def _trust_destination(view: Operand) -> None:
 def _extract_slice_layout(layouts: Layouts, result: Value) -> Layout:
     (source,) = result.sources
     layout = layouts.given(source)
-    if not source.in_place:
+    if not layouts.in_place(source):
         return layout
     offsets, sizes, steps = _static_box(layouts.reader, source.op.handle)
     return sliced(layout, source.value.type.dims, statics(offsets), statics(steps), _dropped(sizes, result.type.dims))
@@ -139,7 +139,7 @@ def _extract_slice(rewriter: Rewriter, op: Op) -> None:
     """Out of place, only the window is copied."""
     (source,), (result,) = op.operands, op.results
     layout = rewriter.layouts.of[source.value]
-    if source.in_place:
+    if rewriter.in_place(source):
         rewriter.replace(op, _subview(rewriter, source, rewriter.buffer(source), layout, result.type))
         return
     _, offsets, sizes, _ = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from inplace._analysis.aliasing.equivalence import alias_sets
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Op, Operand, Value
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError
@@ -22,8 +23,8 @@ _Undo = list[tuple["ir.OpAttributeMap", str, Any]]
 
 
 class _Annotator:
-    def __init__(self, reader: Reader, undo: _Undo | None) -> None:
-        self.options, self.undo = reader.options, undo
+    def __init__(self, reader: Reader, decisions: Decisions, undo: _Undo | None) -> None:
+        self.options, self.decided, self.undo = reader.options, decisions, undo
         self.spellings: dict[tuple[Any, ...], ir.Attribute] = {}
         self.tensor_arguments = reader.tensor_arguments
         self.conflicts = self.read_only = 0
@@ -50,8 +51,8 @@ class _Annotator:
         words = ["none"] * len(op.handle.operands)
         for operand in op.operands:
             if operand.index >= 0:
-                words[operand.index] = "true" if operand.in_place else "false"
-            elif not operand.in_place:
+                words[operand.index] = "true" if self.decided.in_place(operand) else "false"
+            elif not self.decided.in_place(operand):
                 self.set(op.handle, _COPIED_RESULT, ir.UnitAttr.get())
         key = tuple(words)
         if key not in self.spellings:
@@ -60,7 +61,7 @@ class _Annotator:
             self.set(op.handle, DECISIONS, self.spellings[key])
 
     def signature(self, function: Function) -> None:
-        summary, handle = function.summary, function.handle
+        summary, handle = self.decided.summary(function), function.handle
         given, signature = handle.attributes.get("arg_attrs"), handle.attributes["function_type"]
         key = (hash(given), signature, summary.reads, summary.writes)
         if key not in self.spellings:
@@ -81,7 +82,7 @@ class _Annotator:
         return self.spellings[pairs, count]
 
     def witness(self, function: Function, operand: Operand) -> None:
-        reason, unit = operand.reason, ir.UnitAttr.get()
+        reason, unit = self.decided.reason(operand), ir.UnitAttr.get()
         if isinstance(reason, Conflict):
             label, self.conflicts = f"C_{self.conflicts}", self.conflicts + 1
             owner, position = _definition(function, reason.read.value)
@@ -94,7 +95,7 @@ class _Annotator:
             self.read_only += 1
 
     def alias_sets(self, function: Function) -> None:
-        sets, state = alias_sets(function), ir.AsmState(function.handle)
+        sets, state = alias_sets(function, self.decided.out_of_place), ir.AsmState(function.handle)
         members: dict[Value, list[str]] = {}
         for value in function.values:
             if value.handle is not None:
@@ -123,18 +124,18 @@ def _definition(function: Function, value: Value) -> tuple[ir.Operation, str]:
     return (value.block.region.op or function).handle, f"bbArg {value.index}"
 
 
-def annotate(reader: Reader, undo: _Undo | None = None) -> None:
-    annotator = _Annotator(reader, undo)
+def annotate(reader: Reader, decisions: Decisions, undo: _Undo | None = None) -> None:
+    annotator = _Annotator(reader, decisions, undo)
     for function in reader.program.functions:
         annotator.function(function)
 
 
 @contextmanager
-def annotated(reader: Reader) -> Iterator[None]:
+def annotated(reader: Reader, decisions: Decisions) -> Iterator[None]:
     """Annotate the module for a while, and leave it as it was."""
     undo: _Undo = []
     try:
-        annotate(reader, undo)
+        annotate(reader, decisions, undo)
         yield
     finally:
         for attributes, name, old in reversed(undo):

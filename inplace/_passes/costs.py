@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
 from inplace._registry import Role, hints_of, traits_of
 
@@ -33,14 +34,14 @@ class Charge(NamedTuple):
         return not (self.value.type.is_static and _has_known_runs(self.op.block))
 
 
-def charges(program: Program) -> list[Charge]:
+def charges(program: Program, out_of_place: OutOfPlace) -> list[Charge]:
     """Copies before mere allocations, and the costliest first."""
     found: list[Charge] = []
     for function in program.functions:
-        found += _out_of_place(function)
-        found += _own_copies(function)
+        found += _out_of_place(function, out_of_place)
+        found += _own_copies(function, out_of_place)
         for value in function.values:
-            if value.op is not None and _is_allocated(value, value.op):
+            if value.op is not None and _is_allocated(value, value.op, out_of_place):
                 found.append(Charge(value.op, value, None, copies=False, allocates=True))
     return sorted(found, key=lambda charge: (not charge.copies, -charge.bytes))
 
@@ -50,34 +51,34 @@ def total(found: Sequence[Charge]) -> tuple[int, int]:
     return sum(c.bytes for c in found if c.copies), sum(c.bytes for c in found if c.allocates)
 
 
-def copies(program: Program) -> Iterator[Charge]:
+def copies(program: Program, out_of_place: OutOfPlace) -> Iterator[Charge]:
     for function in program.functions:
-        yield from (charge for charge in _out_of_place(function) if charge.copies)
-        yield from _own_copies(function)
+        yield from (charge for charge in _out_of_place(function, out_of_place) if charge.copies)
+        yield from _own_copies(function, out_of_place)
 
 
-def _out_of_place(function: Function) -> Iterator[Charge]:
+def _out_of_place(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge]:
     for operand in function.operands:
-        if not operand.in_place and traits_of(operand.op.name).role is not Role.FREE:
+        if operand in out_of_place and traits_of(operand.op.name).role is not Role.FREE:
             sized = operand.targets[0] if operand.access.link is Link.WINDOW else operand.value
             yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True)
 
 
-def _own_copies(function: Function) -> Iterator[Charge]:
-    equivalents = cache(partial(equivalence_sets, function))
+def _own_copies(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge]:
+    equivalents = cache(partial(equivalence_sets, function, out_of_place))
     for operand in function.operands:
         op, source = operand.op, None
         if operand.access.copies is not None:
-            source = None if is_self_copy(operand, equivalents()) else operand.copy_source
+            source = None if is_self_copy(operand, equivalents(), out_of_place) else operand.copy_source
         elif hints_of(op.name).copies_operands:
             source = operand
         if source is not None and source.needs:
             yield Charge(op, source.value, source, copies=True, allocates=False)
 
 
-def _is_allocated(value: Value, op: Op) -> bool:
+def _is_allocated(value: Value, op: Op, out_of_place: OutOfPlace) -> bool:
     if value.storage is Storage.EMPTY:
-        return any(operand.in_place for operand in value.uses)
+        return any(operand not in out_of_place for operand in value.uses)
     return value.storage is Storage.FRESH and op.control is not Control.CALL
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from heapq import heappop, heappush
 
 from inplace._analysis.model.program import Function, Operand, Storage, Value
@@ -24,15 +25,21 @@ class Layouts:
         self.of: dict[Value, Layout] = {}
         self._results: dict[tuple[Function, int], Layout] = {}
         self._violations: dict[Operand, Imposed] = {}
+        self._out_of_place: set[Operand] = set()
 
     def can_constrain(self) -> bool:
         options = self.options
         is_identity = options.function_boundary_type_conversion == "identity-layout-map"
         return self.reader.has_layout_demands or is_identity or options.use_encoding_for_memory_space
 
-    def violations(self, function: Function) -> dict[Operand, Imposed]:
+    def in_place(self, operand: Operand) -> bool:
+        return operand not in self._out_of_place
+
+    def violations(self, function: Function, out_of_place: Collection[Operand]) -> dict[Operand, Imposed]:
         """Fill in `of` for the function's values, and give the in-place operands that cannot be."""
         self._function, self._violations = function, {}
+        self._out_of_place.difference_update(function.operands)
+        self._out_of_place.update(out_of_place)
         for value in function.values:
             self.of.pop(value, None)
         loop_arguments = []
@@ -44,7 +51,7 @@ class Layouts:
         for operand in function.operands:
             if operand.op.model.accepts is not None and operand.index >= 0:
                 self.given(operand)
-            if operand.in_place and operand.targets and len(operand.targets[0].sources) > 1:
+            if self.in_place(operand) and operand.targets and len(operand.targets[0].sources) > 1:
                 target = operand.targets[0]
                 if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
                     self._violations[operand] = _SPACE
@@ -71,7 +78,7 @@ class Layouts:
     def given(self, operand: Operand) -> Layout:
         """The layout of the buffer that the op gets for this operand."""
         layout = self.of[operand.value]
-        if operand.in_place and operand not in self._violations:
+        if self.in_place(operand) and operand not in self._violations:
             accepts = operand.op.model.accepts
             if accepts is None or operand.index < 0 or accepts(self, operand, layout):
                 return layout
@@ -144,8 +151,9 @@ class Layouts:
         default = self._in_default_space(type_)
         return layout if layout.shares_space(default) or not self.is_visible(function) else default
 
-    def conclude(self, function: Function) -> None:
+    def conclude(self, function: Function, out_of_place: Collection[Operand]) -> None:
         """Settle the layouts of the function's results."""
+        self._out_of_place.update(out_of_place)
         choice = self.options.function_boundary_type_conversion
         found: dict[int, Layout] = {}
         for operand in (operand for op in function.returns for operand in op.operands if operand.index >= 0):

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from inplace._analysis.decide.destinations import Destinations, Unreached
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Operand, Program
 from inplace._analysis.model.reasons import Conflict, Imposed, Race
 from inplace._errors import InplaceError, describe
 
 
-def require_destinations(program: Program) -> None:
+def require_destinations(program: Program, decisions: Decisions) -> None:
     for function in program.functions:
-        for unreached in Destinations(function).unreached():
-            op = unreached.write.op
+        for unreached in Destinations(function).unreached(decisions.out_of_place):
+            op, cause = unreached.write.op, _cause(unreached, decisions)
             what = f"what @{op.callee.name} materializes" if op.callee else "what is materialized here"
-            raise InplaceError.at(op.handle, f"{what} cannot reach its destination: {_cause(unreached)}")
+            raise InplaceError.at(op.handle, f"{what} cannot reach its destination: {cause}")
 
 
-def _cause(unreached: Unreached) -> str:
+def _cause(unreached: Unreached, decisions: Decisions) -> str:
     def at(operand: Operand) -> str:
         is_here = operand.op is unreached.write.op
         return "this op" if is_here else f"{operand.op.name} at {describe(operand.op.handle.location)}"
 
-    match unreached.broken.reason:
+    match decisions.reason(unreached.broken):
         case Conflict(write, read) if write.value.is_memory:
             return f"{at(write)} changes the memory of its to_tensor while {at(read)} needs the tensor"
         case Conflict(write, read):

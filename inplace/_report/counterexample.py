@@ -135,7 +135,11 @@ class Narrator:
             name, at = listing.name_of(subject.value), f"{subject.op.name} at line {listing.line(subject.op)}"
             if note.event is Event.PASSES:
                 return f"{at} passes the element on from {name}"
-            return f"{at} takes {name} in place" if subject.in_place else f"{at} shares one copy of {name}"
+            return (
+                f"{at} takes {name} in place"
+                if listing.decisions.in_place(subject)
+                else f"{at} shares one copy of {name}"
+            )
         return f"control {'comes back to' if note.event is Event.REPEATS else 'enters'} {self._block(subject)}"
 
     def _block(self, block: Block) -> str:

@@ -81,7 +81,7 @@ def _labels(charge: Charge, listing: Listing, kind: str) -> list[Label]:
         return [Label(listing.definition(charge.value), words.why_own(charge), kind)]
     if not charge.is_decided:
         labels = [Label(listing.use(operand), words.why_own(charge), kind)]
-    elif words.subject(operand) is None:
+    elif words.subject(operand, listing.decisions) is None:
         labels = [Label(listing.use(operand), words.reason(operand, listing), kind)]
     else:
         return _witness(operand, listing, kind)
@@ -89,7 +89,7 @@ def _labels(charge: Charge, listing: Listing, kind: str) -> list[Label]:
 
 
 def _witness(operand: Operand, listing: Listing, kind: str) -> list[Label]:
-    subject = words.subject(operand)
+    subject = words.subject(operand, listing.decisions)
     assert subject is not None
     write, value, read = subject
     name, labels = listing.name_of(value), []
@@ -97,12 +97,12 @@ def _witness(operand: Operand, listing: Listing, kind: str) -> list[Label]:
         about = "is defined here"
         harm = f"this would overwrite {name}" if write.access.writes else f"the next iteration could overwrite {name}"
         labels.append(Label(listing.use(read), _need(write, read)))
-    elif isinstance(operand.reason, Race):
+    elif isinstance(race := listing.decisions.reason(operand), Race):
         about, harm = "is one buffer for all iterations", f"each iteration would write to {name}"
-        labels.append(Label(listing.op_span(operand.reason.loop), "its iterations may run at the same time"))
+        labels.append(Label(listing.op_span(race.loop), "its iterations may run at the same time"))
     else:
         about, harm = words.why_read_only(value, listing), f"this would write to {name}"
-    steps = words.path(operand, write.value, value)
+    steps = words.path(operand, write.value, value, listing.decisions)
     if len(steps) > _MAX_STEPS:
         steps = steps[: _MAX_STEPS // 2] + steps[-_MAX_STEPS // 2 :]
     if read is None or all(target is not value for _, target in steps):

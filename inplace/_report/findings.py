@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass
 
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Op, Value
 from inplace._passes import costs
 from inplace._passes.costs import Charge
@@ -29,7 +30,7 @@ def select(listing: Listing, function: str | None = None, line: int | None = Non
     """The charges in a function, or those in which a line takes part."""
     return [
         charge
-        for charge in costs.charges(listing.run.program)
+        for charge in costs.charges(listing.run.program, listing.decisions.out_of_place)
         if function in (None, listing.function_of(charge.value).name)
         and (line is None or line in _lines(charge, listing))
     ]
@@ -37,7 +38,7 @@ def select(listing: Listing, function: str | None = None, line: int | None = Non
 
 def _lines(charge: Charge, listing: Listing) -> set[int]:
     operands = [charge.operand] if charge.operand else []
-    if charge.operand and charge.is_decided and (subject := words.subject(charge.operand)):
+    if charge.operand and charge.is_decided and (subject := words.subject(charge.operand, listing.decisions)):
         operands += [subject[0], *([subject[2]] if subject[2] else [])]
     offsets = [listing.offset(charge.op)]
     for operand in operands:
@@ -45,13 +46,13 @@ def _lines(charge: Charge, listing: Listing) -> set[int]:
     return {listing.position(offset)[0] for offset in offsets}
 
 
-def group(charges: list[Charge]) -> list[CostFinding]:
+def group(charges: list[Charge], decisions: Decisions) -> list[CostFinding]:
     """Keeps the order: copies first, and the costliest first."""
     shapes: dict[Hashable, dict[Value | Op, list[Charge]]] = {}
     for charge in charges:
-        subject = words.subject(charge.operand) if charge.operand and charge.is_decided else None
+        subject = words.subject(charge.operand, decisions) if charge.operand and charge.is_decided else None
         definer = subject and subject[1].op and subject[1].op.name
-        shape = (charge.copies, words.charge_cause(charge), charge.op.name, definer)
+        shape = (charge.copies, words.charge_cause(charge, decisions), charge.op.name, definer)
         shapes.setdefault(shape, {}).setdefault(subject[1] if subject else charge.op, []).append(charge)
     findings: list[CostFinding] = []
     for causes in shapes.values():

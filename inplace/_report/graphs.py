@@ -20,11 +20,13 @@ def alias_graph(functions: Iterable[Function], listing: Listing) -> nx.DiGraph[s
     graph: nx.DiGraph[str] = nx.DiGraph()
     keys = listing.keys
     for function in functions:
-        equivalents = equivalence_sets(function)
+        equivalents = equivalence_sets(function, listing.decisions.out_of_place)
         for value in function.values:
             line = listing.position(listing.definition(value).start)[0]
             graph.add_node(keys[value], function=function.name, name=listing.name_of(value), line=line)
-        links = [(o.value, target, o.op) for o in function.operands if o.in_place for target in o.targets]
+        links = [
+            (o.value, target, o.op) for o in function.operands if listing.decisions.in_place(o) for target in o.targets
+        ]
         links += [(value.sibling, value, value.op) for value in function.values if value.sibling and value.op]
         for source, target, op in links:
             is_equivalent = equivalents.find(source) is equivalents.find(target)
@@ -34,7 +36,10 @@ def alias_graph(functions: Iterable[Function], listing: Listing) -> nx.DiGraph[s
 
 def dot(function: Function, listing: Listing) -> str:
     """A box for each alias set. An edge is bold between equivalents, and dashed red where it is out of place."""
-    sets, equivalents = alias_sets(function), equivalence_sets(function)
+    sets, equivalents = (
+        alias_sets(function, listing.decisions.out_of_place),
+        equivalence_sets(function, listing.decisions.out_of_place),
+    )
     numbers = {value: number for number, value in enumerate(function.values)}
     members: dict[Value, list[str]] = {}
     for value, number in numbers.items():
@@ -48,8 +53,10 @@ def dot(function: Function, listing: Listing) -> str:
         for target in operand.targets:
             texts = [f"{operand.op.name}, line {listing.line(operand.op)}"]
             style = "bold" if equivalents.find(operand.value) is equivalents.find(target) else "solid"
-            if not operand.in_place:
-                texts.append(f"{'copied' if operand.needs else 'new buffer'}: {words.cause(operand)}")
+            if not listing.decisions.in_place(operand):
+                texts.append(
+                    f"{'copied' if operand.needs else 'new buffer'}: {words.cause(operand, listing.decisions)}"
+                )
                 style = "dashed, color=red, fontcolor=red"
             lines.append(f"  v{numbers[operand.value]} -> v{numbers[target]} [label={_quoted(*texts)}, style={style}];")
     return "\n".join([*lines, "}\n"])

@@ -15,6 +15,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._errors import file_position
 from inplace._mlir import ir
@@ -41,6 +42,7 @@ class Decided(Protocol):
     options: Options
     reader: Reader
     program: Program
+    decisions: Decisions
     rewrites: dict[ir.Operation, str]
 
 
@@ -60,6 +62,7 @@ class Listing:
     ) -> None:
         """`announce` tells the user that a slow step begins."""
         self.run, self.decide, self.announce = run, decide, announce
+        self.decisions = run.decisions
         self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
         self.plain = self._plain(source)  # parsed, it has positions for locations
         self.name, self.text = self.plain.name, self.plain.shown or self.plain.data

@@ -69,7 +69,7 @@ class _Data:
         listing = self.listing
         marks = {listing.definition(value): (k, -1) for value, k in reversed(self.values.items())}
         for operand, span in self.uses.items():
-            if span not in marks or not operand.in_place:
+            if span not in marks or not listing.decisions.in_place(operand):
                 marks[span] = self.values[operand.value], self.operands[operand]
         pending, lines = sorted(marks, reverse=True), []
         for number in range(1, len(listing.line_starts) + 1):
@@ -89,7 +89,7 @@ class _Data:
         listing, types = self.listing, records.type_names(self.program)
         leaders: dict[Value, list[int]] = {value: [] for value in self.values}
         for find in (alias_sets, equivalence_sets):
-            for members in records.partition(self.program, find):
+            for members in records.partition(listing, find):
                 for value in members:
                     leaders[value].append(self.values[members[0]])
         return [
@@ -99,18 +99,21 @@ class _Data:
 
     def _operand(self, operand: Operand) -> list[Any]:
         listing, witness = self.listing, None
-        if subject := words.subject(operand):
+        if subject := words.subject(operand, listing.decisions):
             write, value, read = subject
-            steps = [[self.values[t], words.step(o, t, listing)] for o, t in words.path(operand, write.value, value)]
+            steps = [
+                [self.values[t], words.step(o, t, listing)]
+                for o, t in words.path(operand, write.value, value, listing.decisions)
+            ]
             witness = [self.values[value], self.operands[write], self.operands[read] if read else -1, steps]
-        state = "in-place" if operand.in_place else "copied" if operand.needs else "fresh"
+        state = "in-place" if listing.decisions.in_place(operand) else "copied" if operand.needs else "fresh"
         texts = (operand.op.name, state, words.reason(operand, listing), listing.origin(operand.op))
         return [self.values[operand.value], self._line(self.uses[operand]), *map(self._string, texts), witness]
 
     def _cost(self, charge: Charge, finding: int) -> list[Any]:
         operand = charge.operand
         why = None if charge.is_decided else words.why_own(charge)
-        texts = (charge.op.name, words.charge_cause(charge), why)
+        texts = (charge.op.name, words.charge_cause(charge, self.listing.decisions), why)
         numbers = (self.values[operand.value if operand else charge.value], self.operands[operand] if operand else -1)
         where = self._line(self.uses[operand]) if operand else self.listing.line(charge.op)
         return [*numbers, where, charge.copies, charge.bytes, charge.is_estimate, finding, *map(self._string, texts)]

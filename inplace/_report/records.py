@@ -7,6 +7,7 @@ from typing import Any
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._analysis.model.summary import Summary
 from inplace._passes import costs
@@ -29,18 +30,22 @@ from inplace._version import __version__
 
 def report(listing: Listing) -> Report:
     program, keys = listing.run.program, listing.keys
-    charges, types = costs.charges(program), type_names(program)
+    charges, types = costs.charges(program, listing.decisions.out_of_place), type_names(program)
 
-    def sets(find: Callable[[Function], UnionFind[Value]]) -> list[list[str]]:
-        return [[keys[value] for value in members] for members in partition(program, find) if len(members) > 1]
+    def sets(find: Callable[[Function, OutOfPlace], UnionFind[Value]]) -> list[list[str]]:
+        return [[keys[value] for value in members] for members in partition(listing, find) if len(members) > 1]
 
     return Report(
         format_version=1,
         inplace_version=__version__,
         source=_encodable(listing.name),
         options=listing.run.options.model_dump(mode="json", exclude_defaults=True, exclude={"test_analysis_only"}),
-        totals=totals(program, charges),
-        functions=[_summary(f) for f in program.functions if traits_of(f.handle.name).role is Role.FUNCTION],
+        totals=totals(listing, charges),
+        functions=[
+            _summary(f, listing.decisions.summary(f))
+            for f in program.functions
+            if traits_of(f.handle.name).role is Role.FUNCTION
+        ],
         values=[Tensor(**_definition(value, listing), type=types[value.type], bytes=value.size) for value in keys],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],
@@ -58,17 +63,21 @@ def type_names(program: Program) -> dict[Any, str]:
     return {type_: str(type_.mlir) for type_ in types}
 
 
-def partition(program: Program, find: Callable[[Function], UnionFind[Value]]) -> list[list[Value]]:
+def partition(listing: Listing, find: Callable[[Function, OutOfPlace], UnionFind[Value]]) -> list[list[Value]]:
     members: dict[Value, list[Value]] = {}
-    for function in program.functions:
-        sets = find(function)
+    for function in listing.run.program.functions:
+        sets = find(function, listing.decisions.out_of_place)
         for value in function.values:
             members.setdefault(sets.find(value), []).append(value)
     return list(members.values())
 
 
-def totals(program: Program, charges: list[costs.Charge]) -> Totals:
-    flags = [operand.in_place for function in program.functions for operand in function.operands]
+def totals(listing: Listing, charges: list[costs.Charge]) -> Totals:
+    flags = [
+        listing.decisions.in_place(operand)
+        for function in listing.run.program.functions
+        for operand in function.operands
+    ]
     copy_bytes, allocated_bytes = costs.total(charges)
     return Totals(
         in_place=sum(flags),
@@ -89,20 +98,20 @@ def decision(operand: Operand, listing: Listing) -> OperandDecision:
     return OperandDecision(
         **_use(operand.op, operand.value, listing),
         operand=operand.index,
-        decision=Decision.InPlace if operand.in_place else Decision.OutOfPlace,
-        is_copied=operand.is_copied,
-        cause=words.cause(operand),
+        decision=Decision.InPlace if listing.decisions.in_place(operand) else Decision.OutOfPlace,
+        is_copied=listing.decisions.is_copied(operand),
+        cause=words.cause(operand, listing.decisions),
         reason=words.reason(operand, listing),
         witness=_witness(operand, listing),
     )
 
 
 def _witness(operand: Operand, listing: Listing) -> Witness | None:
-    if (subject := words.subject(operand)) is None:
+    if (subject := words.subject(operand, listing.decisions)) is None:
         return None
     write, value, read = subject
     path = [write.value]
-    for link, target in words.path(operand, write.value, value):
+    for link, target in words.path(operand, write.value, value, listing.decisions):
         path.append(link.value if target is path[-1] else target)
     return Witness(
         definition=Site(**_definition(value, listing)),
@@ -117,15 +126,14 @@ def _cost(charge: costs.Charge, listing: Listing) -> Cost:
         **_use(charge.op, charge.operand.value if charge.operand else charge.value, listing),
         copies=charge.copies,
         allocates=charge.allocates,
-        cause=words.charge_cause(charge),
+        cause=words.charge_cause(charge, listing.decisions),
         bytes=charge.value.size,
         runs=charge.op.block.weight,
         is_estimate=charge.is_estimate,
     )
 
 
-def _summary(function: Function) -> FunctionSummary:
-    summary = function.summary or Summary()
+def _summary(function: Function, summary: Summary) -> FunctionSummary:
     return FunctionSummary(
         name=function.name,
         reads=sorted(summary.reads),

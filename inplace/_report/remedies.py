@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from inplace._analysis.model.program import Operand
+from inplace._analysis.model.program import Reason
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
 from inplace._mlir import bindings_of, ir
@@ -47,7 +47,9 @@ class Remedies:
     def find(self, finding: CostFinding) -> list[str]:
         if self._listing.options.from_annotations:
             return []
-        own = list(filter(self._is_new, _BY_CAUSE.get(words.charge_cause(finding.charges[0]), ())))
+        own = list(
+            filter(self._is_new, _BY_CAUSE.get(words.charge_cause(finding.charges[0], self._listing.decisions), ()))
+        )
         optimize = [_OPTIMIZE] if self._is_new(_OPTIMIZE) else []
         both = [(f"{advice} and --optimize", changes | _OPTIMIZE[1]) for advice, changes in own if optimize]
         alone = self._working(finding, [*self._edits(finding), *map(self._with_options, own + optimize)])
@@ -67,12 +69,13 @@ class Remedies:
 
     def _edits(self, finding: CostFinding) -> Iterator[tuple[str, _Outcome | None]]:
         operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
-        if not operands or not isinstance(operands[0].reason, Conflict | ReadOnly):
+        reasons = list(map(self._listing.decisions.reason, operands))
+        if not reasons or not isinstance(reasons[0], Conflict | ReadOnly):
             return
         module = self._parse()
         with bindings_of(module), module.context, module.operation.location:
             editor = edits.TextEdits(module, self._listing)
-            done = list(dict.fromkeys(filter(None, (_edit(editor, operand) for operand in operands))))
+            done = list(dict.fromkeys(filter(None, (_edit(editor, reason) for reason in reasons))))
         if done:
             others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
             yield done[0] + others, self._try(module, {})
@@ -93,7 +96,7 @@ class Remedies:
             return None
 
     def _outcome(self, run: Decided, offset: Callable[[Any], int]) -> _Outcome:
-        charges = costs.charges(run.program)
+        charges = costs.charges(run.program, run.decisions.out_of_place)
         copies = Counter(offset(charge.op) for charge in charges if charge.copies)
         allocations = Counter(offset(charge.op) for charge in charges if charge.allocates)
         return _Outcome(copies, allocations, costs.total(charges))
@@ -111,8 +114,8 @@ class Remedies:
         return f"tried: removes {removed}; saves {words.size(old - new)} of the {words.size(old)} {verb} in all"
 
 
-def _edit(editor: edits.TextEdits, operand: Operand) -> str | None:
-    if isinstance(operand.reason, Conflict):
+def _edit(editor: edits.TextEdits, reason: Reason | None) -> str | None:
+    if isinstance(reason, Conflict):
         with suppress(InplaceError):  # without the rewrites, the module may be refused
-            return editor.move_reads(operand.reason)
-    return editor.make_writable(operand.reason.value) if isinstance(operand.reason, ReadOnly) else None
+            return editor.move_reads(reason)
+    return editor.make_writable(reason.value) if isinstance(reason, ReadOnly) else None

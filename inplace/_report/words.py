@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
 from inplace._passes.costs import Charge
@@ -25,12 +26,13 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def cause(operand: Operand) -> str:
-    return operand.reason.kind if isinstance(operand.reason, Imposed) else _CAUSES[type(operand.reason)]
+def cause(operand: Operand, decisions: Decisions) -> str:
+    why = decisions.reason(operand)
+    return why.kind if isinstance(why, Imposed) else _CAUSES[type(why)]
 
 
-def charge_cause(charge: Charge) -> str:
-    return cause(charge.operand) if charge.operand and charge.is_decided else "op"
+def charge_cause(charge: Charge, decisions: Decisions) -> str:
+    return cause(charge.operand, decisions) if charge.operand and charge.is_decided else "op"
 
 
 def reason(operand: Operand, listing: Listing) -> str:
@@ -42,7 +44,7 @@ def _reason(operand: Operand, listing: Listing) -> str:
     def at(use: Operand) -> str:
         return f"{use.op.name} at line {listing.line(use.op)}"
 
-    match operand.reason:
+    match listing.decisions.reason(operand):
         case Conflict(write, read):
             reader = "it" if read.op is write.op else at(read)
             harm = "overwrite" if write.access.writes else "let the next iteration overwrite"
@@ -111,9 +113,9 @@ def step(operand: Operand, target: Value, listing: Listing) -> str:
     return f"{listing.name_of(target)} is {relation} {listing.name_of(operand.value)}"
 
 
-def subject(operand: Operand) -> tuple[Operand, Value, Operand | None] | None:
+def subject(operand: Operand, decisions: Decisions) -> tuple[Operand, Value, Operand | None] | None:
     """The write, the value that it must not reach, and the read that needs that value."""
-    match operand.reason:
+    match decisions.reason(operand):
         case Conflict(write, read) | Proved(write, read):
             return write, read.value, read
         case ReadOnly(write, value) | Race(write, value, _):
@@ -121,7 +123,7 @@ def subject(operand: Operand) -> tuple[Operand, Value, Operand | None] | None:
     return None
 
 
-def path(decided: Operand, start: Value, end: Value) -> list[tuple[Operand, Value]]:
+def path(decided: Operand, start: Value, end: Value, decisions: Decisions) -> list[tuple[Operand, Value]]:
     """The operands, each with its target, that would join two values if `decided` were in place."""
     paths: list[dict[Value, list[tuple[Operand, Value]]]] = [{start: []}, {end: []}]
     pending = deque([(0, start), (1, end)])
@@ -130,7 +132,7 @@ def path(decided: Operand, start: Value, end: Value) -> list[tuple[Operand, Valu
         if value in paths[1 - side]:
             return paths[0][value] + paths[1][value][::-1]
         for source in value.sources[:_MAX_SEARCH]:
-            if (source.in_place or source is decided) and source.value not in paths[side]:
+            if (decisions.in_place(source) or source is decided) and source.value not in paths[side]:
                 paths[side][source.value] = [*paths[side][value], (source, value)]
                 pending.append((side, source.value))
     return []

@@ -38,7 +38,7 @@ def escapes(s: Subject) -> Iterator[Question]:
     """Code outside the model may read a buffer that it was given, even when no value holds it any more."""
     owner = Goal(s.flow, s.effects, lambda one: s.effects.may_own(one[0]), stops=lambda one: False)
     for escape, access in s.effects.access.items():
-        for write in s.writes if access.escapes and escape.in_place else ():
+        for write in s.writes if access.escapes and s.effects.in_place(escape) else ():
             if s.effects.alias_class[write.value] == s.effects.alias_class[escape.value] and _may_disturb(
                 s, write, escape
             ):
@@ -60,7 +60,7 @@ def _have_one_owner(
     s: Subject, owner: Goal, escape: Operand, write: Operand, kept: Block, w: Walker
 ) -> Iterator[Suspect]:
     def copies(value: Value) -> set[Operand]:
-        return {tie.operand for tie in s.effects.sources[value] if not tie.operand.in_place}
+        return {tie.operand for tie in s.effects.sources[value] if not s.effects.in_place(tie.operand)}
 
     first, path = w.start(escape.op.block)
     then, path = w.move(first, path, write.op.block, kept)

@@ -56,7 +56,7 @@ def _unless_self_copy(s: Subject, w: Walker, write: Operand, part: Element, lost
     """Copying a cell onto itself changes nothing. So the lost cell is not *certainly* the one that is copied."""
     copies = s.effects.access[write].copies
     source = next((operand for operand in write.op.operands if operand.index == copies), None)
-    if source is None or not source.in_place:
+    if source is None or not s.effects.in_place(source):
         return path
     copied, there = w.spot(source.value, lost.scope, path)
     is_plain = len(part.index) == len(copied.element.index) and source.value.shape is not None
@@ -106,7 +106,7 @@ def unfilled(s: Subject) -> Iterator[Question]:
     """Nothing is read through an operand that is said not to need its contents, where that spares a copy."""
     arguments = set(s.flow.function.arguments)  # the copy would be a caller's
     for operand, access in s.effects.access.items():
-        matters = not operand.in_place or access.reads or operand.value in arguments
+        matters = not s.effects.in_place(operand) or access.reads or operand.value in arguments
         if matters and s.effects.needs(operand) and not operand.needs:
             yield Question(Harm.UNFILLED, operand, operand.value, None, partial(_read_through, operand))
 

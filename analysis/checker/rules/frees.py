@@ -41,10 +41,10 @@ def _touching(s: Subject) -> set[Operand]:
     graph.add_node(_ACCESS)
     for operand, access in s.effects.access.items():
         is_accessed = access.reads or access.writes or access.escapes
-        if is_accessed if operand.in_place else s.effects.needs(operand):
+        if is_accessed if s.effects.in_place(operand) else s.effects.needs(operand):
             graph.add_edge(operand, _ACCESS)
         graph.add_edge(operand.value, operand)
-        graph.add_edges_from((operand, tie.target) for tie in s.effects.ties[operand] if operand.in_place)
+        graph.add_edges_from((operand, tie.target) for tie in s.effects.ties[operand] if s.effects.in_place(operand))
     return {node for node in nx.ancestors(graph, _ACCESS) if isinstance(node, Operand)}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
@@ -18,14 +19,14 @@ from inplace._passes.read.reader import KEEPS_CONTENTS, Reader
 from inplace._registry import Conversion
 
 
-def rewrite(reader: Reader, layouts: Layouts) -> None:
+def rewrite(reader: Reader, out_of_place: OutOfPlace, layouts: Layouts) -> None:
     builder = Builder(reader.options.buffer_alignment)
     if reader.unreachable:
         builder.before(reader.unreachable[0].owner.operation).erase_blocks(reader.unreachable)
     shared: dict[Any, Any] = {}
     afterwards: list[Callable[[], None]] = []
     for function in reader.program.functions:
-        rewriter = Rewriter(function, builder, reader, layouts, shared)
+        rewriter = Rewriter(function, out_of_place, builder, layouts, shared)
         rewriter.run()
         afterwards += rewriter.afterwards
     for finish in afterwards:
@@ -34,9 +35,10 @@ def rewrite(reader: Reader, layouts: Layouts) -> None:
 
 class Rewriter:
     def __init__(
-        self, function: Function, builder: Builder, reader: Reader, layouts: Layouts, shared: dict[Any, Any]
+        self, function: Function, out_of_place: OutOfPlace, builder: Builder, layouts: Layouts, shared: dict[Any, Any]
     ) -> None:
-        self.function, self.build, self.reader, self.layouts = function, builder, reader, layouts
+        self.function, self.build, self.reader, self.layouts = function, builder, layouts.reader, layouts
+        self._out_of_place = out_of_place
         self.shared = shared  # where buffer forms keep what outlives one function, such as a module's constants
         self.buffers: dict[Value, ir.Value] = {}
         self.sizes: dict[Value, Sequence[ir.Value]] = {}  # dynamic sizes of empty tensors, which may have no buffer
@@ -81,13 +83,16 @@ class Rewriter:
 
     # Operands
 
+    def in_place(self, operand: Operand) -> bool:
+        return operand not in self._out_of_place
+
     def buffer(self, operand: Operand, layout: Layout | None = None) -> ir.Value:
         """The buffer that the op works on, with `layout` if one is given. Ask once for each operand."""
         value = operand.value
-        if operand.in_place and layout is None:
+        if self.in_place(operand) and layout is None:
             return self.buffers[value]
         own, type_ = self.layouts.of[value], value.type
-        if operand.in_place and layout is not None and fits(own, layout, type_.shape):
+        if self.in_place(operand) and layout is not None and fits(own, layout, type_.shape):
             return self.build.cast(self.buffers[value], type_.memref(layout))
         plain = Layout(space=(layout or own).space)
         if (
@@ -133,11 +138,11 @@ class Rewriter:
             self.build.move_to_point(ir.InsertionPoint.after(value.op.handle), value.op.handle.location)
 
     def is_self_copy(self, destination: Operand) -> bool:
-        return is_self_copy(destination, self._equivalents)
+        return is_self_copy(destination, self._equivalents, self._out_of_place)
 
     @cached_property
     def _equivalents(self) -> UnionFind[Value]:
-        return equivalence_sets(self.function)
+        return equivalence_sets(self.function, self._out_of_place)
 
     # Results
 
@@ -170,7 +175,7 @@ class Rewriter:
     def keep_as_tensor(self, value: Value) -> None:
         """Leave the value a tensor, and give it a buffer too if a bufferized op uses it."""
         self.tensors.add(value)
-        if all(operand.op.model.stays_on_tensors or _is_kept_to_buffer(operand) for operand in value.uses):
+        if all(operand.op.model.stays_on_tensors or self._is_kept_to_buffer(operand) for operand in value.uses):
             return
         self._move_after(value)
         flags = ["read_only", *[KEEPS_CONTENTS] * self.reader.leaves_materializations]
@@ -197,9 +202,8 @@ class Rewriter:
         self.recreated = rebuild(self.build, op.handle, operands, dropped, name)
         return self.recreated
 
-
-def _is_kept_to_buffer(operand: Operand) -> bool:
-    """A to_buffer or a return takes the buffer of a tensor that stays by itself, in the layout that it wants."""
-    return operand.in_place and (
-        operand.op.control is Control.RETURN or operand.op.model.converts is Conversion.TO_BUFFER
-    )
+    def _is_kept_to_buffer(self, operand: Operand) -> bool:
+        """A to_buffer or a return takes the buffer of a tensor that stays by itself, in the layout that it wants."""
+        return self.in_place(operand) and (
+            operand.op.control is Control.RETURN or operand.op.model.converts is Conversion.TO_BUFFER
+        )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Link, Operand, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
@@ -9,7 +10,7 @@ from inplace._mlir.builder import Builder, anchor_of
 from inplace._passes.read.reader import Reader
 
 
-def insert(reader: Reader) -> None:
+def insert(reader: Reader, out_of_place: OutOfPlace) -> None:
     build = Builder(0)
     operands = [operand for function in reader.program.functions for operand in function.operands]
     for operand in operands:
@@ -17,7 +18,7 @@ def insert(reader: Reader) -> None:
             # The model may read a parallel loop's init where the IR names its shared tensor.
             operand.op.handle.operands[operand.index] = operand.value.handle
     for operand in reversed(operands):
-        if not operand.in_place:
+        if operand in out_of_place:
             _copy(build, operand)
 
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function
 from inplace._mlir import ir
 from inplace._mlir.builder import TENSOR_OPS
@@ -36,7 +37,7 @@ class Phases(NamedTuple):
     """What the rewrites ask of the pipeline."""
 
     read: Callable[[], Reader]  # the module as it now is
-    decide: Callable[[], None]  # what was read last
+    decide: Callable[[], Decisions]  # what was read last
     timed: Callable[[], AbstractContextManager[None]]  # counts time as the optimizer's own
 
 
@@ -51,10 +52,10 @@ def optimize(phases: Phases) -> dict[ir.Operation, str]:
         optimizer.apply(compute_into_place)
         optimizer.apply(reuse_inputs)
         optimizer.apply(reuse_scratch)
-    phases.decide()
-    if can_make_ops and optimizer.apply(refill_copied):
-        phases.decide()
-    optimizer.move_reads_if_it_pays()
+    decisions = phases.decide()
+    if can_make_ops and optimizer.apply(partial(refill_copied, decisions)):
+        decisions = phases.decide()
+    optimizer.move_reads_if_it_pays(decisions)
     return optimizer.notes.by_op()
 
 
@@ -79,23 +80,21 @@ class _Optimizer:
             self._read()
         return editor.is_stale
 
-    def move_reads_if_it_pays(self) -> None:
+    def move_reads_if_it_pays(self, decisions: Decisions) -> None:
         with self._phases.timed():
-            moves = move_reads(self.editor)
+            moves = move_reads(self.editor, decisions)
         if not moves:
             return
-        to_beat = _copied_bytes(self.editor.reader)
-        if _copied_bytes(self._decide_anew()) < to_beat:
+        to_beat = _copied_bytes(self.editor.reader, decisions)
+        if _copied_bytes(*self._decide_anew()) < to_beat:
             for move in moves:
                 self.notes.add(move.handle, move.note)
         else:
             take_back(moves)
             self._decide_anew()
 
-    def _decide_anew(self) -> Reader:
-        reader = self._phases.read()
-        self._phases.decide()
-        return reader
+    def _decide_anew(self) -> tuple[Reader, Decisions]:
+        return self._phases.read(), self._phases.decide()
 
     def _read(self) -> None:
         reader = self._phases.read()
@@ -118,5 +117,5 @@ def _number(reader: Reader) -> None:
         mark_needs(function)
 
 
-def _copied_bytes(reader: Reader) -> int:
-    return sum(charge.bytes + 1 for charge in costs.copies(reader.program))
+def _copied_bytes(reader: Reader, decisions: Decisions) -> int:
+    return sum(charge.bytes + 1 for charge in costs.copies(reader.program, decisions.out_of_place))

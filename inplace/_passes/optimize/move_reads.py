@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Op
 from inplace._analysis.model.reasons import Conflict
 from inplace._mlir import ir
@@ -27,10 +28,11 @@ class Moved(NamedTuple):
     note: str
 
 
-def move_reads(editor: Editor) -> list[Moved]:
+def move_reads(editor: Editor, decisions: Decisions) -> list[Moved]:
     moves = []
     for operand in (operand for function in editor.functions for operand in function.operands):
-        if operand.is_copied and isinstance(operand.reason, Conflict) and (ops := late_readers(operand.reason)):
+        reason = decisions.out_of_place.get(operand)
+        if operand.needs and isinstance(reason, Conflict) and (ops := late_readers(reason)):
             write, *readers = (op.handle for op in ops)
             handles, successor, note = _plan(editor.barriers, write, readers)
             for handle in handles:

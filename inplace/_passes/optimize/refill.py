@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from inplace._analysis.aliasing.placement import reaching_writes
 from inplace._analysis.graph.flow import outermost_loop
+from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir import ir
 from inplace._passes.optimize.editor import Editor
@@ -36,11 +37,11 @@ def refill(editor: Editor) -> None:
                     _refill(editor, use, filler)
 
 
-def refill_copied(editor: Editor) -> None:
+def refill_copied(decisions: Decisions, editor: Editor) -> None:
     """After the decisions, for what only they show, such as a callee that writes its argument."""
     for function in editor.functions:
         for operand in function.operands:
-            if operand.is_copied and operand.index >= 0 and (filler := _filler(operand.value)):
+            if decisions.is_copied(operand) and operand.index >= 0 and (filler := _filler(operand.value)):
                 _refill(editor, operand, filler)
 
 

@@ -14,14 +14,13 @@ from inplace._options import Options
 from inplace._pipeline import Run
 from tests.analysis.checker.kernels import KERNELS, all_in_place
 
-_MODEL = {f"inplace._analysis.model.{name}" for name in ("program", "index", "windows")}
+_MODEL = {f"inplace._analysis.model.{name}" for name in ("program", "index", "windows", "decisions")}
 _DERIVED = {
     "sibling",
     "time",
     "end",
     "start",
     "location",
-    "reason",
     "loops",
     "weight",
     "parallel",
@@ -52,7 +51,7 @@ def test_it_needs_nothing_that_the_engine_has_derived(name):
         run = Run(load(all_in_place(KERNELS[name][1], is_safe), options, may_change=False), options).analyze()
         for function in run.program.functions:
             _erase_conclusions(function)
-        assert (checker.check(run.program) is None) == is_safe
+        assert (checker.check(run.program, set(run.decisions.out_of_place)) is None) == is_safe
 
 
 def _erase_conclusions(function):
@@ -66,8 +65,6 @@ def _erase_conclusions(function):
     for part in (*function.values, *function.operands, *function.ops, *blocks):
         for field in _DERIVED & set(part.__slots__):
             delattr(part, field)
-    if function.body.blocks:
-        del function.summary
     del function.ops, function.values, function.operands
 
 

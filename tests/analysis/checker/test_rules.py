@@ -63,7 +63,7 @@ def test_a_copy_may_be_left_out_only_if_no_element_of_it_is_read(second, verdict
         read %t[%i] : T"""
     options = Options(bufferize_function_boundaries=True, verify=True)
     run = Run(load(program(body), options, may_change=False), options).analyze()
-    (copied,) = (operand for operand in run.program.functions[-1].operands if not operand.in_place)
+    (copied,) = run.decisions.out_of_place
     copied.needs = False
     result = check(run)
     assert result.verdict == verdict

@@ -3,6 +3,8 @@
 A region is a Python function that gets the block's arguments and returns what the block yields.
 """
 
+from functools import cached_property
+
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.decide import engine
 from inplace._analysis.decide.settings import Settings
@@ -53,23 +55,24 @@ class Builder:
 
     # Decisions
 
+    @cached_property
+    def out_of_place(self):
+        """Decide the program. Gives each operand that is out of place, and the reason."""
+        return engine.analyze(self.program, self.settings).out_of_place
+
     def refused(self):
-        """Decide the program, and give this function's operands that are out of place."""
-        if not self.function.ops:
-            engine.analyze(self.program, self.settings)
-        return [operand for operand in self.function.operands if not operand.in_place]
+        out_of_place = self.out_of_place
+        return [operand for operand in self.function.operands if operand in out_of_place]
 
     def copied(self):
         return [operand for operand in self.refused() if operand.needs]
 
     def may_alias(self, a, b):
-        self.refused()
-        sets = alias_sets(self.function)
+        sets = alias_sets(self.function, self.out_of_place)
         return sets.find(a) is sets.find(b)
 
     def are_equivalent(self, a, b):
-        self.refused()
-        sets = equivalence_sets(self.function)
+        sets = equivalence_sets(self.function, self.out_of_place)
         return sets.find(a) is sets.find(b)
 
     # Values

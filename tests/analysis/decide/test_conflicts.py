@@ -18,7 +18,7 @@ def test_a_write_before_a_read_is_copied_and_names_both(f):
     read = f.read(t)
     f.returns(u)
     (write,) = f.copied()
-    assert write.reason == Conflict(write, read)
+    assert f.out_of_place[write] == Conflict(write, read)
 
 
 def test_an_overwrite_before_a_read_needs_a_buffer_but_no_copy(f):
@@ -105,7 +105,7 @@ def test_a_constant_is_read_only_through_views(f):
     u = f.update(f.cast(f.slice(c, at(0, 4))))
     f.returns(u)
     (operand,) = f.copied()
-    assert operand.reason == ReadOnly(u.sources[0], c)
+    assert f.out_of_place[operand] == ReadOnly(u.sources[0], c)
 
 
 def test_a_constant_is_read_only_through_a_merge(f):

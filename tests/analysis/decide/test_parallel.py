@@ -9,7 +9,7 @@ def test_a_write_to_an_outer_buffer_races_even_if_nothing_reads_it(f):
     t = f.argument()
     f.parallel()(lambda: f.fill(f.cast(t)))
     (operand,) = f.refused()
-    assert isinstance(operand.reason, Race) and operand.reason.value is t
+    assert isinstance(f.out_of_place[operand], Race) and f.out_of_place[operand].value is t
 
 
 def test_the_check_for_races_can_be_turned_off():
@@ -49,7 +49,7 @@ def test_it_does_not_write_any_other(f):
         f.fill(f.slice(shared, at(0, 2)))
         f.contribute(f.new(length=2), shared, at(f.index(), 2))
 
-    assert [type(operand.reason) for operand in f.refused()] == [Race]
+    assert [type(f.out_of_place[operand]) for operand in f.refused()] == [Race]
 
 
 def test_a_loop_that_reads_its_init_works_on_a_copy(f):

@@ -68,6 +68,6 @@ def test_proofs_change_no_output_where_a_false_one_would(name: str) -> None:
 def test_a_decision_that_rests_on_a_proof_says_so() -> None:
     options = parse_options({"bufferize_function_boundaries": True, "prove": True})
     run = pipeline.Run(load(TWINS["elements that differ"].program(True), options, may_change=True), options).analyze()
-    reasons = [operand.reason for function in run.program.functions for operand in function.operands]
+    reasons = run.decisions.proofs.values()
     proofs = {(reason.write.op.name, reason.read.op.name) for reason in reasons if isinstance(reason, Proved)}
     assert proofs == {("tensor.insert", "tensor.extract")}

@@ -31,9 +31,9 @@ class Tensor(NamedTuple):
     cells: list
 
 
-def run(function, rng, steps=150):
+def run(function, out_of_place, rng, steps=150):
     """Takes random paths. Raises Wrong if a read sees anything but what it should."""
-    machine = _Machine(rng, steps)
+    machine = _Machine(out_of_place, rng, steps)
     try:
         machine.call(function, [machine.new(argument) for argument in function.arguments])
     except _OutOfSteps:
@@ -43,20 +43,20 @@ def run(function, rng, steps=150):
 class _Frame(dict):
     """The tensor of each value, and the number of each symbol."""
 
-    def __init__(self, function):
-        self.equivalents, self.symbols = equivalence_sets(function), {}
+    def __init__(self, function, out_of_place):
+        self.equivalents, self.symbols = equivalence_sets(function, out_of_place), {}
 
 
 class _Machine:
-    def __init__(self, rng, steps):
-        self.rng, self.steps, self.tags = rng, steps, count()
+    def __init__(self, out_of_place, rng, steps):
+        self.out_of_place, self.rng, self.steps, self.tags = out_of_place, rng, steps, count()
 
     def new(self, value):
         contents = [None if value.storage is Storage.EMPTY else next(self.tags) for _ in range(value.shape[0])]
         return Tensor(contents, [Cell(content, value.storage is not Storage.READ_ONLY) for content in contents])
 
     def call(self, function, arguments):
-        return self.region(function.body, _Frame(function), arguments)
+        return self.region(function.body, _Frame(function, self.out_of_place), arguments)
 
     def region(self, region, frame, given):
         block = region.blocks[0]
@@ -98,7 +98,7 @@ class _Machine:
         expected, cells = frame[operand.value]
         if operand.access.link is Link.WINDOW:
             expected, cells = _part(frame[operand.value], _positions(operand, frame))
-        if not operand.in_place:
+        if operand in self.out_of_place:
             cells = [Cell(cell.content if operand.needs else "junk") for cell in cells]
         return Tensor(expected, cells)
 
@@ -138,7 +138,7 @@ class _Machine:
     def insert(self, op, frame, source, whole):
         positions = _positions(op.operands[1], frame)
         target, expected = _part(whole, positions).cells, list(whole.expected)
-        if op.operands[0].needs and not is_self_copy(op.operands[1], frame.equivalents):
+        if op.operands[0].needs and not is_self_copy(op.operands[1], frame.equivalents, self.out_of_place):
             if target != source.cells and set(target) & set(source.cells):
                 raise Wrong("a copy overlaps its source")
             for cell, origin in zip(target, source.cells, strict=True):

@@ -15,10 +15,10 @@ def decided(seed):
 
 
 def failure(seed, main=None):
-    function, rng = (main or decided(seed)).function, random.Random(seed)
+    main, rng = main or decided(seed), random.Random(seed)
     try:
         for _ in range(PATHS):
-            run(function, rng)
+            run(main.function, main.out_of_place, rng)
     except Wrong as wrong:
         return str(wrong)
     return None
@@ -33,6 +33,6 @@ def test_the_machine_notices_when_all_operands_are_forced_in_place():
     for seed in range(50):
         main = decided(seed)
         for operand in main.refused():
-            operand.in_place = True
+            del main.out_of_place[operand]
         noticed += failure(seed, main) is not None
     assert noticed > 25

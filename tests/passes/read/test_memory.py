@@ -155,4 +155,4 @@ def test_hidden_writes_stay_few_however_many_tensors_and_stores_there_are():
     program = text(f"{views}\n{view('%own')}", "memref.store %k, %b[%i] : M\n" * count + reads)
     run = Run(load(program, options := Options(**OPTIONS), may_change=False), options).analyze()
     operands = [operand for function in run.program.functions for operand in function.operands]
-    assert sum(operand.access.writes for operand in operands) == count == sum(not o.in_place for o in operands)
+    assert sum(operand.access.writes for operand in operands) == count == len(run.decisions.out_of_place)
