@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.fuzz.bufferizers import ours, parse_options, upstream
 from tests.fuzz.campaign import BATCH, Campaign, Finding, Results, check_seeds, report
+from tests.fuzz.costs import COST_LEVELS
 from tests.fuzz.kinds import KINDS, parse_kinds
 from tests.fuzz.tally import tally
 from tests.support.levels import LEVELS
@@ -23,6 +24,8 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--options", type=parse_options, action="append", help="such as 'prove arena'; may be repeated")
     parser.add_argument("--levels", action="store_true", help="no option, each of the four alone, and all")
     parser.add_argument("--one-order", action="store_true", help="give a program one analysis order, not all four")
+    parser.add_argument("--tiled", action="store_true", help="tile, fuse, vectorize and CSE each program first")
+    parser.add_argument("--costs", action="store_true", help="compare the bytes copied with upstream's and by level")
     parser.add_argument("--jobs", type=int, default=1, help="worker processes (default: %(default)s)")
     parser.add_argument("--failures", type=Path, default=Path("build/fuzz"), help="their folder (default: %(default)s)")
     parser.add_argument("--shrink", type=int, default=5, metavar="N", help="shrink N failures (default: %(default)s)")
@@ -43,8 +46,12 @@ def _varied_first(findings: list[Finding]) -> list[Finding]:
 
 def main() -> int:
     arguments = _parse_arguments()
-    option_sets = [*(arguments.options or []), *(LEVELS.values() if arguments.levels else [])] or [{}]
-    campaign = Campaign(option_sets, arguments.kinds, not arguments.one_order, upstream if arguments.upstream else ours)
+    option_sets = [*(arguments.options or []), *(LEVELS.values() if arguments.levels else [])]
+    option_sets = option_sets or (COST_LEVELS if arguments.costs else [{}])
+    bufferize = upstream if arguments.upstream else ours
+    campaign = Campaign(
+        option_sets, arguments.kinds, not arguments.one_order, bufferize, arguments.tiled, arguments.costs
+    )
     seeds = range(arguments.seed, arguments.seed + arguments.count)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     results = Results()
@@ -56,7 +63,7 @@ def main() -> int:
             for finding in found.findings:
                 print(f"seed {finding.seed}: {': '.join(finding.failure.symptom)}", flush=True)
         reports = {
-            f"{finding.failure.kind}-{finding.seed}.mlir": pool.submit(
+            f"{finding.failure.sort}-{finding.seed}.mlir": pool.submit(
                 report, finding, campaign, shrunk=rank < arguments.shrink
             )
             for rank, finding in enumerate(_varied_first(results.findings))

@@ -39,6 +39,11 @@ def parse_options(words: str) -> Options:
     return {name.replace("-", "_"): int(value) if value.isdigit() else value or True for name, _, value in pairs}
 
 
+def layouts(seed: int) -> Options:
+    """Identity layouts at function boundaries for one seed in three."""
+    return {} if seed % 3 else {"function_boundary_type_conversion": "identity-layout-map"}
+
+
 def variants(seed: int, options: Options) -> list[Options]:
     """`options` as they are, then under other analysis orders. One order, in turn, also gets identity layouts."""
     orders = [

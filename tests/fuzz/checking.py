@@ -7,17 +7,22 @@ from dataclasses import dataclass
 from tests.fuzz.bufferizers import Bufferizer, Options, RefusedError
 from tests.fuzz.generator import Program
 from tests.support.batch import Outcome, execute_batch
-from tests.support.execution import ExecutionError, ToolError
+from tests.support.execution import ExecutionError, Run, ToolError
 from tests.support.levels import frees_everything
 from tests.support.linking import SEPARATOR, link
 
-FAILURES = ("wrong", "leaked", "invalid", "refused", "crashed")
+FAILURES = ("wrong", "leaked", "invalid", "refused", "crashed", "costlier")
 
 
 @dataclass(frozen=True)
 class Failure:
     kind: str  # one of FAILURES; "invalid" output could not be lowered or run
     detail: str
+
+    @property
+    def sort(self) -> str:
+        """A program is reported once for each."""
+        return f"costlier-than-{self.detail.split()[1]}" if self.kind == "costlier" else self.kind
 
     @property
     def symptom(self) -> tuple[str, str]:
@@ -27,12 +32,20 @@ class Failure:
 
 
 def check(cases: Sequence[tuple[Program, Options]], bufferize: Bufferizer) -> list[Failure | None]:
-    """What goes wrong with each case. Equal outputs are run once, and all of them in one batch."""
+    """What goes wrong with each case."""
+    return [result if isinstance(result, Failure) else None for result in run(cases, bufferize)]
+
+
+def run(cases: Sequence[tuple[Program, Options]], bufferize: Bufferizer) -> list[Run | Failure | None]:
+    """Each case's run if it is right, and None if it is refused with good reason.
+
+    Equal outputs are run once, and all of them in one batch.
+    """
     outputs = [_bufferized(program, options, bufferize) for program, options in cases]
     distinct = list(dict.fromkeys(output for output in outputs if isinstance(output, str)))
     outcomes = dict(zip(distinct, execute_batch(distinct), strict=True))
     return [
-        judge(program, outcomes[output], options) if isinstance(output, str) else output
+        judge(program, outcomes[output], options) or outcomes[output][0] if isinstance(output, str) else output
         for (program, options), output in zip(cases, outputs, strict=True)
     ]
 

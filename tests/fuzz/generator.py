@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.fuzz.builder import Builder, Draft
 from tests.fuzz.evaluator import evaluate
-from tests.fuzz.kinds import choose_kinds, random_menu
+from tests.fuzz.kinds import choose_kinds, favour_linalg, random_menu
 from tests.fuzz.printing import hide_undefined, show, show_unused
 from tests.fuzz.sources import fresh
 from tests.fuzz.statements.calls import call_kernel
@@ -17,6 +17,7 @@ from tests.fuzz.syntax import Module, Op, to_mlir, walk
 from tests.fuzz.validity import MisuseError, TooBigError, require
 
 _SHAPES = [(4,), (4,), (6,), (8,), (8,), (2, 2), (2, 4), (4, 2), (4, 4), (3, 4)]
+_TILEABLE_SHAPES = [(6,), (8,), (12,), (4, 4), (4, 4), (4, 6), (6, 4), (5, 4), (3, 8)]
 _MAX_PRINTED = 2000
 
 
@@ -42,12 +43,12 @@ class Program:
         return cls(module, to_mlir(module), [str(int(number)) for number in numbers], trace.frees, kinds, options)
 
 
-def generate(seed: int, kinds: Sequence[str] = ()) -> Program:
-    """A program on i32 tensors, mixed with statements of some of `kinds`."""
+def generate(seed: int, kinds: Sequence[str] = (), *, tileable: bool = False) -> Program:
+    """A program on i32 tensors, mixed with statements of some of `kinds`. A tileable one is rich in linalg ops."""
     rng = random.Random(seed)
     chosen = choose_kinds(rng, kinds)
     while True:
-        draft = _random_draft(rng, chosen)
+        draft = _random_draft(rng, chosen, tileable)
         try:
             hide_undefined(draft.module)
             program = Program.of(draft.module, frozenset(draft.held), draft.options)
@@ -57,9 +58,11 @@ def generate(seed: int, kinds: Sequence[str] = ()) -> Program:
             return program
 
 
-def _random_draft(rng: random.Random, kinds: Sequence[str]) -> Draft:
-    menu = random_menu(rng, kinds)
-    draft = Draft(rng, menu, rng.sample(_SHAPES, 2), budget=rng.randint(15, 45), allowed=frozenset(kinds))
+def _random_draft(rng: random.Random, kinds: Sequence[str], tileable: bool) -> Draft:
+    menu, shapes = random_menu(rng, kinds), _SHAPES
+    if tileable:
+        menu, shapes = favour_linalg(rng, menu), _TILEABLE_SHAPES
+    draft = Draft(rng, menu, rng.sample(shapes, 2), rng.randint(15, 45), frozenset(kinds), tileable=tileable)
     b = Builder.for_function(draft, (), depth=0, quiet=False)
     b.leave = lambda b: b.terminate("return")
     for _ in range(rng.randint(1, 2)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tests.fuzz.builder import Statement
-from tests.fuzz.statements import STATEMENTS
+from tests.fuzz.statements import STATEMENTS, generic, linalg
 
 KINDS = tuple(sorted({entry.kind for entry in STATEMENTS if entry.kind}))
 
@@ -40,3 +40,10 @@ def random_menu(rng: random.Random, kinds: Sequence[str]) -> list[Statement]:
         scale = total * share / sum(shares.values()) / sum(entry.weight for entry in own)
         menu += [replace(entry, weight=entry.weight * scale) for entry in own]
     return menu
+
+
+def favour_linalg(rng: random.Random, menu: Sequence[Statement]) -> list[Statement]:
+    """From a program with a few more linalg ops than usual to one of little else."""
+    factor = rng.choice([2, 6, 20])
+    modules = (generic.__name__, linalg.__name__)
+    return [replace(s, weight=s.weight * factor) if s.emit.__module__ in modules else s for s in menu]

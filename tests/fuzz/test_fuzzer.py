@@ -9,9 +9,11 @@ import pytest
 
 from tests.fuzz.bufferizers import RefusedError, upstream
 from tests.fuzz.checking import check
+from tests.fuzz.costs import check_costs
 from tests.fuzz.generator import generate
 from tests.fuzz.kinds import KINDS
 from tests.fuzz.shrinker import shrink
+from tests.fuzz.tiling import tile
 from tests.support.linking import SEPARATOR
 from tests.support.tools import mlir_opt
 
@@ -88,6 +90,32 @@ def test_expected_output_agrees_with_upstream_on_the_kinds_that_it_knows(kind):
     cases = [(p, {"copy_before_write": True}) for p in programs if not any(t in p.text for t in UPSTREAM_TRAPS)]
     failures = [failure and failure.kind for failure in check(cases, upstream)]
     assert "wrong" not in failures and failures.count(None) >= 4
+
+
+@pytest.mark.llvm
+def test_tiling_leaves_the_forms_that_compilers_do():
+    text = "".join(tile([generate(seed, tileable=True).text for seed in range(10)]).values())
+    forms = ["tensor.parallel_insert_slice", "tensor.insert_slice", "affine.min", "vector.transfer_write"]
+    assert [form for form in forms if form not in text] == []
+    assert "schedule" not in text
+
+
+def _copies_more_when_optimizing(text, options):
+    return upstream(text, {"copy_before_write": bool(options)})
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize(
+    ("bufferize", "options", "sorts"),
+    [
+        (upstream, {}, set()),
+        (lambda text, _: upstream(text, {"copy_before_write": True}), {}, {"costlier-than-upstream"}),
+        (_copies_more_when_optimizing, {"optimize": True}, {"costlier-than-default"}),
+    ],
+)
+def test_needless_copies_are_caught(simple, bufferize, options, sorts):
+    failures = check_costs([(program, options) for program in simple[:3]], bufferize)
+    assert {failure.sort for failure in failures if failure} == sorts
 
 
 def _drops_copies(text, options):

@@ -4,6 +4,7 @@ import pytest
 
 from tests.fuzz.bufferizers import parse_options
 from tests.fuzz.campaign import Campaign, check_seeds, report
+from tests.fuzz.costs import COST_LEVELS
 from tests.fuzz.kinds import KINDS
 from tests.support.levels import LEVELS
 
@@ -28,3 +29,11 @@ def test_bufferized_programs_print_what_value_semantics_promises(options, seeds)
 def test_programs_of_every_kind_are_right_and_leak_nothing(level):
     first = 50 * list(LEVELS).index(level)
     assert_all_right(range(first, first + 50), Campaign([LEVELS[level]], KINDS, every_order=False))
+
+
+def test_tiled_programs_are_right_at_every_level():
+    assert_all_right(range(10), Campaign(list(LEVELS.values()), every_order=False, tiled=True))
+
+
+def test_tiled_programs_copy_no_more_than_upstream_and_no_more_with_prove_or_optimize():
+    assert_all_right(range(20), Campaign(COST_LEVELS, tiled=True, costs=True))

@@ -13,7 +13,7 @@ from tests.support.tools import CC, MLIR_RUNNER, ToolError, mlir_opt, run_tool
 
 __all__ = ["ExecutionError", "Run", "ToolError", "execute", "mlir_opt", "run_functions"]
 
-_REPORT = re.compile(r"(.*?)\n@@ (\d+) (\d+) (\d+) (\d+) ([^\n]*)\n", re.DOTALL)
+_REPORT = re.compile(r"(.*?)\n@@ (\d+) (\d+) (\d+) (\d+) (\d+) ([^\n]*)\n", re.DOTALL)
 
 
 class ExecutionError(Exception):
@@ -27,6 +27,7 @@ class Run:
     peak_bytes: int
     leaked_bytes: int
     frees: int = field(default=0, compare=False)
+    copied_bytes: int = field(default=0, compare=False)  # by memref.copy
 
 
 def execute(buffers: str, *, reverse_parallel: bool = False) -> Run:
@@ -72,8 +73,8 @@ def _driver(calls: Sequence[tuple[str, bool]], cpu_seconds: int) -> str:
 def _built_runtime() -> tempfile.TemporaryDirectory[str]:
     """The folder that holds `runtime.so`. The cache keeps it alive until the process exits."""
     folder = tempfile.TemporaryDirectory(prefix="inplace-runtime-")
-    source = Path(__file__).with_name("runtime.c")
-    run_tool([CC, "-O1", "-shared", "-fPIC", str(source), "-o", str(Path(folder.name, "runtime.so"))])
+    source, built = Path(__file__).with_name("runtime.c"), str(Path(folder.name, "runtime.so"))
+    run_tool([CC, "-O1", "-shared", "-fPIC", str(source), str(_library("c_runner_utils")), "-o", built])
     return folder
 
 

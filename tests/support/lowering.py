@@ -46,6 +46,7 @@ def lower(buffers: str) -> str:
     lowered = mlir_opt(_readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *_PASSES)
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
     lowered = _DEFINITION.sub(_unoptimized, lowered).replace("@exit(", "@checked_exit(")
+    lowered = lowered.replace("@memrefCopy(", "@checked_strided_copy(")
     return add_to_module(lowered, "llvm.func @checked_memcpy(!llvm.ptr, !llvm.ptr, i64)")
 
 

@@ -27,7 +27,7 @@ typedef struct {
 static char *heap;
 static Page *pages;
 static size_t page_bytes, next_page, live_blocks;
-static size_t mallocs, live_bytes, peak_bytes;
+static size_t mallocs, live_bytes, peak_bytes, copied_bytes;
 static int reversed;
 static sigjmp_buf escape;
 static const char *volatile error;
@@ -81,7 +81,32 @@ void _mlir_memref_to_llvm_free(void *block) {
 // The C library's memcpy forgives an overlap, which would hide the mistake.
 void checked_memcpy(char *target, const char *source, size_t bytes) {
   if (target != source && target < source + bytes && source < target + bytes) stop("overlapping copy");
+  if (target != source) copied_bytes += bytes;
   memmove(target, source, bytes);
+}
+
+typedef struct {
+  int64_t rank;
+  struct {
+    char *allocated, *aligned;
+    int64_t offset, sizes_then_strides[];
+  } *ranked;
+} Unranked;
+
+void memrefCopy(int64_t element_bytes, Unranked *source, Unranked *target);  // in MLIR's c_runner_utils
+
+// A copy of a window onto itself is not counted, here or above: --cse and --canonicalize remove most of them.
+void checked_strided_copy(int64_t element_bytes, Unranked *source, Unranked *target) {
+  const int64_t rank = source->rank, *from = source->ranked->sizes_then_strides, *to = target->ranked->sizes_then_strides;
+  int moves = source->ranked->aligned + source->ranked->offset * element_bytes !=
+              target->ranked->aligned + target->ranked->offset * element_bytes;
+  size_t bytes = element_bytes;
+  for (int64_t axis = 0; axis < rank; axis++) {
+    bytes *= from[axis];
+    moves |= from[axis] > 1 && from[rank + axis] != to[rank + axis];
+  }
+  if (moves) copied_bytes += bytes;
+  memrefCopy(element_bytes, source, target);
 }
 
 // Ends the program but not the process, so that its output is still reported.
@@ -113,16 +138,16 @@ static void set_up(void) {
   for (size_t i = 0; i < sizeof caught / sizeof *caught; i++) sigaction(caught[i], &action, NULL);
 }
 
-// Runs one program and ends its output with the line "@@ mallocs peak_bytes leaked_bytes frees error".
+// Runs one program and ends its output with the line "@@ mallocs peak_bytes leaked_bytes frees copied_bytes error".
 void checked_run(void (*program)(void), int64_t reverse_parallel, int64_t cpu_seconds) {
   if (!heap) set_up();
   size_t first_page = next_page;
-  mallocs = live_blocks = live_bytes = peak_bytes = 0;
+  mallocs = live_blocks = live_bytes = peak_bytes = copied_bytes = 0;
   reversed = reverse_parallel;
   error = "";
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = cpu_seconds}, NULL);
   if (!sigsetjmp(escape, 1)) program();
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
-  printf("\n@@ %zu %zu %zu %zu %s\n", mallocs, peak_bytes, live_bytes, mallocs - live_blocks, error);
+  printf("\n@@ %zu %zu %zu %zu %zu %s\n", mallocs, peak_bytes, live_bytes, mallocs - live_blocks, copied_bytes, error);
   if (next_page > first_page) map(heap + first_page * page_bytes, (next_page - first_page) * page_bytes, PROT_NONE);
 }

@@ -50,6 +50,19 @@ def test_counts_mallocs_peak_and_leaks():
     assert execute(program(STORE + PRINT + more)) == Run(["7"], mallocs=3, peak_bytes=24, leaked_bytes=12)
 
 
+@pytest.mark.parametrize(
+    ("source", "target", "copied"), [("%a", "%b", 16), ("%a", "%a", 0), ("%even", "%odd", 8), ("%even", "%even", 0)]
+)
+def test_counts_the_bytes_that_copies_move(source, target, copied):
+    types = dict.fromkeys(["%a", "%b"], "memref<4xi32>")
+    types |= {"%even": "memref<2xi32, strided<[2]>>", "%odd": "memref<2xi32, strided<[2], offset: 1>>"}
+    body = f"""%b = memref.alloc() : memref<4xi32>
+        %even = memref.subview %a[0] [2] [2] : memref<4xi32> to {types["%even"]}
+        %odd = memref.subview %a[1] [2] [2] : memref<4xi32> to {types["%odd"]}
+        memref.copy {source}, {target} : {types[source]} to {types[target]}"""
+    assert execute(program(body)).copied_bytes == copied
+
+
 def test_fresh_memory_holds_junk():
     assert execute(program(PRINT)).printed == [str(0xCDCDCDCD - 2**32)]
 

@@ -110,7 +110,8 @@ def _input(b: Builder, extents: Sequence[Number]) -> _Access:
     if b.chance(0.1):
         loops = loops[1:]
     tensor = with_shape(b, [extents[loop] for loop in loops])
-    return _Access(tensor, loops, bool(loops) and not tensor.type.dynamic[0] and b.chance(0.1))
+    may_mirror = bool(loops) and not tensor.type.dynamic[0] and not b.draft.tileable
+    return _Access(tensor, loops, may_mirror and b.chance(0.1))
 
 
 def elementwise(b: Builder, dest: Value, inputs: Sequence[Value] | None = None) -> Value:
