@@ -26,31 +26,14 @@ class Unreached(NamedTuple):
 
 class Destinations:
     def __init__(self, function: Function) -> None:
-        self._function = function
         writes = [operand for operand in function.operands if operand.access.materializes]
         self.homes: dict[Value, Value] = {}  # for each value that may lie in one
         self.ways: dict[Operand, Operand] = {}  # the operands between a write and its home, the write's own first
         self._read_only: set[Value] = set()
         if writes:
-            self._find_homes()
+            self.homes, self._read_only = find_homes(function)
             for write in sorted(writes, key=_is_result_needed):
                 self._trace(write)
-
-    def _find_homes(self) -> None:
-        """A write to what is read-only gets a new buffer, so the way to such a home ends there."""
-        loads = [use for value in self._function.values if value.is_memory for use in value.uses if use.targets]
-        borrowed = [use.targets[0] for use in loads if _is_writable_load(use)]
-        arguments = [value for value in self._function.arguments if value.storage is Storage.FRESH]
-        self._read_only = {target for use in loads if not _is_writable_load(use) for target in use.targets}
-        self._read_only.update(value for value in self._function.values if value.storage is Storage.READ_ONLY)
-        for home in (*borrowed, *arguments, *sorted(self._read_only, key=lambda value: value.time)):
-            pending = [home]
-            while pending:
-                value = pending.pop()
-                if value not in self.homes:
-                    self.homes[value] = home
-                    uses = (use for use in value.uses if not (use.access.writes and home in self._read_only))
-                    pending += [target for use in uses for target in use.targets]
 
     def _trace(self, write: Operand) -> None:
         if write.op.control is Control.CALL and self.homes.get(write.value) in self._read_only:
@@ -80,6 +63,28 @@ class Destinations:
         home = broken.targets[0] if broken.value.is_memory else self.homes[broken.value]
         is_borrowed = home.op is not None and home not in self._read_only
         return is_borrowed and (broken is write or not broken.access.writes)
+
+
+def find_homes(function: Function) -> tuple[dict[Value, Value], set[Value]]:
+    """The home of each value that may lie in one, and the read-only homes.
+
+    A write to what is read-only gets a new buffer, so the way to such a home ends there.
+    """
+    loads = [use for value in function.values if value.is_memory for use in value.uses if use.targets]
+    borrowed = [use.targets[0] for use in loads if _is_writable_load(use)]
+    arguments = [value for value in function.arguments if value.storage is Storage.FRESH]
+    read_only = {target for use in loads if not _is_writable_load(use) for target in use.targets}
+    read_only.update(value for value in function.values if value.storage is Storage.READ_ONLY)
+    homes: dict[Value, Value] = {}
+    for home in (*borrowed, *arguments, *sorted(read_only, key=lambda value: value.time)):
+        pending = [] if home.is_temporary else [home]
+        while pending:
+            value = pending.pop()
+            if value not in homes:
+                homes[value] = home
+                uses = (use for use in value.uses if not (use.access.writes and home in read_only))
+                pending += [target for use in uses for target in use.targets]
+    return homes, read_only
 
 
 def _is_writable_load(use: Operand) -> bool:

@@ -102,6 +102,7 @@ class Value:
     tied_argument: Value | None = None  # for a loop's result, the block argument whose last value it is
     allocated_in: Block | None = None  # for memory, the block that allocates it anew each time it runs
     may_be_freed: bool = False  # for a READ_ONLY value: it is no constant, so the program may free it
+    is_temporary: bool = False  # it is read-only just because another run bufferizes the op that makes it
     # derived
     sibling: Value | None = None  # an earlier result of the same call that may share its buffer
     time: int = 0

@@ -11,7 +11,7 @@ from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops.models import op
 from inplace._ops.tensor import allocate_if_used
 from inplace._passes.layouts import Layouts
-from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, Reader
+from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, TEMPORARY, Reader
 from inplace._passes.read.shared_memory import STORE
 from inplace._registry import Conversion, Hints, Purity, Role, Traits, describe, hint
 
@@ -117,6 +117,7 @@ def to_tensor(reader: Reader, op: Op) -> None:
     """A view of the memref. Without `restrict` other tensors may share it, so it is not written even if `writable`."""
     reader.has_layout_demands = True
     memref, attributes, result = op.handle.operands[0], op.handle.attributes, reader.result(op)
+    result.is_temporary = TEMPORARY in attributes
     is_writable = "writable" in attributes and "restrict" in attributes and not _repeats_elements(memref.type)
     use(op, -1, reader.state_of(op, memref, result), PASS._replace(protects=not is_writable), targets=(result,))
 

@@ -49,6 +49,7 @@ def _effects(reader: Reader, op: Op) -> None:
         targets = [*parent.results, *_entry_arguments(parent)]
     for target in targets:
         target.may_be_freed = find_model(op.name) is None  # one that is filtered out may be a constant
+        target.is_temporary = not target.may_be_freed and traits_of(op.name).role is not Role.CALL
     reader.leaves_materializations |= hints_of(op.name).materializes
     access = _ANYTHING._replace(writes=True, frees=True) if traits_of(op.name).role is Role.FREE else _ANYTHING
     for index in range(len(op.handle.operands)):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.decide.destinations import find_homes
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
@@ -15,7 +16,7 @@ from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, opera
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
 from inplace._passes.layouts import Layouts
-from inplace._passes.read.reader import KEEPS_CONTENTS, Reader
+from inplace._passes.read.reader import KEEPS_CONTENTS, TEMPORARY, Reader
 from inplace._registry import Conversion
 
 
@@ -129,7 +130,13 @@ class Rewriter:
         if value not in self._wrapped:
             self._move_after(value)
             self._wrapped[value] = self.build.to_tensor(self.buffers[value], value.type.mlir)
+            if self.reader.leaves_materializations and value not in self._homes:
+                self._wrapped[value].owner.attributes[TEMPORARY] = ir.UnitAttr.get()
         return self._wrapped[value]
+
+    @cached_property
+    def _homes(self) -> dict[Value, Value]:
+        return find_homes(self.function)[0]
 
     def _move_after(self, value: Value) -> None:
         if value.op is None:

@@ -57,6 +57,8 @@ RESHAPE = Access(keeps=True, link=Link.RESHAPE)
 
 # On a to_buffer that a partial run made to read a tensor's value, which a later materialization must not change.
 KEEPS_CONTENTS = "inplace.keeps_contents"
+# On a to_tensor that a partial run made of a buffer that nobody else sees, so a materialization may go elsewhere.
+TEMPORARY = "inplace.temporary"
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")

@@ -56,3 +56,14 @@ def test_what_cannot_reach_its_destination_is_refused_at_its_line(destination, a
             bufferize_function_boundaries=True,
             emit=emit,
         )
+
+
+@pytest.mark.parametrize("first", ["tensor", "bufferization"])
+def test_a_partial_run_does_not_make_the_functions_own_tensor_a_read_only_destination(first):
+    program = """func.func @f(%x: tensor<4xf32>, %k: f32) -> tensor<4xf32> {
+      %d = tensor.splat %k : tensor<4xf32>
+      %r = bufferization.materialize_in_destination %x in %d : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+      return %r : tensor<4xf32>
+    }"""
+    partial = str(inplace.bufferize(program, dialect_filter=first))
+    assert "memref.copy" in str(inplace.bufferize(partial, bufferize_function_boundaries=True))
