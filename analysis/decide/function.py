@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import TypeAlias
 
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.alias_sets import AliasSets
+from inplace._analysis.decide.choice import Choice
 from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
+from inplace._analysis.decide.costs import Costs, total
 from inplace._analysis.decide.destinations import Destinations
-from inplace._analysis.decide.ordering import cost, orders
+from inplace._analysis.decide.ordering import Orders
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.decide.writability import Writability
 from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.construction import LiveIntervals
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
+from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly
 
 _COPY_BEFORE_WRITE = Imposed("option", "every write gets a fresh buffer, as the options ask")
@@ -46,18 +48,19 @@ def _improve(first: _Attempt, prover: Prover | None) -> Decisions:
     and a jump that could not transfer its buffer may be able to share it.
     """
     function, settings = first.function, first.settings
-    refused, proofs = first.run()
+    found = first.run()
+    refused = found.out_of_place
     violations = settings.violations(function, refused)
-    decisions = Decisions({**refused, **violations}, proofs)
+    decisions = Decisions({**refused, **violations}, found.proofs)
     if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
         return decisions
     fresh = {**violations, **_broken_chains(refused, first.placement.loop_carried)}
     shared = {jump for jump in refused.keys() & first.placement.transfers if not _is_borrowed(refused[jump])}
     if not fresh and not shared:
         return decisions
-    again, proofs = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
-    second = Decisions({**again, **settings.violations(function, again)}, proofs)
-    if _total(second.out_of_place) < _total(decisions.out_of_place):
+    second = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
+    second.out_of_place = {**second.out_of_place, **settings.violations(function, second.out_of_place)}
+    if total(function, second.out_of_place) < total(function, decisions.out_of_place):
         return second
     Placement(function, first.settled.__contains__)
     settings.violations(function, refused)
@@ -91,12 +94,12 @@ class _Attempt:
         self.placement = Placement(function, self._is_forced_out, shared)
         self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
 
-    def run(self) -> tuple[_Reasons, _Reasons]:
-        """The cheapest decisions found: the refusals, and the proofs that the others rest on."""
+    def run(self) -> Decisions:
+        """The cheapest decisions found."""
         guarded = Writability(self.function, self.protecting, self._may_race).at_stake()
         contested = self.live.contested
         if not contested and not guarded:
-            return self.settled, {}
+            return Decisions(self.settled)
         undecided = [
             operand
             for operand in self.function.operands
@@ -104,27 +107,26 @@ class _Attempt:
             and (operand.targets or operand.access.writes or operand.access.escapes or operand in self.live.brings)
             and operand not in self.settled
         ]
-        tried: list[tuple[_Reasons, _Reasons]] = []
+        return self._try_orders(undecided, guarded)
 
-        def cheapest() -> tuple[_Reasons, _Reasons]:
-            return min(tried, key=lambda outcome: _total(outcome[0])) if tried[1:] else tried[0]
-
-        def copied() -> set[Operand]:
-            return {operand for operand in cheapest()[0] if operand.needs}
-
-        for order in orders(undecided, self.destinations.ways, self.placement, self.settings, copied):
-            tried.append(self._follow(order, contested, guarded))
-            if not copied():
-                break
-        best = cheapest()
-        return self.settled | best[0], best[1]
+    def _try_orders(self, undecided: list[Operand], guarded: set[Operand]) -> Decisions:
+        costs = Costs(self.function, self.settled)
+        orders = Orders(self.destinations.ways, self.placement, costs, self.settings)
+        choice, tried = Choice(undecided, guarded, self.settled, costs), []
+        for arrange in orders:
+            if (order := arrange(choice.open)) not in tried:
+                tried.append(order)
+                choice.offer(self._follow(order, guarded))
+                if not choice.open:
+                    break
+                orders.losers = choice.best().out_of_place
+        return choice.best()
 
     def _may_race(self, write: Operand) -> bool:
         return not self.settings.check_races or self.destinations.is_bound(write)
 
-    def _follow(
-        self, order: list[Operand], contested: Container[int], guarded: set[Operand]
-    ) -> tuple[_Reasons, _Reasons]:
+    def _follow(self, order: list[Operand], guarded: set[Operand]) -> Decisions:
+        contested = self.live.contested
         sets = AliasSets(self.live, self.conflicts)
         writability = Writability(self.function, self.protecting, self._may_race)
         for call in self.function.calls:
@@ -145,7 +147,7 @@ class _Attempt:
                 refused[operand] = reason
             elif operand in guarded:
                 writability.grant(operand)
-        return refused, proofs
+        return Decisions(refused, proofs)
 
     def _is_forced_out(self, operand: Operand) -> bool:
         """Is it out of place whatever else is? Knowing so early keeps its result's location apart from the old one."""
@@ -169,23 +171,21 @@ class _Attempt:
         return False
 
 
-def _total(operands: Iterable[Operand]) -> tuple[int, int]:
-    costs = [cost(operand) for operand in operands]
-    return sum(copied for copied, _ in costs), sum(allocated for _, allocated in costs)
-
-
 def _broken_chains(refused: _Reasons, loop_carried: set[Operand]) -> _Reasons:
-    """The refused operands between a loop's argument and a refused jump that was to carry it round."""
+    """The first refused operand on each way from a loop's argument to its back edge, if a later one is refused too."""
+    on_way, pending = set(loop_carried), [(jump, jump.targets[0].time) for jump in loop_carried]
+    while pending:
+        operand, start = pending.pop()
+        for source in operand.value.sources:
+            if source not in on_way and source.op.time > start:
+                on_way.add(source)
+                pending.append((source, start))
+    first: dict[Value, Operand] = {}  # for each value, a refused operand that it comes from
     found: _Reasons = {}
-    seen: set[Operand] = set()
-    for jump in (operand for operand in refused if operand in loop_carried):
-        pending = list(jump.value.sources)
-        while pending:
-            operand = pending.pop()
-            if operand not in seen and operand.op.time > jump.targets[0].time:
-                seen.add(operand)
-                if operand not in refused:
-                    pending += operand.value.sources
-                elif operand not in loop_carried:
-                    found[operand] = refused[operand]
+    for operand in sorted(on_way, key=lambda operand: (operand.op.time, operand.index)):
+        earlier = first.get(operand.value)
+        if earlier and operand in refused:
+            found[earlier] = refused[earlier]
+        if cause := earlier or (operand if operand in refused and operand not in loop_carried else None):
+            first.update(dict.fromkeys(operand.targets, cause))
     return found

@@ -3,54 +3,74 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
+from typing import TypeAlias
 
 from inplace._analysis.aliasing.placement import Placement
+from inplace._analysis.decide.costs import Costs
 from inplace._analysis.decide.settings import Heuristic, Settings
 from inplace._analysis.model.program import Control, Operand, Pin
 
-
-def orders(
-    operands: list[Operand],
-    ways: Iterable[Operand],
-    placement: Placement,
-    settings: Settings,
-    copied: Callable[[], set[Operand]],
-) -> Iterator[list[Operand]]:
-    """Each is far worse than another on some programs. `copied` gives the copies of the best order so far.
-
-    `ways` lead from materializations to the memory that they must reach.
-    """
-    bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
-    among = {operand for operand in operands if operand.access.pin is not Pin.ALWAYS}
-    pinned = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
-    first = list(dict.fromkeys(operand for operand in (*ways, *pinned) if operand in among))
-    taken = {*bound, *first}
-    rest = [operand for operand in operands if operand not in taken] if taken else operands
-    if settings.shuffle_seed:
-        yield [*bound, *first, *random.Random(settings.shuffle_seed).sample(rest, len(rest))]
-        return
-    merges, others, loop_carried = [], [], []
-    for operand in _traverse(rest, settings.heuristic):
-        if operand.op.control not in (Control.JUMP, Control.LOOP):
-            others.append(operand)
-        elif operand in placement.loop_carried:
-            loop_carried.append(operand)  # free once the loop's body is in place
-        elif _is_branch_merge(operand):
-            merges.append(operand)  # one copy after a merge is cheaper than one in each arm
-        else:
-            others.append(operand)
-    costliest = sorted(others, key=cost, reverse=True)
-    yield [*bound, *first, *merges, *costliest, *loop_carried]
-    yield [*bound, *first, *merges, *others, *loop_carried]
-    if len(losers := copied()) > 1:  # together they may outweigh the operand that they lost to
-        yield [*bound, *first, *merges, *sorted(costliest, key=lambda operand: operand not in losers), *loop_carried]
+_Sort: TypeAlias = Callable[[list[Operand]], list[Operand]]
 
 
-def cost(operand: Operand) -> tuple[int, int]:
-    """The bytes copied and allocated if the operand goes out of place."""
-    size = operand.size * operand.op.block.weight + 1
-    return size if operand.needs else 0, size
+class Orders:
+    """Each is far worse than another on some programs. The first is the nearest to One-Shot Bufferize's."""
+
+    def __init__(self, ways: Iterable[Operand], placement: Placement, costs: Costs, settings: Settings) -> None:
+        """`ways` lead from materializations to the memory that they must reach."""
+        self._ways, self._carried, self._cost, self._settings = ways, placement.loop_carried, costs.of, settings
+        self.losers: Container[Operand] = ()  # those that the best order so far has out of place
+
+    def __iter__(self) -> Iterator[_Sort]:
+        if self._settings.shuffle_seed:
+            yield partial(self._arrange, None)
+            return
+        yield partial(self._arrange, self._bodies_first)
+        yield partial(self._arrange, self._costliest_first)
+        if self._carried:
+            yield partial(self._arrange, self._back_edges_last)
+        yield partial(self._arrange, self._losers_first)
+
+    def _arrange(self, sort: _Sort | None, operands: list[Operand]) -> list[Operand]:
+        bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
+        among = {operand for operand in operands if operand.access.pin is not Pin.ALWAYS}
+        pinned = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
+        first = list(dict.fromkeys(operand for operand in (*self._ways, *pinned) if operand in among))
+        taken = {*bound, *first}
+        rest = [operand for operand in operands if operand not in taken] if taken else operands
+        if sort is None:
+            return [*bound, *first, *random.Random(self._settings.shuffle_seed).sample(rest, len(rest))]
+        merges, others = [], []
+        for operand in _traverse(rest, self._settings.heuristic):
+            is_passed = operand.op.control in (Control.JUMP, Control.LOOP) and operand not in self._carried
+            # One copy after a merge is cheaper than one in each arm.
+            (merges if is_passed and _is_branch_merge(operand) else others).append(operand)
+        return [*bound, *first, *merges, *sort(others)]
+
+    def _costliest_first(self, operands: list[Operand]) -> list[Operand]:
+        """A back edge copies on each trip, so it goes before the loop's init. A tile goes before a whole as large."""
+
+        def key(operand: Operand) -> tuple[int, int, bool, int]:
+            copied, allocated = self._cost(operand)
+            return copied, len(operand.op.block.loops) if copied else 0, operand not in self._carried, allocated
+
+        return sorted(operands, key=key, reverse=True)
+
+    def _bodies_first(self, operands: list[Operand]) -> list[Operand]:
+        """The heuristic's own order, but each back edge follows the body of its loop."""
+        if self._settings.heuristic != "bottom-up":
+            return operands
+        return sorted(operands, key=lambda o: -(o.targets[0].time if o in self._carried else o.op.time))
+
+    def _back_edges_last(self, operands: list[Operand]) -> list[Operand]:
+        """A back edge joins the two ends of a loop's body, which is a loss if the body moves to another buffer."""
+        return sorted(self._costliest_first(operands), key=self._carried.__contains__)
+
+    def _losers_first(self, operands: list[Operand]) -> list[Operand]:
+        """Together they may outweigh the operand that they lost to."""
+        return sorted(self._costliest_first(operands), key=lambda o: o not in self.losers and o not in self._carried)
 
 
 def _is_branch_merge(operand: Operand) -> bool:

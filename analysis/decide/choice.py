@@ -1,0 +1,55 @@
+"""Keep, for each group of operands that affect each other, the best decisions that any order has given."""
+
+from __future__ import annotations
+
+from inplace._analysis.decide.costs import Cost, Costs, added
+from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.model.decisions import Decisions
+from inplace._analysis.model.program import Operand, Reason
+
+
+class Choice:
+    def __init__(
+        self, undecided: list[Operand], guarded: set[Operand], settled: dict[Operand, Reason], costs: Costs
+    ) -> None:
+        """`guarded` holds the operands that pass on a buffer's writability, which alone crosses may-alias classes."""
+        self.open = undecided  # the operands of the groups that another order may improve
+        self._settled, self._costs = settled, costs
+        self._classes: UnionFind[int] = UnionFind()
+        for operand in guarded:
+            for target in operand.targets:
+                self._classes.unite(operand.value.alias_class, target.alias_class)
+        self._best: dict[int, tuple[Cost, Decisions]] = {}
+        self._allowance: dict[int, int] = {}  # the bytes that the first order allocates
+
+    def offer(self, decisions: Decisions) -> None:
+        """They are for the open operands. Fewer copies are not bought with more memory than the first order takes."""
+        parts = {group: Decisions() for group in set(map(self._group, self.open))}
+        charges: dict[int, list[Cost]] = {group: [] for group in parts}
+        for operand, reason in decisions.out_of_place.items():
+            parts[self._group(operand)].out_of_place[operand] = reason
+        for operand, reason in decisions.proofs.items():
+            parts[self._group(operand)].proofs[operand] = reason
+        for operand, cost in self._costs.charges(decisions.out_of_place):
+            charges.get(self._group(operand), []).append(cost)
+        for group, part in parts.items():
+            cost = added(charges[group])
+            is_allowed = cost[1] <= self._allowance.setdefault(group, cost[1])
+            if group not in self._best or (is_allowed and cost < self._best[group][0]):
+                self._best[group] = cost, part
+        still_open = set(filter(self._may_improve, parts))
+        self.open = [operand for operand in self.open if self._group(operand) in still_open] if still_open else []
+
+    def best(self) -> Decisions:
+        decisions = Decisions(dict(self._settled))
+        for _, part in self._best.values():
+            decisions.update(part)
+        return decisions
+
+    def _group(self, operand: Operand) -> int:
+        return self._classes.find(operand.value.alias_class)
+
+    def _may_improve(self, group: int) -> bool:
+        """Outside loops, new buffers that are not filled are about the same in any order."""
+        (copied, _), part = self._best[group]
+        return copied > 0 or any(operand.op.block.loops for operand in part.out_of_place)

@@ -1,0 +1,92 @@
+"""What decisions cost: the bytes that are copied, and then those that are allocated, times the trips of the loops.
+
+s = extract_slice t[w]
+u = fill(s)                     // out of place it copies nothing itself, but the insert then does
+insert u into t[w]
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import TypeAlias
+
+from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.model.decisions import OutOfPlace
+from inplace._analysis.model.program import Function, Link, Operand, Value
+
+Cost: TypeAlias = tuple[int, int]
+FREE: Cost = (0, 0)
+
+
+class Costs:
+    def __init__(self, function: Function, settled: Collection[Operand]) -> None:
+        """The operands in `settled` are out of place whatever the others are."""
+        self._function, self._settled = function, settled
+
+    @cached_property
+    def _elided(self) -> list[Operand]:
+        """The copies that move nothing if all else is in place."""
+        copies = _copies_in(self._function)
+        real = dict(_real_copies(self._function, copies, self._settled))
+        return [copy for copy in copies if copy not in real]
+
+    @cached_property
+    def _at_stake(self) -> dict[Operand, int]:
+        """The bytes of the self-copies that depend on each operand between a slice and its insert."""
+        stakes: dict[Operand, int] = {}
+        values: dict[Value, int] = defaultdict(int)
+        for copy in self._elided:
+            assert copy.copy_source is not None
+            values[copy.copy_source.value] += _moved(copy)
+        for operand in reversed(self._function.operands) if values else ():
+            if stake := max((values.get(target, 0) for target in operand.targets), default=0):
+                stakes[operand] = stake
+                if operand.access.link is not Link.WINDOW:
+                    values[operand.value] = max(values[operand.value], stake)
+        return stakes
+
+    def of(self, operand: Operand) -> Cost:
+        """If this operand alone goes out of place."""
+        copied, allocated = _own(operand)
+        return copied + self._at_stake.get(operand, 0), allocated
+
+    def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, Cost]]:
+        """What these cost beyond the settled ones, including the self-copies that they turn into real ones."""
+        yield from ((operand, _own(operand)) for operand in out_of_place)
+        if out_of_place:
+            yield from _real_copies(self._function, self._elided, {*self._settled, *out_of_place})
+
+
+def total(function: Function, out_of_place: Collection[Operand]) -> Cost:
+    copies = (cost for _, cost in _real_copies(function, _copies_in(function), out_of_place))
+    return added((*map(_own, out_of_place), *copies))
+
+
+def added(costs: Iterable[Cost]) -> Cost:
+    copied, allocated = zip(FREE, *costs, strict=True)
+    return sum(copied), sum(allocated)
+
+
+def _copies_in(function: Function) -> list[Operand]:
+    """The destinations of the ops that copy something of use."""
+    copies = (operand for operand in function.operands if operand.access.copies is not None)
+    return [copy for copy in copies if (source := copy.copy_source) and source.needs]
+
+
+def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfPlace) -> list[tuple[Operand, Cost]]:
+    if not copies:
+        return []
+    sets = equivalence_sets(function, out_of_place)
+    return [(copy, (_moved(copy), 0)) for copy in copies if not is_self_copy(copy, sets, out_of_place)]
+
+
+def _own(operand: Operand) -> Cost:
+    size = operand.size * operand.op.block.weight + 1
+    return size if operand.needs else 0, size
+
+
+def _moved(copy: Operand) -> int:
+    assert copy.copy_source is not None
+    return copy.copy_source.value.size * copy.op.block.weight + 1
