@@ -42,7 +42,8 @@ class Orders:
         rest = [operand for operand in operands if operand not in taken] if taken else operands
         if sort is None:
             return [*bound, *first, *random.Random(self._settings.shuffle_seed).sample(rest, len(rest))]
-        merges, others = [], []
+        merges: list[Operand] = []
+        others: list[Operand] = []
         for operand in _traverse(rest, self._settings.heuristic):
             is_passed = operand.op.control in (Control.JUMP, Control.LOOP) and operand not in self._carried
             # One copy after a merge is cheaper than one in each arm.
