@@ -20,10 +20,14 @@ class Block(nn.Module):
         return (x + self.second(self.first(x).relu())).relu()
 
 
-def main() -> None:
+def small_network() -> tuple[nn.Module, torch.Tensor]:
+    """The model, and an input for it."""
     torch.manual_seed(0)
-    model = nn.Sequential(nn.Conv2d(3, 8, 1, bias=False), Block(8), Block(8)).eval()
-    example = torch.randn(1, 3, 16, 16)
+    return nn.Sequential(nn.Conv2d(3, 8, 1, bias=False), Block(8), Block(8)).eval(), torch.randn(1, 3, 16, 16)
+
+
+def main() -> None:
+    model, example = small_network()
     print(fx.export_and_import(model, example, output_type="linalg-on-tensors", func_name="forward"))
 
 

@@ -11,6 +11,7 @@ _HOMES = {
     "_api": ("analyze", "bufferize", "finalize"),
     "_report.report": ("Decision", "OperandDecision", "Report"),
     "_options": ("Options",),
+    "_pass": ("as_pass",),
     "_result": ("Analysis",),
     "_ops.specs": ("Destination", "OpSpec", "View", "register_op"),
     "_verify": ("Verification", "verify"),
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from inplace._api import analyze, bufferize, finalize
     from inplace._ops.specs import Destination, OpSpec, View, register_op
     from inplace._options import Options
+    from inplace._pass import as_pass
     from inplace._report.report import Decision, OperandDecision, Report
     from inplace._result import Analysis
     from inplace._verify import Verification, verify
@@ -49,6 +51,7 @@ __all__ = [
     "View",
     "__version__",
     "analyze",
+    "as_pass",
     "bufferize",
     "finalize",
     "register_op",

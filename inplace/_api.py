@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inplace._errors import InplaceError, InplaceWarning
+from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.source import Input, Source, as_warning, load, process
+from inplace._mlir.live import Live
+from inplace._mlir.source import Input, Source, load, process
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on
 
@@ -22,7 +22,7 @@ def analyze(module: Source, **options: Any) -> Analysis:
 
     settings = parse_options(options)
 
-    def decided(given: Input | ir.Module) -> Analysis:
+    def decided(given: Input | Live) -> Analysis:
         run = Run(load(given, settings, may_change=settings.optimize), settings).analyze()
         check_if_asked(run, given)
         return Analysis(run, given)
@@ -34,13 +34,10 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
     """The module on memrefs. A live module is left as it is."""
     settings = parse_options(options)
 
-    def rewritten(given: Input | ir.Module) -> ir.Module:
+    def rewritten(given: Input | Live) -> ir.Module:
         run = Run(load(given, settings, may_change=True), settings).analyze(for_rewriting=True)
         check_if_asked(run, given)
-        result = run.finish()
-        for warning in run.warnings:
-            warnings.warn(as_warning(warning, given), InplaceWarning, stacklevel=4)
-        return result
+        return run.finish_for(given, stacklevel=5)
 
     return process(module, rewritten)
 
@@ -59,7 +56,7 @@ def finalized(module: ir.Module, options: Options) -> ir.Module:
     return module
 
 
-def check_if_asked(run: Run, source: Input | ir.Module, dump_smt: Path | None = None) -> None:
+def check_if_asked(run: Run, source: Input | Live, dump_smt: Path | None = None) -> None:
     if run.options.verify:
         from inplace._verify import check
 

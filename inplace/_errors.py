@@ -8,6 +8,18 @@ Location: TypeAlias = Any  # of any package's bindings, as is an Operation
 Operation: TypeAlias = Any
 
 UNKNOWN = "<unknown>"
+_PREDICATES = {
+    "FileLineColLoc": "is_a_file",
+    "NameLoc": "is_a_name",
+    "CallSiteLoc": "is_a_callsite",
+    "FusedLoc": "is_a_fused",
+}
+
+
+def is_a(location: Location, kind: str) -> bool:
+    """Newer bindings have a class for each kind of location, where older ones have a predicate."""
+    predicate = getattr(location, _PREDICATES[kind], None)
+    return predicate() if predicate else type(location).__name__ == kind
 
 
 def file_position(location: Location) -> tuple[str, int, int] | None:
@@ -15,13 +27,13 @@ def file_position(location: Location) -> tuple[str, int, int] | None:
     pending = [location]
     while pending:
         location = pending.pop()
-        if location.is_a_file():
+        if is_a(location, "FileLineColLoc"):
             return location.filename, location.start_line, location.start_col
-        if location.is_a_name():
+        if is_a(location, "NameLoc"):
             pending.append(location.child_loc)
-        elif location.is_a_callsite():
+        elif is_a(location, "CallSiteLoc"):
             pending += [location.caller, location.callee]
-        elif location.is_a_fused():
+        elif is_a(location, "FusedLoc"):
             pending += reversed(location.locations)
     return None
 
@@ -35,13 +47,15 @@ class InplaceError(ValueError):
     """Input or options that cannot be handled. Its text is a diagnostic: `file:line:col: error: cause`."""
 
     _op: Operation | None = None
+    _location: Location | None = None
 
     @classmethod
     def at(cls, where: Operation | Location, cause: str) -> InplaceError:
         """Give the op if there is one: it tells apart the ops to which a front end gave one location."""
         op = getattr(where, "operation", None)
-        error = cls(f"{describe(where if op is None else op.location)}: error: {cause}")
-        error._op = op
+        location = where if op is None else op.location
+        error = cls(f"{describe(location)}: error: {cause}")
+        error._op, error._location = op, location
         return error
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,9 +16,12 @@ from inplace._analysis.decide import engine
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Function, Program
-from inplace._errors import InplaceError
+from inplace._analysis.model.program import Function, Operand, Program
+from inplace._errors import InplaceError, InplaceWarning
 from inplace._mlir import bindings_of, ir
+from inplace._mlir.live import Live, verify
+from inplace._mlir.source import Input, as_warning
+from inplace._mlir.walk import nested_ops
 from inplace._ops.specs import custom_models
 from inplace._options import Options
 from inplace._passes import annotate
@@ -55,7 +59,7 @@ def working_on(module: ir.Module) -> Iterator[None]:
     gc.disable()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        with bindings_of(module), module.context, module.operation.location:
+        with bindings_of(module), module.operation.context, module.operation.location:
             yield
     finally:
         sys.setrecursionlimit(limit)
@@ -88,13 +92,23 @@ class Run:
                 self.decide(for_rewriting)
         return self
 
+    def following(self, other: Run) -> Run:
+        """Take the decisions of another run, whose module this one's is a copy of."""
+        with working_on(self.module):
+            copies = dict(zip(nested_ops(other.module.operation), nested_ops(self.module.operation), strict=True))
+            places = {(copies[o.op.handle], o.op.operands.index(o)) for o in other.decisions.out_of_place}
+            ops = annotate.ops_of(self.read())
+            self.decide(True, {o for op in ops for k, o in enumerate(op.operands) if (op.handle, k) in places})
+        return self
+
     def read(self) -> Reader:
         with self.clock.phase("read"):
             self.reader = Reader(self.options, custom_models(self.options.ops))
             self.program = self.reader.read(self.module.operation)
         return self.reader
 
-    def decide(self, for_rewriting: bool) -> Decisions:
+    def decide(self, for_rewriting: bool, given: set[Operand] | None = None) -> Decisions:
+        """With `given`, exactly those operands are out of place, and only what follows from that is worked out."""
         options = self.options
         self.layouts = layouts = Layouts(self.reader)
 
@@ -107,7 +121,7 @@ class Run:
             check_races=options.check_parallel_regions,
             prove=options.prove,
             copy_before_write=copies_before_write,
-            given=annotate.out_of_place(self.reader) if options.from_annotations else None,
+            given=annotate.out_of_place(self.reader) if options.from_annotations else given,
             constraints=layouts if for_rewriting or layouts.can_constrain() else None,
         )
         with self.clock.phase("decide"):
@@ -134,6 +148,13 @@ class Run:
                     self.manage_memory()
         return self.module
 
+    def finish_for(self, source: Input | Live, stacklevel: int) -> ir.Module:
+        """As the library does it: the warnings are raised, at positions in the user's input."""
+        module = self.finish()
+        for warning in self.warnings:
+            warnings.warn(as_warning(warning, source), InplaceWarning, stacklevel=stacklevel)
+        return module
+
     def manage_memory(self) -> None:
         from inplace._passes import arena, deallocate
 
@@ -153,8 +174,4 @@ class Run:
             tensor_copies.insert(self.reader, self.decisions.out_of_place)
         else:
             rewriter.rewrite(self.reader, self.decisions.out_of_place, self.layouts)
-        try:
-            self.module.operation.verify()
-        except ir.MLIRError as error:
-            first = error.error_diagnostics[0]
-            raise InplaceError.at(first.location, f"this has no valid form on buffers: {first.message}") from None
+        verify(self.module.operation, "this has no valid form on buffers: ")

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
+from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Function, Op, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.live import Live, copy_of
 from inplace._mlir.printing import text_of
-from inplace._mlir.source import Input
+from inplace._mlir.source import Input, process
 from inplace._mlir.twins import Twins
+from inplace._mlir.walk import children, nested_ops
 from inplace._passes import annotate
 from inplace._pipeline import Run, working_on
 
@@ -23,7 +27,7 @@ if TYPE_CHECKING:
     from inplace._report.report import OperandDecision, Report
 
 
-def listing_of(run: Run, source: Input | ir.Module) -> Listing:
+def listing_of(run: Run, source: Input | Live) -> Listing:
     """The run's ops and values, with the names and lines that they have in `source`."""
     from inplace._report.listing import Listing
 
@@ -36,10 +40,17 @@ class Analysis:
     A tensor is given as an `ir.Value` or by its name in the text: `%x`, or if that is not enough, `@f/%x` or `%x@12`.
     """
 
-    def __init__(self, run: Run, source: Input | ir.Module) -> None:
+    def __init__(self, run: Run, source: Input | Live) -> None:
         self._run, self._source = run, source
         self._alias_sets = cache(partial(alias_sets, out_of_place=run.decisions.out_of_place))
         self._equivalence_sets = cache(partial(equivalence_sets, out_of_place=run.decisions.out_of_place))
+
+    @property
+    def module(self) -> ir.Module:
+        """What the live ops and values belong to: the user's own IR, unless it was text or `optimize` rewrote it."""
+        if isinstance(self._source, Live) and not self._run.options.optimize:
+            return self._source.given
+        return self._source.live if isinstance(self._source, Input) and self._twins else self._run.module
 
     @cached_property
     def decisions(self) -> list[OperandDecision]:
@@ -47,7 +58,32 @@ class Analysis:
         from inplace._report import records
 
         with working_on(self._run.module):
-            return records.decisions(self._listing)
+            inside, functions = self._asked_about(), self._run.program.functions
+            operands = (o for f in functions for o in f.operands if inside is None or o.op.handle in inside)
+            return [records.decision(operand, self._listing) for operand in operands]
+
+    @cached_property
+    def alias_sets(self) -> list[list[ir.Value]]:
+        """The sets of two or more live values that may share memory."""
+        return self._live_sets(self._alias_sets)
+
+    @cached_property
+    def equivalence_sets(self) -> list[list[ir.Value]]:
+        """The sets of two or more live values that are always one buffer."""
+        return self._live_sets(self._equivalence_sets)
+
+    def live_value(self, name: str) -> ir.Value:
+        """The tensor that a report or a graph calls by this name."""
+        return self._listing.live_value(self._value(name))
+
+    def bufferize(self) -> ir.Module:
+        """A new module on memrefs that follows these very decisions. The analysis stays usable."""
+        options = self._run.options.model_copy(update={"test_analysis_only": False})
+
+        def rewritten(given: Input | Live) -> ir.Module:
+            return Run(copy_of(self._run.module), options).following(self._run).finish_for(given, stacklevel=5)
+
+        return process(self._source, rewritten)
 
     def decision(self, op: ir.Operation | ir.OpView | str, operand: int) -> OperandDecision:
         """That of one operand of an op, which may be given by the name of a tensor result."""
@@ -61,7 +97,8 @@ class Analysis:
             raise InplaceError("error: this is no op on tensors in the module that was analyzed")
         for candidate in found.operands:
             if candidate.index == operand:
-                return records.decision(candidate, self._listing)
+                with working_on(self._run.module):
+                    return records.decision(candidate, self._listing)
         raise InplaceError(f"error: operand {operand} of '{found.name}' is no tensor")
 
     def may_alias(self, a: ir.Value | str, b: ir.Value | str) -> bool:
@@ -78,7 +115,8 @@ class Analysis:
         """Edges lead from each tensor to those that live in its buffer. The weak components are the alias sets."""
         from inplace._report.graphs import alias_graph
 
-        return alias_graph(self._run.program.functions, self._listing)
+        with working_on(self._run.module):
+            return alias_graph(self._run.program.functions, self._listing)
 
     def annotated(self) -> str:
         """The IR with the decisions as attributes, spelled as One-Shot Bufferize's `test-analysis-only` does."""
@@ -96,20 +134,50 @@ class Analysis:
         """What `inplace explain` prints: the costliest causes of copies, or all with 0, and remedies that work."""
         from inplace._report import diagnostics, findings
 
-        found = findings.group(findings.select(self._listing), self._run.decisions)
-        shown = found[: top or None]
-        diagnostics.try_remedies(shown, self._listing)
-        return diagnostics.explanation(found, shown, self._listing)
+        with working_on(self._run.module):
+            found = findings.group(findings.select(self._listing), self._run.decisions)
+            shown = found[: top or None]
+            diagnostics.try_remedies(shown, self._listing)
+            return diagnostics.explanation(found, shown, self._listing)
 
     @cached_property
     def _listing(self) -> Listing:
-        return listing_of(self._run, self._source)
+        with working_on(self._run.module):
+            listing = listing_of(self._run, self._source)
+        listing.users = self._users
+        return listing
 
     @cached_property
     def _twins(self) -> Twins | None:
-        """From the user's ops and values to those that were analyzed, if these were parsed from their text."""
-        live = self._source.live if isinstance(self._source, Input) else None
-        return None if live is None or self._run.options.optimize else Twins(live, self._run.module)
+        """From the user's ops and values to those that were analyzed, if these are a copy that was not rewritten."""
+        source, module = self._source, self._run.module
+        if self._run.options.optimize:
+            return None
+        if isinstance(source, Live):
+            return None if module is source.given else Twins(source.parts, module)
+        return None if source.live is None else Twins([source.live], module)
+
+    @cached_property
+    def _users(self) -> Twins | None:
+        return self._twins.inverse() if self._twins else None
+
+    def _asked_about(self) -> set[ir.Operation] | None:
+        """The ops in the one that the user gave, or None for all. The others are there because it needs them."""
+        source, module = self._source, self._run.module.operation
+        if not isinstance(source, Live) or source.op.name == module.name:
+            return None
+        if self._twins:
+            return set(nested_ops(self._twins.op(source.op)))
+        return None if source.is_module else set(nested_ops(children(module)[0]))
+
+    def _live_sets(self, sets_of: Callable[[Function], UnionFind[Value]]) -> list[list[ir.Value]]:
+        members: dict[Value, list[ir.Value]] = {}
+        for function in self._run.program.functions:
+            for value in function.values:
+                if value.handle is not None:
+                    live = self._users.value(value.handle) if self._users else value.handle
+                    members.setdefault(sets_of(function).find(value), []).append(live)
+        return [values for values in members.values() if len(values) > 1]
 
     @cached_property
     def _ops(self) -> dict[ir.Operation, Op]:
@@ -119,7 +187,9 @@ class Analysis:
     def _names(self) -> dict[str, list[Value]]:
         listing = self._listing
         names: dict[str, list[Value]] = {}
-        for value, key in listing.keys.items():
+        with working_on(self._run.module):
+            keys = listing.keys
+        for value, key in keys.items():
             name, line = listing.name_of(value), listing.position(listing.definition(value).start)[0]
             full = f"@{listing.function_of(value).name}/{name}"
             for spelling in {name, f"{name}@{line}", full, f"{full}@{line}", key}:
@@ -136,7 +206,7 @@ class Analysis:
         if not isinstance(given, str):
             if value := self._run.reader.values.get(self._twins.value(given) if self._twins else given):
                 return value
-            way = "; optimize works on a copy, so give its name" if self._run.options.optimize else ""
+            way = "; optimize works on a copy, which is `.module`" if self._run.options.optimize else ""
             raise InplaceError(f"error: this value is no tensor of the module that was analyzed{way}")
         values = self._names.get(given, [])
         if len(values) > 1:

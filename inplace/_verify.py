@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.live import Live
 from inplace._mlir.source import Input, Source, load, process
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options, parse_options
@@ -39,7 +40,7 @@ def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> V
     """Check the decisions in annotated IR, or those that plain IR gets. `dump_smt` is a folder for z3's queries."""
     settings = parse_options(options)
 
-    def checked(given: Input | ir.Module) -> Verification:
+    def checked(given: Input | Live) -> Verification:
         source = given.without_locations() if isinstance(given, Input) else given
         return verify_module(load(source, settings, may_change=settings.optimize), settings, dump_smt, source)
 
@@ -47,9 +48,10 @@ def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> V
 
 
 def verify_module(
-    module: ir.Module, options: Options, dump_smt: Path | None = None, source: Input | ir.Module | None = None
+    module: ir.Module, options: Options, dump_smt: Path | None = None, source: Input | Live | None = None
 ) -> Verification:
-    implied = options.model_copy(update={"verify": True} | _implied_options(module))
+    with working_on(module):
+        implied = options.model_copy(update={"verify": True} | _implied_options(module))
     verification = check(Run(module, implied).analyze(), dump_smt, source)
     notes = _not_checked(options, implied)
     if implied.bufferize_function_boundaries and not options.bufferize_function_boundaries:
@@ -71,7 +73,7 @@ def _not_checked(options: Options, implied: Options) -> list[str]:
     return notes
 
 
-def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | None = None) -> Verification:
+def check(run: Run, dump_smt: Path | None = None, source: Input | Live | None = None) -> Verification:
     """Positions are those in `source`, which the module was made from; without one, in the module as it prints."""
     from inplace._analysis import checker
 
@@ -84,7 +86,7 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | ir.Module | No
         from inplace._report.counterexample import Narrator
         from inplace._result import listing_of
 
-        narrator = Narrator(finding, listing_of(run, run.module if source is None else source))
+        narrator = Narrator(finding, listing_of(run, source or Live(run.module)))
         if finding.is_certain:
             return Verification("refuted", narrator.counterexample(), narrator.text())
         return Verification("unknown", None, narrator.text())

@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from inplace import _api
 from inplace._cli.output import write, writing
@@ -40,7 +41,7 @@ class Command:
         parts = whole.split() if given.split_input_file else [whole]
         if len(parts) > 1 and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
             raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
-        action: Callable[[Input], ir.Module | str] = getattr(self, given.command)
+        action: Callable[[Any], ir.Module | str] = getattr(self, given.command)
         results, errors = [], []
         with progress(self.clock, is_large=len(whole.data) > _LARGE_BYTES):
             for part in parts:

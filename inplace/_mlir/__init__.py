@@ -34,10 +34,10 @@ else:
 
 
 @contextmanager
-def bindings_of(module: ir.Module) -> Iterator[None]:
-    """Make `ir` stand for the bindings that made this module."""
+def bindings_of(module: ir.Module | ir.Operation) -> Iterator[None]:
+    """Make `ir` stand for the bindings that made this module or op."""
     before = _bindings.package
-    _bindings.switch_to(type(module).__module__.partition("._mlir_libs")[0])
+    _bindings.switch_to(type(module.operation).__module__.partition("._mlir_libs")[0])
     try:
         yield
     finally:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property, reduce
 from typing import Any, TypeAlias
@@ -28,7 +28,8 @@ class Builder:
     def __init__(self, alignment: int) -> None:
         context = ir.Context.current
         for dialect in ("arith", "bufferization", "linalg", "memref", "scf", "tensor"):
-            context.get_dialect_descriptor(dialect)  # loads it
+            with suppress(ValueError):  # a host that lacks it holds its ops unregistered
+                context.get_dialect_descriptor(dialect)  # loads it
         self.index_type = ir.IndexType.get()
         self.flag_type = ir.IntegerType.get_signless(1)
         self.alignment = {"alignment": self.integer(alignment)} if alignment else {}

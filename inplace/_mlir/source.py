@@ -11,18 +11,18 @@ from typing import Protocol, TypeAlias, TypeVar
 
 from inplace._errors import UNKNOWN, InplaceError, describe
 from inplace._mlir import bindings_of, ir, lexing, origins
+from inplace._mlir.live import LIVE, Live
 from inplace._mlir.printing import parsable, portable_text
 from inplace._mlir.retired import RETIRED
+from inplace._mlir.versions import can_host
 
 Source: TypeAlias = "str | bytes | Path | ir.Module | ir.Operation | ir.OpView"
 T = TypeVar("T")
 
-LIVE = "<module>"  # what messages call a live module
 _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
 _SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 _OTHER_LLVM = "if a newer or older LLVM wrote this, have that one print it with --mlir-print-op-generic"
-_LISTED_ELEMENTS = 16  # of a constant, in text that is printed only to be shown
 _MAX_NOTES = 4
 
 
@@ -38,7 +38,9 @@ class Input:
     name: str
     data: bytes
     is_file: bool = False  # MLIR can read these very bytes from `name`, and then puts the name in locations
-    live: ir.Operation | None = None  # the user's op that `data` is the generic form of
+    live: ir.Operation | None = (
+        None  # the op that `data` is the generic form of, if its bindings are too old to host us
+    )
     shown: bytes | None = None  # the text that the locations point into, if that is not `data`
 
     @classmethod
@@ -55,17 +57,13 @@ class Input:
             raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
 
     @classmethod
-    def printed(cls, op: ir.Operation, name: str, elides: bool) -> Input:
-        """An op as the user sees it printed, with positions in that text for locations.
+    def printed(cls, op: ir.Operation) -> Input:
+        """An op of old bindings as the user sees it printed, with positions in that text for locations.
 
         Only the op's own bindings are sure to read its custom form, and only they know which names it prints.
         """
-        is_ours = isinstance(op, ir.Operation)
-        limits = {"large_elements_limit": _LISTED_ELEMENTS} | ({"large_resource_limit": 0} if is_ours else {})
-        shown = op.get_asm(binary=True, assume_verified=True, **(limits if elides else {}))
+        name, shown = LIVE, op.get_asm(binary=True)
         text = parsable(op, shown)
-        if is_ours:
-            return cls(name, text, shown=shown)
         with bindings_of(op):
             try:
                 again = ir.Module.parse(text.decode(), op.context)
@@ -73,6 +71,10 @@ class Input:
                 cause = "its own package cannot parse what it prints, so its tensors have no names; pass its text"
                 raise InplaceError(f"{name}: error: {cause} in generic form") from None
         return cls(name, portable_text(again.operation), shown=shown)
+
+    @property
+    def text(self) -> bytes:
+        return self.shown or self.data
 
     @property
     def is_text(self) -> bool:
@@ -87,7 +89,11 @@ class Input:
         if not self.is_bytecode and (position := lexing.too_deep(self.data)):
             cause = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
             raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
-        context = ir.Context(load_on_create_dialects=[])
+        try:
+            context = ir.Context(load_on_create_dialects=[])
+        except ModuleNotFoundError:
+            cause = "text is read with iree-base-compiler, which is not installed; install it, or pass a live module"
+            raise InplaceError(f"{self.name}: error: {cause}") from None
         context.enable_multithreading(False)
         if b"index." in self.data or self.is_bytecode:
             context.get_dialect_descriptor("transform")  # IREE has the index dialect only as a dependency of this one
@@ -96,6 +102,13 @@ class Input:
             return ir.Module.parseFile(self.name, context) if self.is_file else ir.Module.parse(self.data, context)
         except ir.MLIRError as error:
             raise InplaceError(self.named(self._diagnostic(error))) from None
+
+    def outline(self, options: ParseOptions) -> ir.Module:
+        return self.parse(options)
+
+    def position(self, line: int, column: int) -> tuple[int, int]:
+        """Where a location of a parsed module is in the text."""
+        return line, column
 
     def _diagnostic(self, error: ir.MLIRError) -> str:
         if not error.error_diagnostics:
@@ -153,9 +166,8 @@ def _with_way_out(message: str) -> str:
     return f"{message}; {_OTHER_LLVM}" if is_syntax else message
 
 
-def as_input(source: Source | Input) -> Input | ir.Module:
-    """A module of these bindings stays one. An op, or another package's module, goes through its generic form."""
-    if isinstance(source, Input | ir.Module):
+def as_input(source: Source | Input | Live) -> Input | Live:
+    if isinstance(source, Input | Live):
         return source
     if isinstance(source, Path):
         return Input.read(source)
@@ -166,24 +178,19 @@ def as_input(source: Source | Input) -> Input | ir.Module:
     if isinstance(source, bytes):
         return Input.of(source, "<bytes>")
     if hasattr(source, "operation"):
+        if can_host(source.operation):
+            return Live(source)
         return Input(LIVE, portable_text(source.operation), live=source.operation)
     raise TypeError(f"expected MLIR text, bytecode, a Path or a module, not {type(source).__name__}")
 
 
-def load(source: Source | Input, options: ParseOptions, may_change: bool) -> ir.Module:
+def load(source: Source | Input | Live, options: ParseOptions, may_change: bool) -> ir.Module:
     """A live module is copied if it may be changed."""
     given = as_input(source)
-    if isinstance(given, Input):
-        return given.parse(options)
-    try:
-        given.operation.verify()
-    except ir.MLIRError as error:
-        first = error.error_diagnostics[0]
-        raise InplaceError.at(first.location, first.message) from None
-    return copy_of(given) if may_change else given
+    return given.parse(options) if isinstance(given, Input) else given.load(may_change)
 
 
-def process(source: Source | Input, action: Callable[[Input | ir.Module], T]) -> T:
+def process(source: Source | Input, action: Callable[[Input | Live], T]) -> T:
     """Call `action`, and make its errors point into the input, wherever the ops' own locations point."""
     given = as_input(source)
     try:
@@ -193,17 +200,7 @@ def process(source: Source | Input, action: Callable[[Input | ir.Module], T]) ->
     raise InplaceError(message)
 
 
-def as_warning(diagnostic: InplaceError, given: Input | ir.Module) -> str:
+def as_warning(diagnostic: InplaceError, given: Input | Live) -> str:
     """`file:line:col: warning: cause`, placed as an error would be."""
     text = given.placed(diagnostic) if isinstance(given, Input) else str(diagnostic)
     return text.replace(": error: ", ": warning: ", 1)
-
-
-def copy_of(module: ir.Module) -> ir.Module:
-    with module.context:
-        copy, clone = ir.Module.create(module.operation.location), module.operation.clone(ip=False).operation
-        for name, attribute in module.operation.attributes.items():
-            copy.operation.attributes[name] = attribute
-        for op in list(clone.regions[0].blocks[0].operations):
-            copy.body.append(op)
-    return copy

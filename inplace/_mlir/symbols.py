@@ -33,17 +33,21 @@ def leaf_name(reference: ir.Attribute) -> str:
 
 
 def symbols_named(op: ir.Operation) -> list[str]:
-    """The symbols that the op's attributes refer to, also from inside arrays and dictionaries."""
-    names, attributes = [], op.attributes
+    return list(map(leaf_name, symbol_references(op)))
+
+
+def symbol_references(op: ir.Operation) -> list[ir.SymbolRefAttr]:
+    """Those among the op's attributes, also inside arrays and dictionaries."""
+    found, attributes = [], op.attributes
     pending = [attributes.get(name) for name in _SYMBOL_PROPERTIES]
     for name in attributes:
         with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
             pending.append(attributes[name])
     for attribute in pending:
         if isinstance(attribute, ir.SymbolRefAttr | ir.FlatSymbolRefAttr):
-            names.append(leaf_name(attribute))
+            found.append(ir.SymbolRefAttr(attribute))
         elif isinstance(attribute, ir.ArrayAttr):
             pending += attribute
         elif isinstance(attribute, ir.DictAttr):
             pending += (attribute[index].attr for index in range(len(attribute)))
-    return names
+    return found

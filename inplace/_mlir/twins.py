@@ -1,20 +1,24 @@
-"""Pair the ops and values of a module with those of its twin: the same module, printed and parsed again."""
+"""Pair ops and values with those of their twin: a copy, or the same printed and parsed again."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
 
 from inplace._mlir import bindings_of, ir
 from inplace._mlir.walk import nested_ops
 
 
 class Twins:
-    """The two may come from different bindings. Parsing puts a module around a lone function."""
+    """The two may come from different bindings. Ops that are no module have a module around their twins."""
 
-    def __init__(self, root: ir.Operation, twin: ir.Module) -> None:
+    def __init__(self, roots: Sequence[ir.Operation], twin: ir.Module) -> None:
         self.twin = twin  # owns the ops
         self._ops: dict[ir.Operation, ir.Operation] = {}
         self._arguments: dict[ir.Value, ir.Value] = {}
-        mine, theirs = _children(root), _children(twin.operation)
-        pending = [(root, twin.operation if root.name == twin.operation.name else theirs[twin.operation][0])]
+        mine, theirs = _children(roots), _children([twin.operation])
+        is_module = roots[0].name == twin.operation.name
+        pending = list(zip(roots, [twin.operation] if is_module else theirs[twin.operation], strict=True))
         while pending:
             op, other = pending.pop()
             self._ops[op] = other
@@ -23,6 +27,18 @@ class Twins:
             if inner and [child.name for child in inner] == [child.name for child in others]:
                 pending += zip(inner, others, strict=True)
                 self._arguments.update(zip(_arguments(op), _arguments(other), strict=False))
+
+    def inverse(self) -> Twins:
+        other = copy(self)
+        other._ops = {twin: op for op, twin in self._ops.items()}
+        other._arguments = {twin: argument for argument, twin in self._arguments.items()}
+        return other
+
+    def take_locations(self) -> None:
+        for op, twin in self._ops.items():
+            op.location = twin.location
+        for argument, twin in self._arguments.items():
+            argument.set_location(twin.location)
 
     def op(self, op: ir.Operation) -> ir.Operation | None:
         return self._ops.get(op)
@@ -34,10 +50,10 @@ class Twins:
         return None if op is None else op.results[list(value.owner.results).index(value)]
 
 
-def _children(root: ir.Operation) -> dict[ir.Operation, list[ir.Operation]]:
+def _children(roots: Sequence[ir.Operation]) -> dict[ir.Operation, list[ir.Operation]]:
     children: dict[ir.Operation, list[ir.Operation]] = {}
-    with bindings_of(root):
-        for op in nested_ops(root)[1:]:
+    with bindings_of(roots[0]):
+        for op in (op for root in roots for op in nested_ops(root)[1:]):
             children.setdefault(op.parent, []).append(op)
     return children
 

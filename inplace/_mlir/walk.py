@@ -21,3 +21,8 @@ def nested_ops(root: ir.Operation, skips: Callable[[ir.Operation], bool] | None 
 
     root.walk(collect, ir.WalkOrder.PRE_ORDER)
     return found
+
+
+def children(root: ir.Operation) -> list[ir.Operation]:
+    """The ops directly in its regions."""
+    return nested_ops(root, skips=root.__ne__)[1:]

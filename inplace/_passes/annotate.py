@@ -145,14 +145,14 @@ def annotated(reader: Reader, decisions: Decisions) -> Iterator[None]:
                 attributes[name] = old
 
 
-def _ops(reader: Reader) -> Iterator[Op]:
+def ops_of(reader: Reader) -> Iterator[Op]:
     return (op for block in dict.fromkeys(reader.blocks.values()) if block for op in block.ops)
 
 
 def out_of_place(reader: Reader) -> set[Operand]:
     """The operands that the annotations put out of place."""
     found = set()
-    for op in _ops(reader):
+    for op in ops_of(reader):
         words = _words(op) if any(operand.index >= 0 for operand in op.operands) else []
         for operand in op.operands:
             if words[operand.index] == "false" if operand.index >= 0 else _COPIED_RESULT in op.handle.attributes:
@@ -174,7 +174,7 @@ def _words(op: Op) -> list[str]:
 
 
 def strip(reader: Reader) -> None:
-    for op in _ops(reader):
+    for op in ops_of(reader):
         for name in (DECISIONS, _COPIED_RESULT, _EQUIVALENTS):
             if name in op.handle.attributes:
                 del op.handle.attributes[name]

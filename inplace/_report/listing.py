@@ -17,9 +17,10 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
-from inplace._errors import file_position
+from inplace._errors import file_position, is_a
 from inplace._mlir import ir
-from inplace._mlir.source import LIVE, Input
+from inplace._mlir.live import LIVE, Live, Printed
+from inplace._mlir.source import Input
 from inplace._mlir.twins import Twins
 from inplace._options import Options
 
@@ -46,7 +47,7 @@ class Decided(Protocol):
     rewrites: dict[ir.Operation, str]
 
 
-Decide: TypeAlias = Callable[[ir.Module, Options], Decided]
+Decide: TypeAlias = Callable[["ir.Module", Options], Decided]
 
 
 class Span(NamedTuple):
@@ -57,38 +58,42 @@ class Span(NamedTuple):
 
 
 class Listing:
-    def __init__(
-        self, run: Decided, source: Input | ir.Module, decide: Decide, announce: Callable[[str], None]
-    ) -> None:
+    def __init__(self, run: Decided, source: Input | Live, decide: Decide, announce: Callable[[str], None]) -> None:
         """`announce` tells the user that a slow step begins."""
         self.run, self.decide, self.announce = run, decide, announce
         self.decisions = run.decisions
         self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
         self.plain = self._plain(source)  # parsed, it has positions for locations
-        self.name, self.text = self.plain.name, self.plain.shown or self.plain.data
+        self.name, self.text = self.plain.name, self.plain.text
         self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]
         self._twins = None if self.plain is source else self._match()
+        self.users: Twins | None = None  # to the user's own ops, if the run has a copy of them
         self._definitions: dict[Value, tuple[str, Span]] = {}
         self._offsets: dict[Op | Value | Function, int] = {}
         self._uses: dict[Op, dict[int, Span]] = {}
         self._results: dict[int, list[tuple[str, Span]]] = {}
 
-    def _plain(self, source: Input | ir.Module) -> Input:
-        elides = not self.options.optimize  # the rewrites would take elided constants for equal
-        if not isinstance(source, Input):
-            return Input.printed(source.operation, LIVE, elides)
+    def _plain(self, source: Input | Live) -> Input | Printed:
+        if isinstance(source, Live):
+            return Printed(source, LIVE)
         if source.live is not None:
-            return Input.printed(source.live, LIVE, elides)
+            return Input.printed(source.live)
         if source.is_bytecode:
-            module = source.parse(self.options) if self.options.optimize else self.run.module
-            return Input.printed(module.operation, source.name, elides)
+            return Printed(Live(source.parse(self.options) if self.options.optimize else self.run.module), source.name)
         return source.without_locations()
 
     def _match(self) -> Twins:
-        twin = self.plain.parse(self.options)
         if self.options.optimize:
-            twin = self.decide(twin, self.options).module
-        return Twins(self.run.module.operation, twin)
+            twin = self.decide(self.plain.parse(self.options), self.options).module
+        else:
+            twin = self.plain.outline(self.options)
+        return Twins([self.run.module.operation], twin)
+
+    def live_op(self, op: ir.Operation) -> ir.Operation | None:
+        return self.users.op(op) if self.users else op
+
+    def live_value(self, value: Value) -> ir.Value | None:
+        return self.users.value(value.handle) if self.users and value.handle is not None else value.handle
 
     # Positions
 
@@ -109,6 +114,8 @@ class Listing:
         return self.offset_at(*position[1:]) if position else 0
 
     def offset_at(self, line: int, column: int) -> int:
+        """Of a location in a module that `plain` parsed."""
+        line, column = self.plain.position(line, column)
         return self.line_starts[line - 1] + column - 1 if 0 < line <= len(self.line_starts) else 0
 
     def position(self, offset: int) -> tuple[int, int]:
@@ -130,7 +137,7 @@ class Listing:
         position = file_position(location)
         if position and position[0] in ("-", self.name):
             return None
-        said = [f'"{location.name_str}"'] if location.is_a_name() else []
+        said = [f'"{location.name_str}"'] if is_a(location, "NameLoc") else []
         said += ["{}:{}:{}".format(*position)] if position else []
         return " at ".join(said)[:_LONGEST_ORIGIN] or None
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._analysis.model.summary import Summary
+from inplace._mlir import ir
 from inplace._passes import costs
 from inplace._registry import Role, traits_of
 from inplace._report import words
@@ -26,6 +27,8 @@ from inplace._report.report import (
     Witness,
 )
 from inplace._version import __version__
+
+S = TypeVar("S", bound=Site)
 
 
 def report(listing: Listing) -> Report:
@@ -46,7 +49,7 @@ def report(listing: Listing) -> Report:
             for f in program.functions
             if traits_of(f.handle.name).role is Role.FUNCTION
         ],
-        values=[Tensor(**_definition(value, listing), type=types[value.type], bytes=value.size) for value in keys],
+        values=[_definition(Tensor, value, listing, type=types[value.type], bytes=value.size) for value in keys],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],
         alias_sets=sets(alias_sets),
@@ -95,8 +98,11 @@ def decisions(listing: Listing) -> list[OperandDecision]:
 
 
 def decision(operand: Operand, listing: Listing) -> OperandDecision:
-    return OperandDecision(
-        **_use(operand.op, operand.value, listing),
+    return _use(
+        OperandDecision,
+        operand.op,
+        operand.value,
+        listing,
         operand=operand.index,
         decision=Decision.InPlace if listing.decisions.in_place(operand) else Decision.OutOfPlace,
         is_copied=listing.decisions.is_copied(operand),
@@ -113,17 +119,21 @@ def _witness(operand: Operand, listing: Listing) -> Witness | None:
     path = [write.value]
     for link, target in words.path(operand, write.value, value, listing.decisions):
         path.append(link.value if target is path[-1] else target)
+    path = list(dict.fromkeys((*path, value)))
     return Witness(
-        definition=Site(**_definition(value, listing)),
-        write=Site(**_use(write.op, write.value, listing)),
-        read=Site(**_use(read.op, read.value, listing)) if read else None,
-        path=[listing.keys[member] for member in dict.fromkeys((*path, value))],
-    )
+        definition=_definition(Site, value, listing),
+        write=_use(Site, write.op, write.value, listing),
+        read=_use(Site, read.op, read.value, listing) if read else None,
+        path=[listing.keys[member] for member in path],
+    )._linked(*map(listing.live_value, path))
 
 
 def _cost(charge: costs.Charge, listing: Listing) -> Cost:
-    return Cost(
-        **_use(charge.op, charge.operand.value if charge.operand else charge.value, listing),
+    return _use(
+        Cost,
+        charge.op,
+        charge.operand.value if charge.operand else charge.value,
+        listing,
         copies=charge.copies,
         allocates=charge.allocates,
         cause=words.charge_cause(charge, listing.decisions),
@@ -145,17 +155,18 @@ def _summary(function: Function, summary: Summary) -> FunctionSummary:
     )
 
 
-def _definition(value: Value, listing: Listing) -> dict[str, Any]:
+def _definition(kind: type[S], value: Value, listing: Listing, **fields: Any) -> S:
     if value.op:
-        return _use(value.op, value, listing)
-    holder = (value.block.region.op or listing.function_of(value)).handle.name
-    return _site(value, holder, listing.definition(value).start, listing.origin(value), listing)
+        return _use(kind, value.op, value, listing, **fields)
+    holder = (value.block.region.op or listing.function_of(value)).handle
+    return _site(kind, value, holder, listing.definition(value).start, listing, origin=listing.origin(value), **fields)
 
 
-def _use(op: Op, value: Value, listing: Listing) -> dict[str, Any]:
-    return _site(value, op.name, listing.offset(op), listing.origin(op), listing)
+def _use(kind: type[S], op: Op, value: Value, listing: Listing, **fields: Any) -> S:
+    return _site(kind, value, op.handle, listing.offset(op), listing, origin=listing.origin(op), **fields)
 
 
-def _site(value: Value, op: str, offset: int, origin: str | None, listing: Listing) -> dict[str, Any]:
+def _site(kind: type[S], tensor: Value, op: ir.Operation, offset: int, listing: Listing, **fields: Any) -> S:
     line, column = listing.position(offset)
-    return {"value": listing.keys[value], "op": op, "line": line, "column": column, "origin": origin}
+    site = kind(value=listing.keys[tensor], op=op.name, line=line, column=column, **fields)
+    return site._linked(listing.live_op(op), listing.live_value(tensor), listing.run.module)  # which owns the ops

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
@@ -16,9 +16,15 @@ class Decision(StrEnum):
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
 
+    def _linked(self, *live: object) -> Self:
+        object.__setattr__(self, "_live", live)
+        return self
+
 
 class Site(_Record):
     """A place where a tensor is defined or used."""
+
+    __slots__ = ("_live",)  # no field: it is neither stored nor compared
 
     value: str
     """`@function/%name`, with `@line:column` after it if the function has several of that name."""
@@ -28,6 +34,16 @@ class Site(_Record):
     column: int
     origin: str | None = None
     """The location that a front end gave the op."""
+
+    @property
+    def live_op(self) -> Any:
+        """The `ir.Operation` in `Analysis.module`. None in a report that was read from JSON."""
+        return getattr(self, "_live", (None, None))[0]
+
+    @property
+    def live_value(self) -> Any:
+        """The `ir.Value`, likewise. Also None for the memory of a memref or a global, which is no value."""
+        return getattr(self, "_live", (None, None))[1]
 
 
 class Tensor(Site):
@@ -39,11 +55,18 @@ class Tensor(Site):
 class Witness(_Record):
     """`write` would reach the buffer of `definition`, which `read` still needs, or which may not be written."""
 
+    __slots__ = ("_live",)
+
     definition: Site
     write: Site
     read: Site | None = None
     path: list[str] = []
     """The values through which the written one and the defined one share a buffer."""
+
+    @property
+    def live_path(self) -> list[Any]:
+        """The `ir.Value` of each name in `path`."""
+        return list(getattr(self, "_live", ()))
 
 
 class OperandDecision(Site):

@@ -28,7 +28,7 @@ OPTIONS = {"bufferize_function_boundaries": True}
 
 
 class Foreign:
-    """An op that is no instance of our bindings' classes, as another package's is not."""
+    """An op that is taken for one of bindings too old to work with."""
 
     __module__ = ir.Operation.__module__
 
@@ -37,6 +37,11 @@ class Foreign:
 
     def __getattr__(self, name):
         return getattr(self._op, name)
+
+
+@pytest.fixture(autouse=True)
+def foreign_ops_go_through_text(monkeypatch):
+    monkeypatch.setattr("inplace._mlir.source.can_host", lambda op: not isinstance(op, Foreign))
 
 
 def parse(text: str) -> ir.Module:
@@ -154,10 +159,10 @@ def test_a_module_that_mlir_cannot_parse_back_keeps_its_names_and_lines(form, sw
     assert lines_of(module)[analysis.decision("%inserted", 1).line].lstrip().startswith("%inserted =")
 
 
-def test_a_function_that_needs_its_module_is_refused():
+def test_a_function_of_old_bindings_that_needs_its_module_is_refused():
     module = parse(SWITCH)
     with pytest.raises(InplaceError, match="pass the whole module"):
-        inplace.analyze(module.body.operations[1])
+        inplace.analyze(Foreign(module.body.operations[1].operation))
 
 
 def test_a_function_keeps_the_weights_of_its_module():
