@@ -47,7 +47,7 @@ class Draft:
     shapes: list[tuple[int, ...]]  # few, so that tensors can often stand in for each other
     budget: int  # ops left
     allowed: frozenset[str] = frozenset()  # kinds
-    tileable: bool = False  # MLIR tiles an op wrongly if one of its indexing maps runs backwards
+    tileable: bool = False  # no indexing map is mirrored or diagonal, since MLIR tiles and fuses those wrongly
     held: set[str] = field(default_factory=set)  # the kinds written so far
     options: dict[str, str] = field(default_factory=dict)  # that the program must be bufferized with
     globals: list[Any] = field(default_factory=list)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.fuzz.builder import Builder, Draft
 from tests.fuzz.evaluator import evaluate
-from tests.fuzz.kinds import choose_kinds, favour_linalg, random_menu
+from tests.fuzz.kinds import TILEABLE_KINDS, choose_kinds, favour_linalg, random_menu
 from tests.fuzz.printing import hide_undefined, show, show_unused
 from tests.fuzz.sources import fresh
 from tests.fuzz.statements.calls import call_kernel
@@ -46,7 +46,7 @@ class Program:
 def generate(seed: int, kinds: Sequence[str] = (), *, tileable: bool = False) -> Program:
     """A program on i32 tensors, mixed with statements of some of `kinds`. A tileable one is rich in linalg ops."""
     rng = random.Random(seed)
-    chosen = choose_kinds(rng, kinds)
+    chosen = choose_kinds(rng, [kind for kind in kinds if not tileable or kind in TILEABLE_KINDS])
     while True:
         draft = _random_draft(rng, chosen, tileable)
         try:

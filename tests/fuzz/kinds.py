@@ -8,6 +8,9 @@ from tests.fuzz.builder import Statement
 from tests.fuzz.statements import STATEMENTS, generic, linalg
 
 KINDS = tuple(sorted({entry.kind for entry in STATEMENTS if entry.kind}))
+# MLIR's canonicalizer or vectorizer changes what the others print: it drops a materialization whose result is unused,
+# folds to_tensor with to_buffer, takes a loop to keep its init's size, and packs the bits of an i1 vector.
+TILEABLE_KINDS = frozenset(KINDS) - {"elements", "frees", "materialize", "resizing", "to_buffer", "to_tensor"}
 
 # These come to little unless other statements write and read the memory.
 _COMPANIONS = dict.fromkeys(["to_tensor", "to_buffer", "materialize", "frees", "indirect"], "memrefs")

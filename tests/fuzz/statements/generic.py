@@ -161,6 +161,8 @@ def reduce(b: Builder) -> None:
 
 @statement(1)
 def write_diagonal(b: Builder) -> None:
+    if b.draft.tileable:
+        return
     size = b.rng.choice([2, 4])
     dest = with_shape(b, [size, size])
     _generic(b, [size], [_input(b, [size]) for _ in range(b.rng.randint(0, 1))], [_Access(dest, [0, 0])])
