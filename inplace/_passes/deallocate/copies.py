@@ -27,8 +27,8 @@ def _allocate_ranked(build: Builder, buffer: ir.Value) -> ir.Value:
         if fits(plain, layout, shape):
             dynamic = [size for size in sizes if not isinstance(size, int)]
             return build.alloc(memref_type(shape, type_.element_type, plain), dynamic)
-        if all(number is None or number >= 0 for number in (layout.offset, *(layout.strides or ()))):
-            return _allocate_strided(build, type_, layout._replace(offset=layout.offset or 0), sizes)
+        if layout.offset is None or layout.offset >= 0:
+            return _allocate_strided(build, type_, layout, sizes)
     raise InplaceError.at(
         build.location,
         f"the caller must own this result, but a copy cannot be allocated as {type_}; "
@@ -38,17 +38,20 @@ def _allocate_ranked(build: Builder, buffer: ir.Value) -> ir.Value:
 
 def _allocate_strided(build: Builder, type_: ir.Type, layout: Layout, sizes: list[Size]) -> ir.Value:
     """Leave the gaps that static strides and a static offset demand. Dynamic strides step over all of those."""
-    assert layout.strides is not None and layout.offset is not None
+    assert layout.strides is not None
     span: Size = 1
+    below: Size = 0  # how far negative strides lead down from the first element
     for size, stride in zip(sizes, layout.strides, strict=True):
         if stride is not None:
             steps = build.arithmetic("subi", build.arithmetic("maxsi", size, 1), 1)
-            span = build.add(span, build.arithmetic("muli", steps, stride))
+            distance = build.arithmetic("muli", steps, abs(stride))
+            span, below = build.add(span, distance), build.add(below, distance if stride < 0 else 0)
+    offset = build.index(below) if layout.offset is None else layout.offset
     strides: list[Size] = []
     for size, stride in zip(reversed(sizes), reversed(layout.strides), strict=True):
         strides.insert(0, build.index(span) if stride is None else stride)
         span = build.arithmetic("muli", span, size) if stride is None else span
-    count = build.index(build.add(span, layout.offset))
+    count = build.index(build.add(span, offset))
     flat = build.alloc(memref_type([None], type_.element_type, Layout(space=layout.space)), [count])
     strided = memref_type(statics(type_.shape), type_.element_type, layout)
-    return build.reinterpret(flat, strided, layout.offset, sizes, strides)
+    return build.reinterpret(flat, strided, offset, sizes, strides)

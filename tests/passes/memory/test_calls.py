@@ -66,7 +66,7 @@ def test_a_returned_view_of_an_argument_is_copied_with_its_type(view: str, type_
 
 
 def test_a_result_whose_layout_cannot_be_allocated_is_an_error() -> None:
-    type_ = "memref<4xi32, strided<[-1], offset: 3>>"
+    type_ = "memref<4xi32, strided<[1], offset: -3>>"
     with pytest.raises(InplaceError, match="make the function private"):
         managed(f"func.func @f(%x: {type_}) -> {type_} {{\nreturn %x : {type_}\n}}")
 
