@@ -69,6 +69,8 @@ MUTATIONS = [
     ("threads may materialize in outer memory", "analysis/decide/function", " or self.destinations.is_bound(write)", ""),
     ("memref arguments may alias each other", "inplace/_passes/read/memory_classes", "Origin.ARGUMENT: (Origin.ARGUMENT, ", "Origin.ARGUMENT: ("),
     ("a stored memref may come back", "inplace/_passes/read/memory_classes", "Origin.UNKNOWN, Origin.EXPOSED),\n    Origin.EXPOSED", "Origin.UNKNOWN),\n    Origin.EXPOSED"),
+    ("a return frees the stack", "inplace/_passes/read/memory_flow", "self._routine.stack += made", "pass"),
+    ("an external function may keep a memref", "inplace/_passes/read/memory", "classes.add(kept, {Origin.EXPOSED})", "pass"),
     ("an external function may call back", "inplace/_passes/read/memory", "tags | self._outside[least]", "tags"),
     ("a store in a loop comes before the next trip's read", "inplace/_passes/read/shared_memory", "for time in (loop.start, loop.end)", "for time in ()"),
 ]  # fmt: skip

@@ -291,3 +291,12 @@ func.func @an_indirect_callee_may_write_its_argument_or_return_a_constant(%a: te
   %v = tensor.insert %k9 into %c[%c1] : tensor<4xi32>
   return %a, %u, %v : tensor<4xi32>, tensor<4xi32>, tensor<4xi32>
 }
+// -----
+// PRINTS: 5 5 5 5
+// COPIES: 0, ALLOCS: 2
+func.func @a_result_is_not_computed_on_the_stack(%k5: i32) -> tensor<4xi32> {
+  %m = memref.alloca() : memref<4xi32>
+  %t = bufferization.to_tensor %m restrict writable : memref<4xi32> to tensor<4xi32>
+  %f = linalg.fill ins(%k5 : i32) outs(%t : tensor<4xi32>) -> tensor<4xi32>
+  return %f : tensor<4xi32>
+}

@@ -74,8 +74,7 @@ class Memory:
     def is_only_read(self, result: ir.Value) -> bool:
         """Is it certain that nothing writes or frees memory through this result of an op, or its aliases?"""
         tags = self.tags([result])
-        is_lost = any(tag is Origin.EXPOSED or isinstance(tag, Result) for tag in tags)
-        return not is_lost and tags.isdisjoint(self.changed_in(result.owner.operation))
+        return not _is_lost(tags) and tags.isdisjoint(self.changed_in(result.owner.operation))
 
     def identity(self, memref: ir.Value) -> Hashable:
         """Equal for two values only if they are the same elements."""
@@ -109,7 +108,7 @@ class Memory:
 
     @cached_property
     def _outside(self) -> dict[EffectKind, set[Tag]]:
-        """What an external function may get at: the visible globals, and whatever a visible function does."""
+        """What an external function may get at: visible or handed-out globals, and what visible functions do."""
         effects: set[tuple[EffectKind, Tag]] = set()
         for name, symbols in self._flow.symbols.items():
             for symbol in filter(self.is_visible, symbols):
@@ -119,6 +118,10 @@ class Memory:
                     effects.add((EffectKind.WRITE, name))
                     if is_memref(symbol.attributes["type"].value):
                         effects.add((EffectKind.WRITE, Origin.GLOBAL))
+        for memref, name in self._flow.globals.items():
+            tags = self.tags([memref])
+            if name in tags and _is_lost(tags):
+                effects |= {(EffectKind.WRITE, name), (EffectKind.WRITE, Origin.GLOBAL)}
         return {least: {tag for kind, tag in effects if kind >= least} for least in EffectKind}
 
     def _effects_in(self, routine: Routine) -> list[Effect]:
@@ -173,9 +176,20 @@ class Memory:
             classes.add(operand, {Origin.VIEWED})
         declarations = self._flow.symbols.get(name or "", ())
         attributes = declarations[0].attributes.get("arg_attrs") if len(declarations) == 1 else None
-        written = [value for k, value in enumerate(operands) if attributes is None or not _only_reads(attributes[k])]
+        declared = [
+            (value, ir.DictAttr.get({}, value.context) if attributes is None else attributes[k])
+            for k, value in enumerate(operands)
+        ]
+        written = [value for value, said in declared if not _only_reads(said)]
+        for kept in referring(value for value, said in declared if not (_only_reads(said) or "llvm.nocapture" in said)):
+            classes.add(kept, {Origin.EXPOSED})
         yield Effect(EffectKind.READ, given)
         yield Effect(EffectKind.WRITE, referring(written), frozenset([Origin.OUTSIDE]))
+
+
+def _is_lost(tags: set[Tag]) -> bool:
+    """Does the function let the memory out of its sight?"""
+    return any(tag is Origin.EXPOSED or isinstance(tag, Result) for tag in tags)
 
 
 def _for_callers(tags: set[Tag]) -> Iterator[Tag]:

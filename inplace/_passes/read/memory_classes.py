@@ -20,7 +20,7 @@ class Origin(Enum):
     GLOBAL = auto()  # a mutable memref global
     CONSTANT = auto()  # nothing may write it
     UNKNOWN = auto()  # loaded from memory, or given by code that we cannot see
-    EXPOSED = auto()  # its address is stored or taken, so it can come back as UNKNOWN
+    EXPOSED = auto()  # its address is stored, taken or given to code that we cannot see, so it can come back as UNKNOWN
     HANDLE = auto()  # no memref, but it may hold an address
     VIEWED = auto()  # a tensor may live in it
     OUTSIDE = auto()  # not a class's: all that an external function can get at
@@ -43,8 +43,9 @@ _MAY_SHARE = {
     Origin.GLOBAL: (Origin.ARGUMENT, Origin.UNKNOWN),
     Origin.UNKNOWN: (Origin.ARGUMENT, Origin.GLOBAL, Origin.UNKNOWN, Origin.EXPOSED),
     Origin.EXPOSED: (Origin.UNKNOWN,),
-    Origin.HANDLE: (Origin.EXPOSED,),
-    Origin.OUTSIDE: (Origin.UNKNOWN, Origin.EXPOSED),
+    # Another function may have taken the address of an argument or a global.
+    Origin.HANDLE: (Origin.EXPOSED, Origin.ARGUMENT, Origin.GLOBAL, Origin.UNKNOWN),
+    Origin.OUTSIDE: (Origin.UNKNOWN, Origin.EXPOSED, Origin.ARGUMENT),
 }
 
 

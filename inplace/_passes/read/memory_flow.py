@@ -41,6 +41,7 @@ class Routine:
     calls: list[tuple[ir.Operation, str | None]] = field(default_factory=list)  # with the callee, if it is known
     returns: list[list[ir.Value]] = field(default_factory=list)
     viewed: list[ir.Value] = field(default_factory=list)
+    stack: list[ir.Value] = field(default_factory=list)
     frees_tensors: bool = False
 
 
@@ -88,6 +89,8 @@ class MemoryFlow:
             self._access(op, traits, operands, given)
         if role is Role.RETURN:
             self._routine.returns.append(operands)
+            # Callers see nothing of this free. The list is shared, since a later block may still add to it.
+            self.effects[address(op)].append(Effect(EffectKind.FREE, self._routine.stack))
         elif role is Role.MENTION and made:  # such as the address of a function
             self.mentioned.update(symbols_named(op))
 
@@ -100,8 +103,8 @@ class MemoryFlow:
         for argument in self.referring(_entry_arguments(op)):
             position = argument.arg_number
             self.classes.add(argument, {Argument(position)})
-            if is_memref(argument.type) and (attributes is None or "llvm.noalias" not in attributes[position]):
-                self.classes.add(argument, {Origin.ARGUMENT})
+            if attributes is None or "llvm.noalias" not in attributes[position]:
+                self.classes.add(argument, {Origin.ARGUMENT if is_memref(argument.type) else Origin.HANDLE})
 
     def _flow(
         self, op: ir.Operation, role: Role, operands: list[ir.Value], given: list[ir.Value], made: list[ir.Value]
@@ -113,6 +116,8 @@ class MemoryFlow:
             self.classes.unite(given + made)
         elif role is Role.GLOBAL:
             self.globals[op.result] = leaf_name(op.attributes["name"])
+        elif role is Role.RESERVE:
+            self._routine.stack += made
         elif role is Role.ADDRESS:
             self.classes.add(operands[0], {Origin.EXPOSED})
         elif role is Role.ACCESS:

@@ -105,7 +105,9 @@ class SharedMemory:
         after_return = self._memory.changed_later | {tag for tag in wanted if isinstance(tag, Result)}
         buckets: dict[_Bucket, list[Op]] = defaultdict(list)
         for op in function.ops:
-            tags = after_return if traits_of(op.name).role is Role.RETURN else self._written(op.handle)
+            tags = self._written(op.handle)
+            if traits_of(op.name).role is Role.RETURN:
+                tags |= after_return
             for operand in op.operands if exported else ():
                 if operand.access.materializes or operand.access.frees:
                     tags = tags | exported.get(viewed_root(operand.value), set())

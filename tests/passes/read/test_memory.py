@@ -17,6 +17,7 @@ memref.global "private" @called_back : M = dense<0>
 func.func private @external()
 func.func private @takes(M)
 func.func private @reads(M {{llvm.readonly}})
+func.func private @borrows(M {{llvm.nocapture}})
 func.func private @views(M) -> T
 func.func private @loads(%m: M, %i: index) {{
   %x = memref.load %m[%i] : M
@@ -89,6 +90,10 @@ def test_a_store_changes_what_it_may_alias(viewed, written, may_alias):
         ("%called_back", "call @external() : () -> ()", True),
         ("%called_back", "call_indirect %p() : () -> ()", True),
         ("%called_back", '"my.launch"() {kernel = @external} : () -> ()', True),
+        ("%a", "call @external() : () -> ()", True),
+        ("%own", "call @external() : () -> ()", False),
+        ("%a", '%h = "my.handle"() : () -> !my.handle  "my.poke"(%h) : (!my.handle) -> ()', True),
+        ("%new", '%h = "my.handle"() : () -> !my.handle  "my.poke"(%h) : (!my.handle) -> ()', False),
         ("%new", "call @external() : () -> ()", False),
         ("%new", "call @takes(%new) : (M) -> ()", True),
         ("%new", "call @reads(%new) : (M) -> ()", False),
@@ -107,6 +112,11 @@ def test_a_store_changes_what_it_may_alias(viewed, written, may_alias):
 def test_what_an_op_may_change(viewed, op, changes):
     assert is_copied(view(viewed), op) == changes
     assert inplace.bufferize(text(view(viewed), op), **OPTIONS).operation.verify()
+
+
+@pytest.mark.parametrize(("callee", "keeps"), [("takes", True), ("reads", False), ("borrows", False)])
+def test_an_external_function_may_keep_a_memref_and_write_it_later(callee, keeps):
+    assert is_copied(f"call @{callee}(%new) : (M) -> ()  {view('%new')}", "call @external() : () -> ()") == keeps
 
 
 @pytest.mark.parametrize(("flag", "may_alias"), [("restrict", False), ("", True)])
