@@ -123,10 +123,14 @@ def to_tensor(reader: Reader, op: Op) -> None:
 
 
 def _repeats_elements(memref: ir.Type) -> bool:
-    strides = layout_of(memref).strides
-    return bool(strides) and any(
-        stride == 0 and size != 1 for stride, size in zip(strides or (), memref.shape, strict=True)
-    )
+    """Does a static stride fail to step over the smaller ones, as in a broadcast or a sliding window?"""
+    strides, reach = layout_of(memref).strides, 0
+    axes = zip(strides, memref.shape, strict=True) if strides else ()
+    for stride, size in sorted((abs(stride), size) for stride, size in axes if stride is not None and size != 1):
+        if stride <= reach:
+            return True
+        reach += stride * max(size - 1, 0)
+    return False
 
 
 @to_tensor.result_layout

@@ -300,3 +300,14 @@ func.func @a_result_is_not_computed_on_the_stack(%k5: i32) -> tensor<4xi32> {
   %f = linalg.fill ins(%k5 : i32) outs(%t : tensor<4xi32>) -> tensor<4xi32>
   return %f : tensor<4xi32>
 }
+// -----
+// PRINTS: 5 9 5 5
+// COPIES: 1, ALLOCS: 2
+func.func @a_sliding_window_is_not_written_in_place(%k5: i32, %k9: i32, %c0: index, %c1: index) -> tensor<2x2xi32> {
+  %m = memref.alloc() : memref<3xi32>
+  linalg.fill ins(%k5 : i32) outs(%m : memref<3xi32>)
+  %w = memref.reinterpret_cast %m to offset: [0], sizes: [2, 2], strides: [1, 1] : memref<3xi32> to memref<2x2xi32, strided<[1, 1]>>
+  %t = bufferization.to_tensor %w restrict writable : memref<2x2xi32, strided<[1, 1]>> to tensor<2x2xi32>
+  %u = tensor.insert %k9 into %t[%c0, %c1] : tensor<2x2xi32>
+  return %u : tensor<2x2xi32>
+}
