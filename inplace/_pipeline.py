@@ -86,7 +86,8 @@ class Run:
                 from inplace._passes.optimize import Phases, optimize
 
                 decide, timed = partial(self.decide, for_rewriting), partial(self.clock.phase, "optimize")
-                self.rewrites = optimize(Phases(self.read, decide, timed))
+                apart = partial(self._decide_apart, for_rewriting)
+                self.rewrites = optimize(self.module, Phases(self.read, decide, apart, timed))
             else:
                 self.read()
                 self.decide(for_rewriting)
@@ -100,6 +101,10 @@ class Run:
             ops = annotate.ops_of(self.read())
             self.decide(True, {o for op in ops for k, o in enumerate(op.operands) if (op.handle, k) in places})
         return self
+
+    def _decide_apart(self, for_rewriting: bool, module: ir.Module) -> tuple[Program, Decisions]:
+        other = Run(module, self.options, self.clock)
+        return other.read().program, other.decide(for_rewriting)
 
     def read(self) -> Reader:
         with self.clock.phase("read"):

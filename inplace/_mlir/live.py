@@ -107,11 +107,16 @@ def restored_on_failure(module: ir.Operation) -> Iterator[ir.Module]:
     try:
         yield backup
     except BaseException:
-        with bindings_of(module):
-            spoiled = _empty_like(module)  # erases its ops all at once, whatever uses they have
-            _append(spoiled.operation, children(module))
-            _append(module, children(backup.operation))
+        restore(module, backup)
         raise
+
+
+def restore(module: ir.Operation, backup: ir.Module) -> None:
+    """Move the backup's ops into the module, in place of its own."""
+    with bindings_of(module):
+        spoiled = _empty_like(module)  # erases its ops all at once, whatever uses they have
+        _append(spoiled.operation, children(module))
+        _append(module, children(backup.operation))
 
 
 class Printed:

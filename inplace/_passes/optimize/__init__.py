@@ -7,19 +7,20 @@ rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far code m
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import AbstractContextManager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from inplace._analysis.graph.numbering import number
 from inplace._analysis.liveness.contents import mark_needs
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Function
+from inplace._analysis.model.program import Function, Program
 from inplace._mlir import ir
 from inplace._mlir.builder import TENSOR_OPS
+from inplace._mlir.live import copy_of, restore
 from inplace._mlir.walk import nested_ops
-from inplace._passes import costs
+from inplace._passes.optimize.bill import Bill
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.grow_concats import grow_concats
 from inplace._passes.optimize.into_place import compute_into_place
@@ -32,45 +33,98 @@ from inplace._passes.optimize.scratch import reuse_scratch
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.reader import Reader
 
+_MAX_ATTEMPTS = 2  # before the module is left as it was written
+
 
 class Phases(NamedTuple):
     """What the rewrites ask of the pipeline."""
 
     read: Callable[[], Reader]  # the module as it now is
     decide: Callable[[], Decisions]  # what was read last
+    decide_apart: Callable[[ir.Module], tuple[Program, Decisions]]  # another module, with no rewrites
     timed: Callable[[], AbstractContextManager[None]]  # counts time as the optimizer's own
 
 
-def optimize(phases: Phases) -> dict[ir.Operation, str]:
-    """Leaves the module read and decided. Gives the rewrites that made or changed each op."""
-    optimizer = _Optimizer(phases)
-    options = optimizer.editor.options
-    has_one_space = not (options.must_infer_memory_space or optimizer.editor.has_memory_spaces)
-    can_make_ops = has_one_space and all(map(options._allows, TENSOR_OPS))
-    if can_make_ops:
-        optimizer.apply(refill, give_own_empties, grow_concats)
-        optimizer.apply(compute_into_place)
-        optimizer.apply(reuse_inputs)
-        optimizer.apply(reuse_scratch)
-    decisions = phases.decide()
-    if can_make_ops and optimizer.apply(partial(refill_copied, decisions)):
-        decisions = phases.decide()
-    optimizer.move_reads_if_it_pays(decisions)
-    return optimizer.notes.by_op()
+def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
+    """Leaves the module read and decided. Gives the rewrites that made or changed each op.
+
+    If it has become costlier, it is restored, and rewritten again without the functions that are to blame.
+    """
+    with phases.timed():
+        original = copy_of(module)
+    attempt = _Attempt(phases, set())
+    as_written = cache(lambda: attempt.bill_of(*phases.decide_apart(original)))
+    spared: set[int] = set()
+    for remaining in reversed(range(_MAX_ATTEMPTS)):
+        attempt.rewrite()
+        if not attempt.has_changed or attempt.bill.is_free or not attempt.is_costlier(as_written()):
+            break
+        blamed = attempt.bill.costlier_functions(as_written()) - spared
+        spared |= blamed if blamed and remaining else set(range(len(attempt.bill.own)))
+        with phases.timed():
+            restore(module.operation, copy_of(original))
+        attempt = _Attempt(phases, spared)
+    else:
+        attempt.decide()
+    attempt.move_reads_while_it_pays()
+    return attempt.notes.by_op()
 
 
-class _Optimizer:
-    def __init__(self, phases: Phases) -> None:
-        self._phases, self.notes = phases, Notes()
+class _Attempt:
+    def __init__(self, phases: Phases, spared: Set[int]) -> None:
+        """`spared` holds the positions of the functions to leave as they are."""
+        self._phases, self._spared, self.notes = phases, spared, Notes()
+        self.has_changed = False
         self._read()
 
-    def apply(self, *rewrites: Callable[[Editor], None]) -> bool:
+    def rewrite(self) -> None:
+        if not all(map(self.editor.options._allows, TENSOR_OPS)):
+            self.decide()
+            return
+        self._apply(refill, give_own_empties, grow_concats)
+        self._apply(compute_into_place)
+        self._apply(reuse_inputs)
+        self._apply(reuse_scratch)
+        self.decide()
+        if self._apply(partial(refill_copied, self._decisions)):
+            self.decide()
+
+    def decide(self) -> None:
+        self._decisions = self._phases.decide()
+        with self._phases.timed():
+            self.bill = self.bill_of(self.editor.reader.program, self._decisions)
+
+    def bill_of(self, program: Program, decisions: Decisions) -> Bill:
+        """Where buffers are freed, more of them with shorter lives can take less memory."""
+        return Bill(program, decisions, counts_allocations=not self.editor.options.dealloc)
+
+    def is_costlier(self, other: Bill) -> bool:
+        return self.bill.is_costlier(other, self._is_visible)
+
+    def move_reads_while_it_pays(self) -> None:
+        with self._phases.timed():
+            moves = move_reads(self.editor, self._decisions)
+        if not moves:
+            return
+        before = self.bill
+        self._read()
+        self.decide()
+        if self.bill.own != before.own and not self.is_costlier(before):
+            for move in moves:
+                self.notes.add(move.handle, move.note)
+        else:
+            take_back(moves)
+            self._read()
+            self.decide()
+
+    def _apply(self, *rewrites: Callable[[Editor], None]) -> bool:
         """They share one model, so none may depend on another's edits. Tells whether the module was read again."""
         editor = self.editor
         with self._phases.timed():
             for rewrite in rewrites:
                 rewrite(editor)
                 editor.finish()
+            self.has_changed |= editor.is_stale or bool(self.notes)
             if editor.erased and not editor.is_stale:
                 for block in {op.block for op in editor.erased}:
                     block.ops = [op for op in block.ops if op not in editor.erased]
@@ -80,27 +134,11 @@ class _Optimizer:
             self._read()
         return editor.is_stale
 
-    def move_reads_if_it_pays(self, decisions: Decisions) -> None:
-        with self._phases.timed():
-            moves = move_reads(self.editor, decisions)
-        if not moves:
-            return
-        to_beat = _copied_bytes(self.editor.reader, decisions)
-        if _copied_bytes(*self._decide_anew()) < to_beat:
-            for move in moves:
-                self.notes.add(move.handle, move.note)
-        else:
-            take_back(moves)
-            self._decide_anew()
-
-    def _decide_anew(self) -> tuple[Reader, Decisions]:
-        return self._phases.read(), self._phases.decide()
-
     def _read(self) -> None:
         reader = self._phases.read()
         with self._phases.timed():
             _number(reader)
-            self.editor: Editor = Editor(reader, self.notes, self._is_visible)
+            self.editor: Editor = Editor(reader, self.notes, self._is_visible, self._spared)
 
     def _is_visible(self, function: Function) -> bool:
         return self._memory.is_visible(function.handle)
@@ -115,7 +153,3 @@ def _number(reader: Reader) -> None:
     for function in reader.program.functions:
         number(function)
         mark_needs(function)
-
-
-def _copied_bytes(reader: Reader, decisions: Decisions) -> int:
-    return sum(charge.bytes + 1 for charge in costs.copies(reader.program, decisions.out_of_place))

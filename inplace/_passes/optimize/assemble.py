@@ -43,7 +43,7 @@ class Assembler:
             self._lower(start.op, target, 0, floor)
 
     def assemble(self, op: Op) -> None:
-        if op in self._chains or not _is_inserts(op) or op.results[0] in self._editor.exposure.pinned:
+        if op in self._chains or not _is_inserts(op) or op.results[0] in self._editor.exposure.fixed:
             return
         self._find_pieces(op, 0)
         leaves = list(self._leaves(op))

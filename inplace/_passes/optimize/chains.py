@@ -41,7 +41,7 @@ class Chains:
     def __init__(self, editor: Editor) -> None:
         self._editor, self.lifetimes = editor, Lifetimes(editor)
         self._shapes = cache(Shapes)
-        self._claimed = set(editor.exposure.pinned)  # a value goes to one place only
+        self._claimed = set(editor.exposure.fixed)  # a value goes to one place only
         self._floors: dict[Value, Position] = {}
 
     def find(self, last: Operand) -> Chain:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 
 from inplace._analysis.model.program import Function, Op, Operand, Value
@@ -18,8 +18,11 @@ from inplace._registry import hints_of
 
 
 class Editor:
-    def __init__(self, reader: Reader, notes: Notes, is_visible: Callable[[Function], bool]) -> None:
+    def __init__(
+        self, reader: Reader, notes: Notes, is_visible: Callable[[Function], bool], spared: Container[int] = ()
+    ) -> None:
         self.reader, self.options, self.functions = reader, reader.options, reader.program.functions
+        self.open_functions = {function: None for k, function in enumerate(self.functions) if k not in spared}
         self.is_visible = is_visible  # can code outside the module call the function?
         self.exposure = Exposure(reader)
         self.build = Builder(0)
@@ -30,25 +33,18 @@ class Editor:
         self._replacements: list[tuple[Op, ir.Value]] = []
 
     def ops(self) -> Iterator[Op]:
-        ops = (op for function in self.functions for op in function.ops)
+        """Those that may be rewritten."""
+        ops = (op for function in self.open_functions for op in function.ops)
         return (op for op in ops if not op.model.stays_on_tensors and op not in self.erased)
 
     def note(self, handle: ir.Operation, text: str) -> None:
         """Name the rewrite in the reasons of this op's decisions."""
         self._notes.add(handle, text)
 
-    @cached_property
-    def has_memory_spaces(self) -> bool:
-        """A value must not be moved into a buffer in another space."""
-        rules = ((hints_of(op.name).has_memory_space, op.handle) for op in self.ops())
-        return self.options.use_encoding_for_memory_space or any(rule and rule(handle) for rule, handle in rules)
-
     def is_free_destination(self, operand: Operand) -> bool:
         """Could any other tensor of its shape stand in for it?"""
         value = operand.value
-        return (
-            is_empty(value) and len(value.uses) == 1 and is_overwritten(operand) and value not in self.exposure.pinned
-        )
+        return is_empty(value) and len(value.uses) == 1 and is_overwritten(operand) and value not in self.exposure.fixed
 
     # Making ops
 

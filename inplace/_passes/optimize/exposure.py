@@ -14,7 +14,7 @@ from inplace._mlir.builder import operands_of
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
 from inplace._passes.read.reader import Reader
-from inplace._registry import Role, traits_of
+from inplace._registry import Role, hints_of, traits_of
 
 _FREEING = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
 
@@ -38,6 +38,28 @@ class Exposure:
         named = [operand.value for op in self._bridges for operand in op.operands if self._names_buffer(operand)]
         # The tensors that may share a buffer which the program materializes into or frees. Each keeps its buffer.
         self.pinned = downstream(_closure(named, self._sources))
+        self._infers_spaces = reader.options.must_infer_memory_space
+
+    @cached_property
+    def fixed(self) -> set[Value]:
+        """The tensors that no rewrite may move to another buffer, or give to another value."""
+        return self.pinned | self.elsewhere
+
+    @cached_property
+    def elsewhere(self) -> set[Value]:
+        """The tensors that may lie in another memory space than a tensor.empty of their type would."""
+        values = (value for function in self._functions for value in function.values)
+        return set(values) if self._infers_spaces else _closure(filter(_names_space, values), self._space_heirs)
+
+    def _space_heirs(self, value: Value) -> Iterator[Value]:
+        """An op that has a rule for its result's layout takes the space from its first operand."""
+        yield from _targets(value)
+        for use in value.uses:
+            if use.op.control is Control.RETURN:
+                calls = self.callers.get(self._owners[use.op.block.region], ())
+                yield from (result for call in calls for result in call.results if result.index == use.index)
+            elif use.op.model.layout and use is use.op.operands[0]:
+                yield from use.op.results
 
     @cached_property
     def homes(self) -> dict[Value, Home]:
@@ -95,6 +117,11 @@ class Exposure:
         elif op is None and value.block is (function := self._owners[value.block.region]).body.blocks[0]:
             operands += [o for call in self.callers.get(function, ()) for o in call.operands if o.index == value.index]
         return (operand.value for operand in operands if operand.index >= 0)
+
+
+def _names_space(value: Value) -> bool:
+    rule = value.op and hints_of(value.op.name).has_memory_space
+    return bool(value.op and rule and rule(value.op.handle))
 
 
 def downstream(starts: Iterable[Value]) -> set[Value]:

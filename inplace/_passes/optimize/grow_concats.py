@@ -20,7 +20,7 @@ def grow_concats(editor: Editor) -> None:
     series: dict[Op, list[tuple[Op, int]]] = {}  # by the last concat; each with the number of operands that it repeats
     latest: dict[Value, Op] = {}  # by the first operand
     for op in editor.ops():
-        if hints_of(op.name).concatenates and _is_plain(op) and op.results[0] not in editor.exposure.pinned:
+        if hints_of(op.name).concatenates and _is_plain(op) and op.results[0] not in editor.exposure.fixed:
             pieces = _pieces(op)
             inner, sibling = pieces[0].op, latest.get(pieces[0])
             if inner in series and _can_extend(op, inner):

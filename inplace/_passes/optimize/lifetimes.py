@@ -10,11 +10,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from inplace._analysis.buffers.packing import Buffer
+from inplace._analysis.graph.flow import outermost_loop, start_of_other_arm
 from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
 from inplace._mlir.symbols import is_private
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import is_empty, is_view
+
+_MAX_USES = 32  # of a value, compared to see whether one is the last in its arm
 
 
 class Lifetimes:
@@ -24,23 +27,37 @@ class Lifetimes:
         self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
         self.continued: set[Value] = set()  # origins in whose buffers a later value is made
         self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
-        self._last_users: dict[Value, Op] = {}  # of each origin; an op in a region comes after its parent
+        self._uses: dict[Value, list[tuple[Operand, int]]] = defaultdict(list)  # of each origin, with their ends
+        self._held: dict[Value, int] = defaultdict(int)  # origins that are taken until then, whichever arm runs
         self._forwards: Counter[Value] = Counter()  # of each origin, by the condition of a while loop
-        kept = editor.exposure.pinned | editor.exposure.foreign(set())
+        kept = editor.exposure.fixed | editor.exposure.foreign(set())
         for function in editor.functions:
             self._find_ends(function)
             self._keep_for_pieces(function)
             self._find_owned(function, set(), kept)
         donated = {function: arguments for function in editor.functions if (arguments := self._donated(function))}
         if donated:
-            kept = editor.exposure.pinned | editor.exposure.foreign(set().union(*donated.values()))
+            kept = editor.exposure.fixed | editor.exposure.foreign(set().union(*donated.values()))
         for function, arguments in donated.items():
             self._find_owned(function, arguments, kept)
 
     def dies_at(self, operand: Operand) -> bool:
         """Is this the last use of a buffer that the function owns?"""
         op, origin = operand.op, self.origins[operand.value]
-        return operand.value in self.owned and self.ends[origin] <= op.end and self._last_users[origin] is op
+        if operand.value not in self.owned:
+            return False
+        if self.ends[origin] <= op.end:
+            return self._uses[origin][-1][0].op is op  # an op in a region comes after its parent
+        return op.block is not origin.block and self._is_last_in_its_arm(operand, is_yielded=False)
+
+    def _is_last_in_its_arm(self, operand: Operand, is_yielded: bool) -> bool:
+        """Is every other use over by then, or in another arm of a branch? What is yielded lives on, as a result."""
+        op, origin = operand.op, self.origins[operand.value]
+        uses = self._uses[origin]
+        if len(uses) > _MAX_USES or self._held[origin] > op.end or outermost_loop(op.block, origin.time):
+            return False
+        others = ((use.op, end) for use, end in uses if not (is_yielded and use is operand))
+        return all((user.time <= op.time and end <= op.end) or _are_apart(user, op, origin) for user, end in others)
 
     def reusable_inputs(self, output: Operand) -> list[Operand]:
         """The inputs that an elementwise op could write over."""
@@ -75,7 +92,6 @@ class Lifetimes:
         for operand in function.operands:
             origin = self.origins[operand.value]
             end = max(end_of_interval(operand), operand.op.end)
-            self._last_users[origin] = operand.op
             if _is_condition(operand.op):
                 self._forwards[origin] += 1
             is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
@@ -89,8 +105,13 @@ class Lifetimes:
             ):
                 end = FOREVER
             self.ends[origin] = max(self.ends[origin], end)
+            self._uses[origin].append((operand, end))
             if operand.window is None and (copied := operand.access.copies is not None and operand.copy_source):
-                self.ends[self.origins[copied.value]] = FOREVER  # the copy may turn out to be onto itself
+                self._hold(copied.value, FOREVER)  # the copy may turn out to be onto itself
+
+    def _hold(self, value: Value, end: int) -> None:
+        origin = self.origins[value]
+        self._held[origin], self.ends[origin] = max(self._held[origin], end), max(self.ends[origin], end)
 
     def _keep_for_pieces(self, function: Function) -> None:
         """A value that was computed in a slice and inserted back lives in the insert's result."""
@@ -106,7 +127,7 @@ class Lifetimes:
             end = self.ends[self.origins[piece.value]] if piece and piece.value in in_slices else 0
             if end := max(end, kept.get(source.value, 0)):
                 kept[value] = end
-                self.ends[self.origins[value]] = max(self.ends[self.origins[value]], end)
+                self._hold(value, end)
 
     def _find_owned(self, function: Function, arguments: set[Value], kept: set[Value]) -> None:
         """`arguments` are donated to the function. The buffers of `kept` are not to be taken."""
@@ -122,6 +143,8 @@ class Lifetimes:
                 is_owned = source.access.link in (Link.SAME, Link.RESHAPE) and self._passes_ownership(source)
             elif value.op.control is Control.LOOP:
                 is_owned = self._is_forwarded(value)
+            elif value.op.control is Control.BRANCH:
+                is_owned = all(s.value in owned and self._is_last_in_its_arm(s, is_yielded=True) for s in value.sources)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
             if is_owned and value not in kept:
@@ -164,6 +187,12 @@ class Lifetimes:
         if spare and (is_public or function not in self._calls or self._editor.is_visible(function)):
             return {value for index, value in spare.items() if "bufferization.writable" in given[index]}
         return set(spare.values())
+
+
+def _are_apart(one: Op, other: Op, value: Value) -> bool:
+    """Are they in different arms of a branch that runs at most once for each time that the value is made?"""
+    earlier, later = (one, other) if one.time < other.time else (other, one)
+    return start_of_other_arm(later, earlier.time, value.time) is not None
 
 
 def _is_condition(op: Op) -> bool:

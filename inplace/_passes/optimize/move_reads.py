@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Op
 from inplace._analysis.model.reasons import Conflict
@@ -69,7 +70,7 @@ def plan_hoist(barriers: Barriers, write: ir.Operation, readers: list[ir.Operati
 
 def _readers(conflict: Conflict) -> list[Op]:
     """The ops after the write that need the old value or a view of it; none if there are too many uses."""
-    readers, pending, visited = [], [conflict.read.value], 0
+    readers, pending, visited, time = [], [conflict.read.value], 0, conflict.write.op.time
     while pending:
         uses = pending.pop().uses
         if (visited := visited + len(uses)) > 2 * MAX_MOVED:
@@ -77,7 +78,8 @@ def _readers(conflict: Conflict) -> list[Op]:
         for use in uses:
             if use.op.control is Control.PLAIN and use.access.keeps and not use.access.writes:
                 pending += use.targets
-            if use.needs and use.op.time > conflict.write.op.time and not is_view(use):
+            is_later = use.op.time > time and start_of_other_arm(use.op, time, conflict.read.value.time) is None
+            if use.needs and is_later and not is_view(use):
                 readers.append(use.op)
     return readers
 

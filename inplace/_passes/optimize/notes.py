@@ -10,6 +10,9 @@ class Notes:
     def __init__(self) -> None:
         self._texts: dict[int, tuple[ir.Operation, list[str]]] = {}
 
+    def __len__(self) -> int:
+        return len(self._texts)
+
     def add(self, handle: ir.Operation, text: str) -> None:
         texts = self._texts.setdefault(address(handle), (handle, []))[1]
         if text not in texts:

@@ -15,7 +15,7 @@ def give_own_empties(editor: Editor) -> None:
         if op.results and (is_empty(empty := op.results[0]) or is_reshaped_empty(empty)):
             uses = [use for use in empty.uses if use.op not in editor.erased and not use.op.model.stays_on_tensors]
             users = [use for use in uses if use.targets]
-            if (len(users) == 1 and is_empty(empty)) or empty in editor.exposure.pinned:
+            if (len(users) == 1 and is_empty(empty)) or empty in editor.exposure.fixed:
                 continue
             # Slices of one empty tensor are there to be put together in it.
             is_sliced = any(hints_of(use.op.name).is_slice for use in users)

@@ -22,11 +22,11 @@ _MAX_VIEWS = 8  # between a fill and its user
 
 def refill(editor: Editor) -> None:
     """Before any decision, since a shared fill that is not copied still takes up memory all the while."""
-    for function in editor.functions:
+    for function in editor.open_functions:
         written = reaching_writes(function)
         for value in function.values:
             if (
-                value not in editor.exposure.pinned
+                value not in editor.exposure.fixed
                 and (filler := _filler(value))
                 and (_is_constant(filler) or not _is_tiled(value))
             ):
@@ -39,10 +39,10 @@ def refill(editor: Editor) -> None:
 
 def refill_copied(decisions: Decisions, editor: Editor) -> None:
     """After the decisions, for what only they show, such as a callee that writes its argument."""
-    for function in editor.functions:
-        for operand in function.operands:
-            if decisions.is_copied(operand) and operand.index >= 0 and (filler := _filler(operand.value)):
-                _refill(editor, operand, filler)
+    for function in editor.open_functions:
+        for operand in filter(decisions.is_copied, function.operands):
+            if operand.index >= 0 and operand.value not in editor.exposure.elsewhere and (op := _filler(operand.value)):
+                _refill(editor, operand, op)
 
 
 def _filler(value: Value) -> Op | None:

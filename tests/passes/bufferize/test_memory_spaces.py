@@ -1,7 +1,10 @@
 """Buffers stay in the memory space that the IR gives, and are copied where two spaces meet."""
 
+import re
+
 import pytest
 
+import inplace
 from inplace import InplaceError
 from tests.passes.bufferize.helpers import CONFLICT, bufferize, cost, line_of
 
@@ -73,3 +76,25 @@ def test_a_public_result_is_in_the_space_of_its_type(conversion):
     program = in_space_1("return %t : tensor<4xi32>", "tensor<4xi32>").replace("private @f", "@f")
     buffers = bufferize(program, function_boundary_type_conversion=conversion)
     assert line_of(buffers, "@f").endswith("-> memref<4xi32> {")
+
+
+BESIDE_A_FAST_TILE = """
+!t = tensor<4xi32>
+func.func @f(%a: !t) -> tensor<8xi32> {
+  %one = arith.constant 1 : i32
+  %fast = bufferization.alloc_tensor() {memory_space = 1 : i64} : !t
+  %ones = linalg.fill ins(%one : i32) outs(%fast : !t) -> !t
+  %tile = linalg.add ins(%a, %ones : !t, !t) outs(%ones : !t) -> !t
+  %e = tensor.empty() : !t
+  %left = linalg.mul ins(%tile, %a : !t, !t) outs(%e : !t) -> !t
+  %right = linalg.sub ins(%tile, %a : !t, !t) outs(%e : !t) -> !t
+  %r = tensor.concat dim(0) %left, %right : (!t, !t) -> tensor<8xi32>
+  return %r : tensor<8xi32>
+}"""
+
+
+def test_rewrites_work_beside_a_memory_space_and_move_nothing_out_of_it_or_into_it():
+    text = str(inplace.bufferize(BESIDE_A_FAST_TILE, bufferize_function_boundaries=True, optimize=True))
+    assert "memref.copy" not in text
+    outputs = dict(re.findall(r"linalg\.(\w+) .* outs\(\S+ : (.*)\)", text))
+    assert [name for name, type_ in outputs.items() if type_.endswith(", 1>")] == ["fill", "add"]
