@@ -13,6 +13,7 @@ from inplace._analysis.checker.findings import Event, Note
 from inplace._analysis.checker.flow import Flow, Point, definition
 from inplace._analysis.checker.integers import Integers, Scope
 from inplace._analysis.checker.solver import Names, Solver, Term
+from inplace._analysis.checker.trips import Trips
 from inplace._analysis.model.program import Block, Link, Op, Operand, Value
 
 _MAX_STEPS = 2000  # of all the walks for one question
@@ -35,6 +36,7 @@ class Path(NamedTuple):
     facts: tuple[Term, ...] = ()
     notes: tuple[Note, ...] = ()
     is_exact: bool = True  # otherwise it has lost track of an element in a loop
+    followed: frozenset[Value] = frozenset()  # results of loops, which the element was passed to from their inits
 
     def given(self, *facts: Term) -> Path:
         return self._replace(facts=self.facts + facts)
@@ -57,6 +59,7 @@ class Walker:
         self.names = Names()
         self.integers = Integers(self.names)
         self.elements = Elements(self.names, self.integers)
+        self._trips = Trips(effects, self.integers, self.elements)
         self.trusts_order = False  # whether `in_order` may be assumed of views that are not known
 
     def is_possible(self, path: Path) -> bool:
@@ -174,8 +177,13 @@ class Walker:
         access = self._effects.access[use]
         if access.overwrites:
             path = path.given(f"(not {self.elements.holds(use.window, spot.element, spot.scope)})")
+        if result := self._trips.result_of(use):
+            if result in self._effects.needed:
+                is_spared = self._trips.spare(use, spot.element, spot.scope)
+                yield spot._replace(value=result), path.noting(Event.PASSES, use).given(is_spared)
+            path = path._replace(followed=path.followed | {result})
         for tie in self._effects.ties[use] if access.keeps else ():
-            if tie.target in self._effects.needed:
+            if tie.target in self._effects.needed and tie.target not in path.followed:
                 scope, there = self.move(
                     spot.scope, path.noting(Event.PASSES, use), tie.target.block, self._kept(tie.target)
                 )

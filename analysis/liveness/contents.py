@@ -30,15 +30,25 @@ def mark_needs(function: Function) -> None:
                 operand.needs = False
 
 
-def _spread_need(pending: list[Value], replaced: set[Operand]) -> None:
+def _spread_need(pending: list[Value], replaced: dict[Operand, list[Operand]]) -> None:
+    """A replaced destination is needed after all once one of its bystanders is."""
+    watchers: dict[Operand, list[Operand]] = {}
+    for destination, bystanders in list(replaced.items()):
+        if any(bystander.needs for bystander in bystanders):
+            del replaced[destination]
+        for bystander in bystanders:
+            watchers.setdefault(bystander, []).append(destination)
     while pending:
         value = pending.pop()
         if not value.needed:
             value.needed = True
-            for source in value.sources:
+            needing = list(value.sources)
+            for source in needing:
                 if source.access.keeps and source not in replaced:
                     source.needs = True
                     pending.append(source.value)
+                    if watchers:
+                        needing += [other for other in watchers.pop(source, ()) if replaced.pop(other, None)]
 
 
 def _spread_definedness(pending: list[Value]) -> None:

@@ -166,7 +166,7 @@ func.func @each_thread_updates_its_own_tile_in_place(%t: tensor<4xi32>) -> tenso
 }
 // -----
 // PRINTS: 4 3 2 1
-// COPIES: 2, ALLOCS: 1
+// COPIES: 1, ALLOCS: 1
 func.func @a_thread_sees_the_old_contents_of_the_other_tiles(%t: tensor<4xi32>, %c3: index) -> tensor<4xi32> {
   %r = scf.forall (%i) in (4) shared_outs(%shared = %t) -> tensor<4xi32> {
     %j = arith.subi %c3, %i : index
