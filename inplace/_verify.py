@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
@@ -78,8 +79,10 @@ def check(run: Run, dump_smt: Path | None = None, source: Input | Live | None = 
     from inplace._analysis import checker
 
     with working_on(run.module):
+        refused = run.decisions.out_of_place
+        copied = {operand: window for operand in refused if (window := copied_window(operand))}
         finding = checker.check(
-            run.program, run.decisions.out_of_place, None if dump_smt is None else _query_writer(Path(dump_smt))
+            run.program, checker.Claims(refused, copied), None if dump_smt is None else _query_writer(Path(dump_smt))
         )
         if finding is None:
             return Verification("proved")

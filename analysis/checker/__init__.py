@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 import networkx as nx
 
-from inplace._analysis.checker.effects import Effects, Summary
+from inplace._analysis.checker.effects import Claims, Effects, Summary
 from inplace._analysis.checker.findings import Finding
 from inplace._analysis.checker.flow import Flow
 from inplace._analysis.checker.questions import settle
@@ -21,11 +21,12 @@ from inplace._analysis.checker.rules import RULES
 from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.summaries import declared, summarize
-from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Program
 
+__all__ = ["Claims", "check"]
 
-def check(program: Program, out_of_place: OutOfPlace, on_query: Callable[[str], None] | None = None) -> Finding | None:
+
+def check(program: Program, claims: Claims, on_query: Callable[[str], None] | None = None) -> Finding | None:
     """A certain finding if there is one, else one that could not be settled. None means that all is proved."""
     solver, doubt = Solver(on_query), None
     functions = [*program.functions, *(call.callee for f in program.functions for call in f.calls if call.callee)]
@@ -38,7 +39,7 @@ def check(program: Program, out_of_place: OutOfPlace, on_query: Callable[[str], 
         members = sorted(groups.nodes[group]["members"], key=position.__getitem__)
         is_recursive = len(members) > 1 or calls.has_edge(members[0], members[0])
         flows = [Flow(function) for function in members if function.body.blocks]
-        for subject in _summarize(flows, is_recursive, summaries, out_of_place, solver):
+        for subject in _summarize(flows, is_recursive, summaries, claims, solver):
             for question in (question for rule in RULES for question in rule(subject)):
                 finding = settle(question, subject)
                 if finding and finding.is_certain:
@@ -48,14 +49,14 @@ def check(program: Program, out_of_place: OutOfPlace, on_query: Callable[[str], 
 
 
 def _summarize(
-    flows: list[Flow], is_recursive: bool, summaries: dict[Function, Summary], out_of_place: OutOfPlace, solver: Solver
+    flows: list[Flow], is_recursive: bool, summaries: dict[Function, Summary], claims: Claims, solver: Solver
 ) -> list[Subject]:
     """Let the summaries of functions that call each other grow until they hold."""
     while True:
         before = [summaries[flow.function] for flow in flows]
         every = []
         for flow in flows:
-            every.append(Subject(flow, Effects(flow, summaries, out_of_place), solver))
+            every.append(Subject(flow, Effects(flow, summaries, claims), solver))
             summaries[flow.function] = summaries[flow.function].join(summarize(every[-1]))
         if not is_recursive or before == [summaries[flow.function] for flow in flows]:
             return every

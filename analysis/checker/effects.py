@@ -12,6 +12,7 @@ import networkx as nx
 from inplace._analysis.checker.flow import END, START, Flow
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Control, Function, Link, Op, Operand, Storage, Value
+from inplace._analysis.model.windows import Window
 
 LINKS = (Link.SAME, Link.RESHAPE, Link.ANY)  # each allows more than the one before
 
@@ -45,9 +46,16 @@ class Tie(NamedTuple):
     is_in_order: bool  # the target shows different elements, in the order in which they lie
 
 
+class Claims(NamedTuple):
+    """What is to be checked, besides `Operand.needs`."""
+
+    out_of_place: OutOfPlace
+    copied: Mapping[Operand, Window]  # for those of which only a part is copied
+
+
 class Effects:
-    def __init__(self, flow: Flow, summaries: Mapping[Function, Summary], out_of_place: OutOfPlace) -> None:
-        self._out_of_place = out_of_place
+    def __init__(self, flow: Flow, summaries: Mapping[Function, Summary], claims: Claims) -> None:
+        self._out_of_place, self.copied = claims
         self.access: dict[Operand, Access] = {}
         self.ties: dict[Operand, list[Tie]] = {}
         self.sources: dict[Value, list[Tie]] = defaultdict(list)

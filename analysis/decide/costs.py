@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.liveness.needed_windows import copied_bytes
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Link, Operand, Value
 
@@ -83,8 +84,8 @@ def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfP
 
 
 def _own(operand: Operand) -> Cost:
-    size = operand.size * operand.op.block.weight + 1
-    return size if operand.needs else 0, size
+    runs = operand.op.block.weight
+    return copied_bytes(operand) * runs + 1 if operand.needs else 0, operand.size * runs + 1
 
 
 def _moved(copy: Operand) -> int:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.liveness.needed_windows import copied_bytes
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
 from inplace._registry import Role, hints_of, traits_of
@@ -25,9 +26,14 @@ class Charge(NamedTuple):
         return self.operand is not None and self.allocates
 
     @property
+    def size(self) -> int:
+        """The bytes of one run. A copy may fill only a part of its buffer."""
+        return copied_bytes(self.operand) if self.operand and self.copies and self.allocates else self.value.size
+
+    @property
     def bytes(self) -> int:
         """In one call of the function."""
-        return self.value.size * self.op.block.weight
+        return self.size * self.op.block.weight
 
     @property
     def is_estimate(self) -> bool:
@@ -48,7 +54,8 @@ def charges(program: Program, out_of_place: OutOfPlace) -> list[Charge]:
 
 def total(found: Sequence[Charge]) -> tuple[int, int]:
     """The bytes copied, and the bytes allocated."""
-    return sum(c.bytes for c in found if c.copies), sum(c.bytes for c in found if c.allocates)
+    allocated = sum(charge.value.size * charge.op.block.weight for charge in found if charge.allocates)
+    return sum(charge.bytes for charge in found if charge.copies), allocated
 
 
 def copies(program: Program, out_of_place: OutOfPlace) -> Iterator[Charge]:

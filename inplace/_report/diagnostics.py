@@ -72,7 +72,7 @@ def _cost(finding: CostFinding) -> str:
     if len(finding.charges) > 1:
         return f"{len(finding.charges):,} {'copies' if charge.copies else 'allocations'} like this, {total} in all"
     runs = charge.op.block.weight
-    return total if runs == 1 else f"{total}: {runs:,} times {words.size(charge.value.size)}"
+    return total if runs == 1 else f"{total}: {runs:,} times {words.size(charge.size)}"
 
 
 def _labels(charge: Charge, listing: Listing, kind: str) -> list[Label]:

@@ -137,7 +137,7 @@ def _cost(charge: costs.Charge, listing: Listing) -> Cost:
         copies=charge.copies,
         allocates=charge.allocates,
         cause=words.charge_cause(charge, listing.decisions),
-        bytes=charge.value.size,
+        bytes=charge.size,
         runs=charge.op.block.weight,
         is_estimate=charge.is_estimate,
     )

@@ -98,7 +98,7 @@ func.func @a_convolution_accumulates_in_place(%in: tensor<3xi32>, %filter: tenso
 }
 // -----
 // PRINTS: 1 2 1 2
-// COPIES: 0, ALLOCS: 1
+// COPIES: 1, ALLOCS: 1
 func.func @a_broadcast_of_a_row_onto_its_own_matrix_gets_a_buffer(%t: tensor<2x2xi32>) -> tensor<2x2xi32> {
   %row = tensor.extract_slice %t[0, 0] [1, 2] [1, 1] : tensor<2x2xi32> to tensor<2xi32>
   %r = linalg.broadcast ins(%row : tensor<2xi32>) outs(%t : tensor<2x2xi32>) dimensions = [0]

@@ -79,7 +79,7 @@ func.func @a_loop_that_reads_its_init_works_on_a_copy(%t: tensor<4xi32>, %c0: in
 }
 // -----
 // PRINTS: 1 2 | 1 2
-// COPIES: 0, ALLOCS: 1
+// COPIES: 1, ALLOCS: 1
 func.func @a_loop_that_does_not_run_gives_its_init(%t: tensor<2xi32>, %c0: index, %c1: index, %k9: i32) -> (tensor<2xi32>, tensor<2xi32>) {
   %r = scf.for %i = %c0 to %c0 step %c1 iter_args(%a = %t) -> tensor<2xi32> {
     %u = linalg.fill ins(%k9 : i32) outs(%a : tensor<2xi32>) -> tensor<2xi32>

@@ -314,3 +314,18 @@ func.func @threads_overwrite_a_dynamic_size(%t: tensor<?xi32>, %k9: i32) -> (ten
   }
   return %r, %t : tensor<?xi32>, tensor<?xi32>
 }
+// -----
+// PRINTS: 9 2 3 | 1 2 3 4 5 6 7 8
+// COPIES: 1, ALLOCS: 1
+func.func @only_the_part_that_is_read_is_copied(%t: tensor<8xi32>, %k9: i32, %c0: index) -> (tensor<3xi32>, tensor<8xi32>) {
+  %u = tensor.insert %k9 into %t[%c0] : tensor<8xi32>
+  %s = tensor.extract_slice %u[0] [3] [1] : tensor<8xi32> to tensor<3xi32>
+  return %s, %t : tensor<3xi32>, tensor<8xi32>
+}
+// -----
+// PRINTS: 11 12 13 14 15 16 7 8 | 1 2 3 4 5 6 7 8
+// COPIES: 2, ALLOCS: 1
+func.func @rows_that_are_replaced_are_not_copied(%t: tensor<4x2xi32>, %p: tensor<3x2xi32>) -> (tensor<4x2xi32>, tensor<4x2xi32>) {
+  %u = tensor.insert_slice %p into %t[0, 0] [3, 2] [1, 1] : tensor<3x2xi32> into tensor<4x2xi32>
+  return %u, %t : tensor<4x2xi32>, tensor<4x2xi32>
+}

@@ -16,6 +16,7 @@ from inplace._analysis.checker.solver import Term
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.walks import Path, Spot, Walker
 from inplace._analysis.model.program import Control, Link, Op, Operand, Value
+from inplace._analysis.model.windows import Window
 
 
 def losses(s: Subject) -> Iterator[Question]:
@@ -103,16 +104,20 @@ def overlap(s: Subject, a: Operand, b: Operand) -> Question:
 
 
 def unfilled(s: Subject) -> Iterator[Question]:
-    """Nothing is read through an operand that is said not to need its contents, where that spares a copy."""
+    """Nothing is read through an operand that is said not to need its contents, or outside the part that is copied."""
     arguments = set(s.flow.function.arguments)  # the copy would be a caller's
     for operand, access in s.effects.access.items():
         matters = not s.effects.in_place(operand) or access.reads or operand.value in arguments
         if matters and s.effects.needs(operand) and not operand.needs:
-            yield Question(Harm.UNFILLED, operand, operand.value, None, partial(_read_through, operand))
+            yield Question(Harm.UNFILLED, operand, operand.value, None, partial(_read_through, operand, None))
+        elif window := s.effects.copied.get(operand):
+            yield Question(Harm.UNFILLED, operand, operand.value, None, partial(_read_through, operand, window))
 
 
-def _read_through(operand: Operand, w: Walker) -> Iterator[Suspect]:
+def _read_through(operand: Operand, copied: Window | None, w: Walker) -> Iterator[Suspect]:
     lost, path = w.spot(operand.value, *w.start(operand.value.block))
+    if copied:
+        path = path.given(f"(not {w.elements.holds(copied, lost.element, lost.scope)})")
     reads = w.forward(lost, definition(lost.value), path, lambda use, _: "false" if use is operand else "true")
     for read, reading, there in reads:
         yield Suspect(there, lost, lost.scope, read, reading)

@@ -9,6 +9,7 @@ from typing import Any
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.decide.destinations import find_homes
 from inplace._analysis.graph.unionfind import UnionFind
+from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
 from inplace._mlir import ir
@@ -107,8 +108,12 @@ class Rewriter:
         else:
             fresh = self.build.alloc(type_.memref(plain), self.dynamic_sizes(value))
         if operand.needs:
-            self.build.copy(self.buffers[value], fresh)
+            self._copy_needed(operand, (self.buffers[value], own), (fresh, plain))
         return self.build.cast(fresh, type_.memref(layout or plain))
+
+    def _copy_needed(self, operand: Operand, *ends: tuple[ir.Value, Layout]) -> None:
+        window = copied_window(operand) if all(layout.is_strided for _, layout in ends) else None
+        self.build.copy(*(self.build.box(*end, *window.box[:2]) if window else end[0] for end in ends))
 
     def operands(self, op: Op) -> list[ir.Value]:
         """All the op's operands, with buffers for its tensors."""

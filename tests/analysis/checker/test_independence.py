@@ -51,7 +51,7 @@ def test_it_needs_nothing_that_the_engine_has_derived(name):
         run = Run(load(all_in_place(KERNELS[name][1], is_safe), options, may_change=False), options).analyze()
         for function in run.program.functions:
             _erase_conclusions(function)
-        assert (checker.check(run.program, set(run.decisions.out_of_place)) is None) == is_safe
+        assert (checker.check(run.program, checker.Claims(run.decisions.out_of_place, {})) is None) == is_safe
 
 
 def _erase_conclusions(function):

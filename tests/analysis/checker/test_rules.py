@@ -2,7 +2,9 @@
 
 import pytest
 
+from inplace._analysis import checker
 from inplace._analysis.checker import solver, walks
+from inplace._analysis.model.windows import Window
 from inplace._mlir.source import load
 from inplace._options import Options
 from inplace._pipeline import Run
@@ -80,3 +82,16 @@ def test_the_model_is_not_believed_that_a_trip_reads_only_its_own_tile(position,
     (read,) = (op for op in block.ops if op.name == "tensor.extract")
     read.operands[0].value = block.arguments[0]  # the reader gives a stray read the init instead
     assert check(run).verdict == verdict
+
+
+@pytest.mark.parametrize(("size", "is_enough"), [(3, True), (2, False)])
+def test_a_partial_copy_must_hold_all_that_is_read(size, is_enough):
+    body = """%a = tensor.insert %k into %t[%c0] : T
+        %h = tensor.extract_slice %a[0][4][1] : T to H
+        read %h[%i] : H
+        read %t[%i] : T"""
+    options = Options(bufferize_function_boundaries=True)
+    run = Run(load(program(body), options, may_change=False), options).analyze()
+    (copied,) = run.decisions.out_of_place
+    claims = checker.Claims({copied}, {copied: Window((1,), (size,), (1,))})
+    assert (checker.check(run.program, claims) is None) == is_enough

@@ -4,7 +4,9 @@ from itertools import count
 from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
+from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._analysis.model.program import Control, Link, Storage
+from inplace._analysis.model.windows import element
 from tests.analysis.simulation.programs import MAX_INDEX
 
 
@@ -99,7 +101,9 @@ class _Machine:
         if operand.access.link is Link.WINDOW:
             expected, cells = _part(frame[operand.value], _positions(operand, frame))
         if operand in self.out_of_place:
-            cells = [Cell(cell.content if operand.needs else "junk") for cell in cells]
+            (start,), (size,), _ = (copied_window(operand) or element((0,))._replace(sizes=(len(cells),))).box
+            is_copied = [operand.needs and start <= k < start + size for k in range(len(cells))]
+            cells = [Cell(cell.content if flag else "junk") for cell, flag in zip(cells, is_copied, strict=True)]
         return Tensor(expected, cells)
 
     def plain(self, op, frame, given):
