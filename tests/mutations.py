@@ -69,7 +69,7 @@ MUTATIONS = [
     ("a task uses its tensors until the wait", "analysis/liveness/intervals", "op.time, operand.until.time", "op.time, op.time"),
     ("a result may view a memref", "analysis/decide/summaries", "borrowed=results(_BORROWED)", "borrowed=frozenset()"),
     ("a callee's materialization must reach its caller's memory", "analysis/decide/summaries", "materializes=frozenset(_arguments(materialized))", "materializes=frozenset()"),
-    ("threads may materialize in outer memory", "analysis/decide/function", " or self.destinations.is_bound(write)", ""),
+    ("threads may materialize in outer memory", "analysis/decide/attempt", " or self.destinations.is_bound(write)", ""),
     ("memref arguments may alias each other", "inplace/_passes/read/memory_classes", "Origin.ARGUMENT: (Origin.ARGUMENT, ", "Origin.ARGUMENT: ("),
     ("a stored memref may come back", "inplace/_passes/read/memory_classes", "Origin.UNKNOWN, Origin.EXPOSED),\n    Origin.EXPOSED", "Origin.UNKNOWN),\n    Origin.EXPOSED"),
     ("a return frees the stack", "inplace/_passes/read/memory_flow", "self._routine.stack += made", "pass"),

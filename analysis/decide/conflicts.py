@@ -30,6 +30,7 @@ class Outcome(Enum):
 class Conflicts:
     def __init__(self, prover: Prover | None) -> None:
         self._prover = prover
+        self.has_proved = False
         self._flow = Reachability()
         self._killed = KilledWindows()
 
@@ -39,6 +40,7 @@ class Conflicts:
             return Outcome.APART
         is_provable = interval.kind is Kind.CONTENTS and not write.is_transfer and not write.operand.access.frees
         if is_provable and self._prover and self._prover.separates(write, interval):
+            self.has_proved = True
             return Outcome.PROVED_APART
         return Outcome.CONFLICT
 

@@ -50,19 +50,19 @@ class Costs:
 
     def of(self, operand: Operand) -> Cost:
         """If this operand alone goes out of place."""
-        copied, allocated = _own(operand)
+        copied, allocated = own_cost(operand)
         return copied + self._at_stake.get(operand, 0), allocated
 
     def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, Cost]]:
         """What these cost beyond the settled ones, including the self-copies that they turn into real ones."""
-        yield from ((operand, _own(operand)) for operand in out_of_place)
+        yield from ((operand, own_cost(operand)) for operand in out_of_place)
         if out_of_place:
             yield from _real_copies(self._function, self._elided, {*self._settled, *out_of_place})
 
 
 def total(function: Function, out_of_place: Collection[Operand]) -> Cost:
     copies = (cost for _, cost in _real_copies(function, _copies_in(function), out_of_place))
-    return added((*map(_own, out_of_place), *copies))
+    return added((*map(own_cost, out_of_place), *copies))
 
 
 def added(costs: Iterable[Cost]) -> Cost:
@@ -83,7 +83,7 @@ def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfP
     return [(copy, (_moved(copy), 0)) for copy in copies if not is_self_copy(copy, sets, out_of_place)]
 
 
-def _own(operand: Operand) -> Cost:
+def own_cost(operand: Operand) -> Cost:
     runs = operand.op.block.weight
     return copied_bytes(operand) * runs + 1 if operand.needs else 0, operand.size * runs + 1
 

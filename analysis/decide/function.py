@@ -1,35 +1,27 @@
-"""Decide one function: start with everything out of place, and put in place each operand that can be."""
+"""Decide one function: make an attempt, and further ones while there is something to learn from the copies."""
 
 from __future__ import annotations
 
-from collections.abc import Container
-from typing import TypeAlias
+from collections.abc import Iterator, Mapping
+from operator import attrgetter
 
 from inplace._analysis.aliasing.placement import Placement
-from inplace._analysis.decide.alias_sets import AliasSets
-from inplace._analysis.decide.choice import Choice
-from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
-from inplace._analysis.decide.costs import Costs, total
+from inplace._analysis.decide.attempt import Attempt, has_choice
+from inplace._analysis.decide.conflicts import Prover
 from inplace._analysis.decide.destinations import Destinations
-from inplace._analysis.decide.ordering import Orders
+from inplace._analysis.decide.lessons import broken_chains, earlier_copies
 from inplace._analysis.decide.settings import Settings
-from inplace._analysis.decide.writability import Writability
-from inplace._analysis.graph.flow import start_of_other_arm
-from inplace._analysis.liveness import intervals
-from inplace._analysis.liveness.construction import LiveIntervals
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage, Value
-from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly
+from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
+from inplace._analysis.model.reasons import Conflict, Imposed
 
 _COPY_BEFORE_WRITE = Imposed("option", "every write gets a fresh buffer, as the options ask")
 _ANNOTATED = Imposed("annotation", "the input's annotation says so")
-_Reasons: TypeAlias = dict[Operand, Reason]
-_LAST_USES = 3  # of a value, looked at to see whether a write to it is hopeless
 
 
 def decide(function: Function, settings: Settings, prover: Prover | None) -> Decisions:
     """Needs must have been marked."""
-    settled: _Reasons = {}
+    settled: dict[Operand, Reason] = {}
     if settings.given is not None:
         settled = {o: _ANNOTATED for o in function.operands if o in settings.given and has_choice(o)}
         Placement(function, settled.__contains__)
@@ -38,154 +30,44 @@ def decide(function: Function, settings: Settings, prover: Prover | None) -> Dec
         ways = Destinations(function).ways
         writes = (o for o in function.operands if o.access.writes and o.access.pin is Pin.FREE and o not in ways)
         settled = dict.fromkeys(writes, _COPY_BEFORE_WRITE)
-    return _improve(_Attempt(function, settings, prover, settled), prover)
+    attempts = list(_attempts(function, settings, prover, settled))
+    best = min(attempts, key=attrgetter("rank")) if attempts[1:] else attempts[0]
+    if best is not attempts[-1]:
+        best.restore()
+    return best.decisions
 
 
-def _improve(first: _Attempt, prover: Prover | None) -> Decisions:
-    """The first attempt's decisions, or those of a second that learns from it.
-
-    A buffer that turned out to be a fresh one cannot cause the conflicts that it was suspected of,
-    and a jump that could not transfer its buffer may be able to share it.
-    """
-    function, settings = first.function, first.settings
-    found = first.run()
-    refused = found.out_of_place
-    violations = settings.violations(function, refused)
-    decisions = Decisions({**refused, **violations}, found.proofs)
-    if not refused or not any(isinstance(reason, Conflict) for reason in refused.values()):
-        return decisions
-    fresh = {**violations, **_broken_chains(refused, first.placement.loop_carried)}
-    shared = {jump for jump in refused.keys() & first.placement.transfers if not _is_borrowed(refused[jump])}
-    if not fresh and not shared:
-        return decisions
-    second = _Attempt(function, settings, prover, first.settled | fresh, shared).run()
-    second.out_of_place = {**second.out_of_place, **settings.violations(function, second.out_of_place)}
-    if total(function, second.out_of_place) < total(function, decisions.out_of_place):
-        return second
-    Placement(function, first.settled.__contains__)
-    settings.violations(function, refused)
-    return decisions
+def _attempts(
+    function: Function, settings: Settings, prover: Prover | None, settled: Mapping[Operand, Reason]
+) -> Iterator[Attempt]:
+    first = Attempt(function, settings, prover, settled)
+    yield first
+    fresh, shared = _lessons(first)
+    if earlier := earlier_copies(first.violations, first.refused):
+        first.weigh()
+        yield (second := Attempt(function, settings, prover, first.settled | earlier)).weigh()
+        if second.rank < first.rank:
+            first, (fresh, shared) = second, _lessons(second)
+    if fresh or shared:
+        first.weigh()
+        yield Attempt(function, settings, prover, first.settled | fresh, shared).weigh()
+    if prover is not None and first.decisions.out_of_place and first.conflicts.has_proved:
+        first.weigh()  # an operand that a proof puts in place may push a costlier one out
+        yield from (attempt.weigh() for attempt in _attempts(function, settings, None, settled))
 
 
-def _is_borrowed(reason: Reason) -> bool:
-    return isinstance(reason, Conflict) and reason.read.value.storage is Storage.BORROWED
+def _lessons(attempt: Attempt) -> tuple[dict[Operand, Reason], set[Operand]]:
+    """The operands that turned out to get new buffers, which then cannot cause the conflicts that they were suspected
+    of; and the jumps that could not transfer their buffers, which may be able to share them."""
+    refused, placement = attempt.refused, attempt.placement
+    contested = {operand.value.alias_class for operand in refused if operand not in attempt.settled}
+    if not contested:
+        return {}, set()
+    fresh: dict[Operand, Reason] = {o: why for o, why in attempt.violations.items() if o.value.alias_class in contested}
+    jumps = [jump for jump in refused if jump in placement.transfers]
+    shared = {jump for jump in jumps if isinstance(why := refused[jump], Conflict) and not _is_borrowed(why)}
+    return fresh | broken_chains(refused, placement.loop_carried), shared
 
 
-def has_choice(operand: Operand) -> bool:
-    return operand.access.pin is not Pin.ALWAYS
-
-
-class _Attempt:
-    def __init__(
-        self,
-        function: Function,
-        settings: Settings,
-        prover: Prover | None,
-        settled: _Reasons,
-        shared: Container[Operand] = (),
-    ) -> None:
-        self.function, self.settings = function, settings
-        self.settled = settled  # grows by the operands that no order could put in place
-        self.conflicts = Conflicts(prover)
-        self.protecting = {operand for operand in function.operands if operand.access.protects}
-        if prover is not None:
-            self.protecting -= {view for view in self.protecting if view.window and prover.has_distinct_elements(view)}
-        self.destinations = Destinations(function)
-        self.placement = Placement(function, self._is_forced_out, shared)
-        self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
-
-    def run(self) -> Decisions:
-        """The cheapest decisions found."""
-        guarded = Writability(self.function, self.protecting, self._may_race).at_stake()
-        contested = self.live.contested
-        if not contested and not guarded:
-            return Decisions(self.settled)
-        undecided = [
-            operand
-            for operand in self.function.operands
-            if (operand.value.alias_class in contested or operand in guarded)
-            and (operand.targets or operand.access.writes or operand.access.escapes or operand in self.live.brings)
-            and operand not in self.settled
-        ]
-        return self._try_orders(undecided, guarded)
-
-    def _try_orders(self, undecided: list[Operand], guarded: set[Operand]) -> Decisions:
-        costs = Costs(self.function, self.settled)
-        orders = Orders(self.destinations.ways, self.placement, costs, self.settings)
-        choice, tried = Choice(undecided, guarded, self.settled, costs), []
-        for arrange in orders:
-            if (order := arrange(choice.open)) not in tried:
-                tried.append(order)
-                choice.offer(self._follow(order, guarded))
-                if not choice.open:
-                    break
-                orders.losers = choice.best().out_of_place
-        return choice.best()
-
-    def _may_race(self, write: Operand) -> bool:
-        return not self.settings.check_races or self.destinations.is_bound(write)
-
-    def _follow(self, order: list[Operand], guarded: set[Operand]) -> Decisions:
-        contested = self.live.contested
-        sets = AliasSets(self.live, self.conflicts)
-        writability = Writability(self.function, self.protecting, self._may_race)
-        for call in self.function.calls:
-            for result in call.results:
-                if result.sibling:
-                    sets.unite(result, result.sibling)
-        refused: _Reasons = {}
-        proofs: _Reasons = {}
-        for operand in order:
-            is_bound = operand.access.pin is Pin.ALWAYS
-            reason: Reason | None = writability.objection(operand) if operand in guarded and not is_bound else None
-            if reason is None and operand.value.alias_class in contested:
-                targets = () if operand in self.placement.transfers else operand.targets
-                reason = sets.admit(operand, targets, force=is_bound)
-                if reason is None and sets.proof:
-                    proofs[operand] = sets.proof
-            if reason is not None:
-                refused[operand] = reason
-            elif operand in guarded:
-                writability.grant(operand)
-        return Decisions(refused, proofs)
-
-    def _is_forced_out(self, operand: Operand) -> bool:
-        """Is it out of place whatever else is? Knowing so early keeps its result's location apart from the old one."""
-        if operand in self.settled:
-            return True
-        value = operand.value
-        if not operand.access.writes or not has_choice(operand):
-            return False
-        if value.storage is Storage.READ_ONLY and not (operand.access.frees and value.may_be_freed):
-            self.settled[operand] = ReadOnly(operand, value)
-            return True
-        if len(value.uses) == 1 and not operand.op.block.loops:
-            return False
-        time = operand.op.time + 1
-        for use in (*value.uses[-_LAST_USES:], operand):
-            if not use.needs or intervals.end_of_interval(use) < time or start_of_other_arm(use.op, time, value.time):
-                continue
-            if self.conflicts.test(intervals.write_of(operand), intervals.interval_of(use)) is Outcome.CONFLICT:
-                self.settled[operand] = Conflict(operand, use)
-                return True
-        return False
-
-
-def _broken_chains(refused: _Reasons, loop_carried: set[Operand]) -> _Reasons:
-    """The first refused operand on each way from a loop's argument to its back edge, if a later one is refused too."""
-    on_way, pending = set(loop_carried), [(jump, jump.targets[0].time) for jump in loop_carried]
-    while pending:
-        operand, start = pending.pop()
-        for source in operand.value.sources:
-            if source not in on_way and source.op.time > start:
-                on_way.add(source)
-                pending.append((source, start))
-    first: dict[Value, Operand] = {}  # for each value, a refused operand that it comes from
-    found: _Reasons = {}
-    for operand in sorted(on_way, key=lambda operand: (operand.op.time, operand.index)):
-        earlier = first.get(operand.value)
-        if earlier and operand in refused:
-            found[earlier] = refused[earlier]
-        if cause := earlier or (operand if operand in refused and operand not in loop_carried else None):
-            first.update(dict.fromkeys(operand.targets, cause))
-    return found
+def _is_borrowed(conflict: Conflict) -> bool:
+    return conflict.read.value.storage is Storage.BORROWED

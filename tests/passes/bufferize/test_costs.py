@@ -119,3 +119,30 @@ def test_shape_assuming_passes_its_buffer_on():
     }"""
     buffers = bufferize(program)
     assert cost(buffers) == (0, 0) and "tensor" not in buffers
+
+
+STRIDED = """
+func.func @f(%t: tensor<8x8xf32>, %n: index, %k: f32) -> f32 {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %s = tensor.extract_slice %t[0, 0] [4, 4] [1, 1] : tensor<8x8xf32> to tensor<4x4xf32>
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%a = %s) -> tensor<4x4xf32> {{
+    {read}
+    %u = tensor.insert %x into %a[%c0, %i] : tensor<4x4xf32>
+    scf.yield %u : tensor<4x4xf32>
+  }}
+  %y = tensor.extract %r[%n, %n] : tensor<4x4xf32>
+  return %y : f32
+}}"""
+
+
+def test_a_loop_carries_a_strided_view_as_it_is():
+    text = STRIDED.format(read="%x = tensor.extract %a[%i, %i] : tensor<4x4xf32>")
+    assert "memref.copy" not in bufferize(text)
+
+
+def test_a_view_that_the_body_needs_contiguous_is_copied_once_before_the_loop():
+    read = """%flat = tensor.collapse_shape %a [[0, 1]] : tensor<4x4xf32> into tensor<16xf32>
+      %x = tensor.extract %flat[%i] : tensor<16xf32>"""
+    before, _, body = bufferize(STRIDED.format(read=read)).partition("scf.for")
+    assert (before.count("memref.copy"), body.count("memref.copy")) == (1, 0)
