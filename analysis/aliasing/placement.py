@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 
-from inplace._analysis.aliasing.locations import MAX_DEPTH, MAX_STEPS, is_shuffled
+from inplace._analysis.aliasing.locations import is_shuffled
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Control, Function, Link, Operand, Pin, Storage, Value
@@ -24,7 +24,7 @@ class Placement:
     def __init__(
         self, function: Function, is_forced_out: Callable[[Operand], bool], shared: Container[Operand] = ()
     ) -> None:
-        """`is_doomed` is asked about each source once its value is placed; the target then starts afresh.
+        """`is_forced_out` is asked about each source once its value is placed; the target then starts afresh.
 
         The jumps in `shared` are known to be unable to transfer their buffers.
         """
@@ -36,6 +36,7 @@ class Placement:
         self._merged = False
         self._open: list[tuple[int, Value]] = []  # arguments of unfinished loops, with the loop's end
         self._invariant: dict[Location, Location] = {}  # what an argument is, once its loop is seen to keep it
+        self._any_root = Location()
         self._derived: list[Location] = []
         self._reshapes: dict[tuple[Location, object], Location] = {}
         for alias_class, value in enumerate(function.values):
@@ -47,7 +48,7 @@ class Placement:
             self._close(self._open.pop()[1])
         del self._is_forced_out  # its owner keeps this object, and the collector that frees cycles may be paused
         for location in self._derived:
-            location.is_below_anywhere = location.is_anywhere or any(s.base.is_below_anywhere for s in location.sources)
+            location.hull = None  # what was found while a loop was open may no longer hold
         if self._merged:
             for value in function.values:
                 value.alias_class = self._alias_classes.find(value.alias_class)
@@ -57,7 +58,7 @@ class Placement:
         if len(sources) == 1 and value.storage is Storage.DERIVED and not (value.tied_argument or value.sibling):
             source = sources[0]
             if self._is_forced_out(source):
-                value.location = Location(is_fresh=True)
+                value.location = Location(is_fresh=True, canonical=self._any_root)
             else:
                 value.location, value.alias_class = self._through(source, value), source.value.alias_class
                 if source.op.control is Control.PARALLEL:
@@ -68,7 +69,8 @@ class Placement:
         elif sources or value.sibling:
             self._merge(value)
         else:
-            value.location = Location(is_fresh=value.storage in (Storage.FRESH, Storage.EMPTY))
+            is_fresh = value.storage in (Storage.FRESH, Storage.EMPTY)
+            value.location = Location(is_fresh=is_fresh, canonical=self._any_root)
 
     def _share(self, shared: Value) -> None:
         """A parallel loop's shared tensor gets a base of its own, which tells writes through it from others."""
@@ -84,8 +86,7 @@ class Placement:
         if link is Link.SAME:
             return location
         if link is Link.WINDOW:
-            location = location.at(source.window)
-            return location if location.depth < MAX_DEPTH else self._derive((location,))
+            return location.at(source.window)
         if link is Link.ANY or target.shape is None:
             return self._derive((location,), source.shuffles)
         shape = source.value.shape
@@ -118,7 +119,7 @@ class Placement:
             self._open.append(((value.op or value.block.loops[-1]).end, value))
 
     def _derive(self, sources: tuple[Location, ...], shuffles: bool = False) -> Location:
-        self._derived.append(Location(sources, shuffles=shuffles))
+        self._derived.append(Location(sources, shuffles=shuffles, canonical=self._any_root))
         return self._derived[-1]
 
     def _close(self, value: Value) -> None:
@@ -161,7 +162,7 @@ def _trace(location: Location, argument: Location) -> tuple[bool, bool]:
     """Does `location` always lie in `argument`? May it be a buffer made since?"""
     stays, is_new = True, False
     seen, pending = {argument}, [location.base]
-    while pending and len(seen) < MAX_STEPS:
+    while pending and (stays or not is_new):
         base = pending.pop()
         if base not in seen:
             seen.add(base)
@@ -171,7 +172,7 @@ def _trace(location: Location, argument: Location) -> tuple[bool, bool]:
                 pending += [source.base for source in base.sources]
             else:
                 stays = False
-    return stays and not pending, is_new
+    return stays, is_new
 
 
 def _is_whole(location: Location, argument: Location) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from itertools import combinations
 
-from inplace._analysis.decide.conflicts import Conflicts, Outcome
+from inplace._analysis.decide.conflicts import Conflicts
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.liveness.construction import LiveIntervals
 from inplace._analysis.liveness.interval_index import IntervalIndex
@@ -45,9 +45,10 @@ class AliasSets:
         find, get = self._sets.find, self._indexes.get
         leaders = [find(operand.value)]
         events = self._live.brings.get(operand)
-        for target in targets:
-            if (leader := find(target)) not in leaders:
-                leaders.append(leader)
+        if len(targets) > 1:
+            leaders = list(dict.fromkeys((*leaders, *map(find, targets))))
+        elif targets and (leader := find(targets[0])) is not leaders[0]:
+            leaders.append(leader)
         if len(leaders) == 1 and not events:
             return None
         indexes = [index for leader in leaders if (index := get(leader))]
@@ -82,10 +83,10 @@ class AliasSets:
             self._budget -= 10 if pair else 1
             if self._budget < 0:
                 return GAVE_UP
-            if pair and (outcome := self._conflicts.test(*pair)) is not Outcome.APART:
-                if outcome is Outcome.CONFLICT:
-                    return Conflict(pair[0].operand, pair[1].operand)
-                self.proof = Proved(pair[0].operand, pair[1].operand)
+            if pair and (outcome := self._conflicts.test(*pair)):
+                if not isinstance(outcome, Proved):
+                    return outcome
+                self.proof = outcome
         return None
 
     def _merge(self, leaders: list[Value], indexes: list[IntervalIndex]) -> None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.alias_sets import AliasSets
 from inplace._analysis.decide.choice import Choice
-from inplace._analysis.decide.conflicts import Conflicts, Outcome, Prover
+from inplace._analysis.decide.conflicts import Conflicts, Prover
 from inplace._analysis.decide.costs import Cost, Costs, total
 from inplace._analysis.decide.destinations import Destinations
 from inplace._analysis.decide.ordering import Orders
@@ -136,7 +136,7 @@ class Attempt:
         for use in (*value.uses[-_LAST_USES:], operand):
             if not use.needs or intervals.end_of_interval(use) < time or start_of_other_arm(use.op, time, value.time):
                 continue
-            if self.conflicts.test(intervals.write_of(operand), intervals.interval_of(use)) is Outcome.CONFLICT:
+            if isinstance(self.conflicts.test(intervals.write_of(operand), intervals.interval_of(use)), Conflict):
                 self.settled[operand] = Conflict(operand, use)
                 return True
         return False

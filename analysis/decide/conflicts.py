@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from itertools import takewhile
 from typing import Protocol
 
 from inplace._analysis.aliasing.locations import is_confined, may_share_buffer, overlap
@@ -10,7 +10,8 @@ from inplace._analysis.graph.flow import Reachability, outermost_loop
 from inplace._analysis.liveness.intervals import Kind, LiveInterval, Write
 from inplace._analysis.liveness.killed_windows import KilledWindows
 from inplace._analysis.model.location import Location
-from inplace._analysis.model.program import Operand, Value, viewed, viewed_root
+from inplace._analysis.model.program import Operand, Value, first_of_relay, viewed, viewed_root
+from inplace._analysis.model.reasons import TOO_MANY_BLOCKS, TOO_MANY_MERGES, Conflict, Imposed, Proved
 
 
 class Prover(Protocol):
@@ -21,28 +22,24 @@ class Prover(Protocol):
         """Is it certain that no stride of the view's window is 0, where its size is more than 1?"""
 
 
-class Outcome(Enum):
-    APART = auto()
-    PROVED_APART = auto()
-    CONFLICT = auto()
-
-
 class Conflicts:
     def __init__(self, prover: Prover | None) -> None:
         self._prover = prover
         self.has_proved = False
         self._flow = Reachability()
         self._killed = KilledWindows()
+        self._limit: Imposed | None = None  # one that the present test has reached
 
-    def test(self, write: Write, interval: LiveInterval) -> Outcome:
-        """The live interval is known to cover the write's time."""
+    def test(self, write: Write, interval: LiveInterval) -> Conflict | Imposed | Proved | None:
+        """None if they are plainly apart. The live interval is known to cover the write's time."""
+        self._limit = None
         if not self.is_suspect(write, interval):
-            return Outcome.APART
+            return None
         is_provable = interval.kind is Kind.CONTENTS and not write.is_transfer and not write.operand.access.frees
         if is_provable and self._prover and self._prover.separates(write, interval):
             self.has_proved = True
-            return Outcome.PROVED_APART
-        return Outcome.CONFLICT
+            return Proved(write.operand, interval.operand)
+        return self._limit or Conflict(write.operand, interval.operand)
 
     def is_suspect(self, write: Write, interval: LiveInterval) -> bool:
         """Do the cheap tests fail to part them?"""
@@ -55,7 +52,7 @@ class Conflicts:
             is_live = (
                 write.is_transfer and interval.start < write.operand.targets[0].time and self._is_live(write, interval)
             )
-            return is_live and overlap(write.location, interval.location, interval.start + 1)
+            return is_live and self._overlap(write.location, interval.location, interval.start + 1)
         if kind is Kind.BORROWED:
             is_spared = not write.is_transfer
         elif kind is Kind.ESCAPED and write.operand.access.materializes and interval.operand.access.exports:
@@ -66,24 +63,24 @@ class Conflicts:
             is_spared = is_confined(write.location, interval.location, lambda location: location is interval.location)
         else:
             is_spared = write.operand is interval.operand
-        return not is_spared and overlap(write.location, interval.location)
+        return not is_spared and self._overlap(write.location, interval.location)
 
     def _ends(self, free: Write, interval: LiveInterval) -> bool:
         """The program that gives a buffer away and then frees that same tensor says that the other code is done."""
         operand, other = free.operand, interval.operand
         if interval.kind is Kind.CONTENTS or interval.kind is Kind.BUFFER:
-            is_spared = other.value.op is operand.op and (other.value in operand.targets or operand.value.is_memory)
+            is_spared = other.value.op is operand.op and _makes(operand, other.value)
             is_spared |= other.op.block is not operand.op.block and not self._is_live(free, interval)
         elif interval.kind is Kind.ESCAPED:
             is_spared = viewed_root(other.value) is viewed_root(operand.value)
         else:
             is_spared = interval.kind is Kind.BORROWED or other is operand
-        return not is_spared and may_share_buffer(free.location, interval.location)
+        return not is_spared and self._or_else(may_share_buffer(free.location, interval.location), TOO_MANY_MERGES)
 
     def _destroys(self, write: Write, interval: LiveInterval) -> bool:
         writer, reader = write.operand, interval.operand
         op, access = writer.op, writer.access
-        if reader.value.op is op and (reader.value in writer.targets or writer.value.is_memory):
+        if reader.value.op is op and _makes(writer, reader.value):
             return False
         if reader.op.block is not op.block and not self._is_live(write, interval):
             return False
@@ -96,7 +93,7 @@ class Conflicts:
             return False
         key = access.lockstep
         in_lockstep = reader.op is op and not loop and key is not None and key == reader.access.lockstep
-        return overlap(write.location, interval.location, horizon, in_lockstep) and not (
+        return self._overlap(write.location, interval.location, horizon, in_lockstep) and not (
             reader.access.overwrites and self._killed.hide(write.location, reader, horizon)
         )
 
@@ -105,7 +102,22 @@ class Conflicts:
         loop = outermost_loop(reader.block, interval.start)
         if loop and loop.start <= write.time:
             return True
-        return self._flow.reaches(write.operand.op, reader, interval.start, interval.end)
+        reaches = self._flow.reaches(write.operand.op, reader, interval.start, interval.end)
+        return self._or_else(reaches, TOO_MANY_BLOCKS)
+
+    def _overlap(self, a: Location, b: Location, horizon: int | None = None, unless_identical: bool = False) -> bool:
+        return self._or_else(overlap(a, b, horizon, unless_identical), TOO_MANY_MERGES)
+
+    def _or_else(self, answer: bool | None, limit: Imposed) -> bool:
+        """No answer counts as yes, and the limit is then the reason."""
+        if answer is None:
+            self._limit = limit
+        return answer is not False
+
+
+def _makes(writer: Operand, result: Value) -> bool:
+    """Is this result of the op what the write leaves behind?"""
+    return writer.value.is_memory or first_of_relay(result) in writer.targets
 
 
 def _copies_onto_itself(write: Write, value: Value) -> bool:
@@ -116,9 +128,9 @@ def _copies_onto_itself(write: Write, value: Value) -> bool:
     """
     writer = write.operand
     source = writer.copy_source
-    if source is None or source.value not in viewed(value):
+    if source is None or source.value not in takewhile(lambda v: v.time >= source.value.time, viewed(value)):
         return False
-    if not overlap(source.value.location, write.location, unless_identical=True):
+    if overlap(source.value.location, write.location, unless_identical=True) is False:
         return True
     whole, window = writer.value.location, writer.window
 

@@ -40,9 +40,8 @@ def _prover() -> Prover:
 
 
 def _decide(function: Function, callees: Decisions, settings: Settings, prover: Prover | None) -> Decisions:
-    for call in function.calls:
-        if call.callee:
-            summaries.apply(callees.summary(call.callee), call)
+    if relays := {call: summaries.apply(callees.summary(call.callee), call) for call in function.calls if call.callee}:
+        function.operands = [operand for op in function.ops for operand in (*op.operands, *relays.get(op, ()))]
     mark_needs(function)
     decisions = decide(function, settings, prover)
     if prover is None and settings.given is None and any(Destinations(function).unreached(decisions.out_of_place)):

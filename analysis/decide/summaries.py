@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
-from inplace._analysis.aliasing.locations import overlap
+from inplace._analysis.aliasing.footprints import Footprints
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value
-from inplace._analysis.model.summary import Summary
+from inplace._analysis.model.summary import Summary, group_aliases
 
 # What may be true of a value's buffer. Argument k has bit k + _FLAGS.
 _READ_ONLY, _STATIC, _BORROWED, _SHUFFLED = 1, 2, 4, 8
 _FLAGS = 4
+_RELAY = Access(link=Link.ANY, pin=Pin.ALWAYS)
+_MANY_ALIASES = 64  # pairs of a result and an argument, from which on they get a relay
 _UNUSED: tuple[Access, list[int]] = (Access(), [])
-_MAX_PAIRS = 8  # results of one alias set that are told apart by location
 
 
 def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
@@ -33,6 +34,8 @@ def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
                 escaped |= bits
     held = [(operand.index, origins.get(operand.value, 0)) for operand in returned if operand not in out_of_place]
 
+    arguments = cache(lambda bits: frozenset(_arguments(bits)))
+
     def results(flag: int) -> frozenset[int]:
         return frozenset(result for result, bits in held if bits & flag)
 
@@ -40,7 +43,7 @@ def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
         reads=frozenset(argument.index for argument in function.arguments if argument.needed),
         writes=frozenset(_arguments(written)),
         escapes=frozenset(_arguments(escaped)),
-        aliases=frozenset((result, argument) for result, bits in held for argument in _arguments(bits)),
+        aliases=group_aliases((result, arguments(bits)) for result, bits in held),
         siblings=_siblings(function, out_of_place),
         read_only=results(_READ_ONLY) | _escaped(function, returned, out_of_place),
         frees=frozenset(_arguments(freed)),
@@ -54,15 +57,28 @@ def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
     )
 
 
-def apply(summary: Summary, call: Op) -> None:
-    """Give the call's operands their accesses and targets."""
+def apply(summary: Summary, call: Op) -> list[Operand]:
+    """Give the call's operands their accesses and targets. Returns its relays.
+
+    Where many results may each lie in any of many arguments, only the first is a target of those. A hidden operand,
+    the *relay*, then says that the others may lie wherever the first does.
+    """
     results = {result.index: result for result in call.results}
-    arguments, leaders = _digest(summary)
+    arguments, leaders, relayed = _digest(summary)
     for index, result in results.items():
         result.sources = []
+        if len(results) > 1:  # it may have a relay from an earlier summary
+            result.uses = [use for use in result.uses if use.op is not call]
         result.sibling = results[leaders[index]] if index in leaders else None
         result.storage = Storage.READ_ONLY if index in summary.read_only else Storage.FRESH
         result.may_be_freed = index not in summary.static
+    relays = [
+        Operand(call, -1, results[hub], _RELAY, None, tuple(map(results.__getitem__, rest))) for hub, *rest in relayed
+    ]
+    for relay in relays:
+        relay.value.uses.append(relay)
+        for target in relay.targets:
+            target.sources.append(relay)
     for operand in call.operands:
         if operand.index >= 0:
             operand.access, targets = arguments.get(operand.index, _UNUSED)
@@ -73,14 +89,24 @@ def apply(summary: Summary, call: Op) -> None:
             target.sources.append(operand)
             if operand.access.link is Link.RESHAPE and target.storage is Storage.FRESH:
                 target.storage = Storage.DERIVED
+    return relays
 
 
 @lru_cache(maxsize=256)
-def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict[int, int]]:
-    """Each argument's access and results, and for each result the first other that may share its buffer."""
+def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict[int, int], list[list[int]]]:
+    """Each argument's access and results; the first other that may share each result's buffer; the relays' results."""
     targets: dict[int, list[int]] = {index: [] for index in summary.reads | summary.writes | summary.escapes}
-    for result, argument in sorted(summary.aliases):
-        targets.setdefault(argument, []).append(result)
+    relayed = []
+    for group, sources in sorted((sorted(group), sources) for group, sources in summary.aliases):
+        if len(group) > 1 and len(sources) > 1 and len(group) * len(sources) > _MANY_ALIASES:
+            alike: dict[tuple[bool, ...], list[int]] = {}
+            for result in group:
+                kinds = summary.read_only, summary.static, summary.shuffled
+                alike.setdefault(tuple(result in kind for kind in kinds), []).append(result)
+            relayed += [members for members in alike.values() if len(members) > 1]
+            group = [members[0] for members in alike.values()]
+        for argument in sources:
+            targets.setdefault(argument, []).extend(group)
     arguments = {}
     for index, results in targets.items():
         link = Link.RESHAPE if all((result, index) in summary.equivalents for result in results) else Link.ANY
@@ -94,13 +120,12 @@ def _digest(summary: Summary) -> tuple[dict[int, tuple[Access, list[int]]], dict
             frees=index in summary.frees,
             materializes=index in summary.materializes,
         )
-        arguments[index] = access, results
+        arguments[index] = access, sorted(results)
     groups: UnionFind[int] = UnionFind()
     for pair in sorted(summary.siblings):
         groups.unite(*sorted(map(groups.find, pair)))
-    return arguments, {
-        index: groups.find(index) for pair in summary.siblings for index in pair if groups.find(index) != index
-    }
+    leaders = {index: groups.find(index) for pair in summary.siblings for index in pair if groups.find(index) != index}
+    return arguments, leaders, relayed
 
 
 def _arguments(bits: int) -> list[int]:
@@ -142,18 +167,16 @@ def _origins(function: Function, out_of_place: OutOfPlace) -> dict[Value, int]:
 def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[int, int]]:
     if all(len(op.operands) < 2 for op in function.returns):
         return frozenset()
-    sets, pairs = alias_sets(function, out_of_place), set()
+    sets, footprints = alias_sets(function, out_of_place), Footprints(function.operands)
+    pairs: set[tuple[int, int]] = set()
     for op in function.returns:
         groups: dict[Value, list[Operand]] = {}
         for operand in op.operands:
             if operand not in out_of_place and operand.index >= 0:
-                group = groups.setdefault(sets.find(operand.value), [])
-                for earlier in group[: _MAX_PAIRS + 1]:
-                    if len(group) > _MAX_PAIRS or overlap(earlier.value.location, operand.value.location):
-                        pairs.add((earlier.index, operand.index))
-                if len(group) > _MAX_PAIRS:
-                    pairs.add((group[-1].index, operand.index))
-                group.append(operand)
+                groups.setdefault(sets.find(operand.value), []).append(operand)
+        for group in groups.values():
+            links = footprints.links([operand.value.location for operand in group])
+            pairs.update((group[earlier].index, group[later].index) for earlier, later in links)
     return frozenset(pairs)
 
 

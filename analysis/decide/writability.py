@@ -9,11 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Set
 
-from inplace._analysis.aliasing.locations import is_confined
-from inplace._analysis.model.location import Location
-from inplace._analysis.model.program import Function, Op, Operand, Storage, Value
+from inplace._analysis.aliasing.shares import Shares
+from inplace._analysis.model.program import Function, Operand, Storage, Value
 from inplace._analysis.model.reasons import Race, ReadOnly
-from inplace._analysis.model.windows import contains
 
 _STATIC, _READ_ONLY = -2, -1
 
@@ -26,6 +24,7 @@ class Writability:
         self._inflow: dict[Value, list[Value]] = {}
         self._outflow: dict[Value, list[Value]] = {}
         self._function = function
+        self._shares = Shares()
 
     def at_stake(self) -> set[Operand]:
         """The writes that could be refused, and all the operands through which they could be."""
@@ -112,29 +111,4 @@ class Writability:
         loops = write.op.block.parallel
         if not loops or self._may_race(write):
             return 0
-        location = write.value.location.at(write.window)
-        for floor in range(len(loops), 0, -1):
-            shared = _owner(location, loops[floor - 1])
-            if shared is None:
-                return floor
-            location = shared.location
-        return 0
-
-
-def _owner(location: Location, loop: Op) -> Value | None:
-    for region in loop.regions:
-        for shared, windows in region.shares.items():
-            if _is_owned(location, [shared.location.at(window) for window in windows]):
-                return shared
-    return None
-
-
-def _is_owned(location: Location, owned: list[Location]) -> bool:
-    def is_inside(location: Location) -> bool:
-        return any(
-            location is mine
-            or (location.base is mine.base and mine.box and location.box and contains(mine.box, location.box))
-            for mine in owned
-        )
-
-    return is_confined(location, None, is_inside)
+        return self._shares.innermost_unowned(write.value.location.at(write.window), loops)

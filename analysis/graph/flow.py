@@ -13,7 +13,7 @@ from inplace._analysis.model.program import Block, Control, Loop, Op, Region
 if TYPE_CHECKING:
     import networkx as nx
 
-_MAX_SEARCH = 4096  # blocks; a search that goes further answers "yes"
+_MAX_SEARCH = 4096  # blocks
 _SHORT_SEARCH = 8  # blocks; beyond, a search stops at any block that dominates the goal
 _start = attrgetter("start")
 
@@ -46,8 +46,8 @@ class Reachability:
         self._graphs: dict[Region, nx.DiGraph[Block]] = {}
         self._dominators: dict[Region, Dominators[Block]] = {}
 
-    def reaches(self, first: Op, then: Op, start: int, end: int) -> bool:
-        """Is there a path from `first` to the later op `then` that stays within the times (start, end]?"""
+    def reaches(self, first: Op, then: Op, start: int, end: int) -> bool | None:
+        """Is there a path from `first` to the later op `then` within the times (start, end]? None: too far to tell."""
         while not first.block.start <= then.time <= first.block.end:
             region = first.block.region
             if region.blocks[0].start <= then.time <= region.blocks[-1].end:
@@ -59,15 +59,17 @@ class Reachability:
                 return first.control is not Control.BRANCH
         return True
 
-    def _search(self, origin: Block, goal: Block, start: int, end: int) -> bool:
+    def _search(self, origin: Block, goal: Block, start: int, end: int) -> bool | None:
         region = origin.region
         if region not in self._graphs:
             self._graphs[region] = digraph(graph_of(region.blocks))
         blocks = descendants(self._graphs[region], origin, lambda block: start < block.start <= end)
-        return any(
-            block is goal or count > _MAX_SEARCH or (count >= _SHORT_SEARCH and self._dominates(block, goal))
-            for count, block in enumerate(blocks)
-        )
+        for count, block in enumerate(blocks):
+            if block is goal or (count >= _SHORT_SEARCH and self._dominates(block, goal)):
+                return True
+            if count > _MAX_SEARCH:
+                return None
+        return False
 
     def _dominates(self, block: Block, other: Block) -> bool:
         region = block.region

@@ -2,44 +2,30 @@
 
 Whether a write and a live interval conflict does not depend on the decisions; only whether they are in one
 set does. So a live interval is first held against the next few writes of its may-alias class, and most end there.
+One that covers many writes is cut into the pieces that can meet any: by the arms of branches, and by location.
 In a may-alias class with no live interval left, no operand has to be searched for.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import cache, partial
 from itertools import pairwise
 
+from inplace._analysis.aliasing.footprints import Footprints
 from inplace._analysis.aliasing.placement import Placement
-from inplace._analysis.graph.flow import outermost_loop, start_of_other_arm
+from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.first_writes import FirstWrites
 from inplace._analysis.liveness.intervals import Kind, LiveInterval, Write
-from inplace._analysis.liveness.partitions import assign_partitions
-from inplace._analysis.model.program import Control, Function, Operand, Value
+from inplace._analysis.liveness.writes import Writes
+from inplace._analysis.model.program import Control, Function, Op, Operand, Value, first_of_relay
+from inplace._analysis.model.windows import is_stable
 
 _MAX_SCREENED = 4  # writes that a live interval is held against in advance
-
-
-class _Writes:
-    """Those of one may-alias class, in order of time. Only a write that some live interval covers gets an event."""
-
-    __slots__ = ("made", "operands", "times")
-
-    def __init__(self) -> None:
-        self.times: list[int] = []
-        self.operands: list[Operand] = []
-        self.made: dict[int, Write] = {}
-
-    def event(self, position: int) -> Write:
-        write = self.made.get(position)
-        if write is None:
-            operand = self.operands[position]
-            write = intervals.write_of(operand) if operand.access.writes else intervals.transfer_of(operand)
-            self.made[position] = write
-        return write
+_MANY = 16  # writes; a live interval that covers fewer is not cut
 
 
 class LiveIntervals:
@@ -56,7 +42,7 @@ class LiveIntervals:
         self.contested: dict[int, list[LiveInterval]] = {}  # the may-alias classes in which a conflict is possible
         self.partitioned: set[int] = set()  # the may-alias classes whose events have partitions
         self._is_suspect, self._first_writes = is_suspect, FirstWrites()
-        self._writes: dict[int, _Writes] = defaultdict(_Writes)
+        self._writes: dict[int, Writes] = defaultdict(partial(Writes, Footprints(function.operands)))
         transfers = placement.transfers
         writers = [o for o in function.operands if (o.access.writes or o in transfers) and o not in settled]
         for operand in writers:
@@ -76,13 +62,13 @@ class LiveIntervals:
             self._add_writes(alias_class, live_intervals)
 
     def _add_intervals(self, function: Function) -> None:
-        alias_classes, end_of_interval = self._writes, intervals.end_of_interval
+        alias_classes, end_of_interval, made_by_all = self._writes, intervals.end_of_interval, cache(_made_by_all)
         for operand in function.operands:
             value = operand.value
             if value.alias_class not in alias_classes:
                 continue
             if operand.op.control is Control.PARALLEL:
-                self._bring(intervals.live_shared(operand))
+                self._add_shared(intervals.live_shared(operand))
             if operand.access.escapes:
                 self._bring(intervals.live_after(operand))
             if operand.op.control is Control.RETURN and operand.index >= 0 and operand.op.operands[-1].index < 0:
@@ -91,29 +77,61 @@ class LiveIntervals:
                 start, writes = value.time, alias_classes[value.alias_class]
                 if value.op is not None and len(value.op.results) == 1 == len(value.sources):
                     start += value.op.callee is None or len(value.op.operands) == 1  # the write then is its own
+                elif value.op is not None and value.op.callee:
+                    start += first_of_relay(value) in made_by_all(value.op)
                 position = bisect_left(writes.times, start)
                 if position < len(writes.times) and writes.times[position] <= end_of_interval(operand):
-                    self._screen(intervals.interval_of(operand), writes, position)
+                    self._add(intervals.interval_of(operand), writes, position)
             elif operand.op.callee and operand.access.reads and not operand.access.writes:
                 # The callee does not know that it is undefined, and may copy from it to another argument.
                 interval, writes = intervals.live_during(operand, operand.op.time + 1), alias_classes[value.alias_class]
-                self._screen(interval, writes, bisect_left(writes.times, interval.start))
+                self._add(interval, writes, bisect_left(writes.times, interval.start))
 
-    def _screen(self, interval: LiveInterval, writes: _Writes, position: int) -> None:
-        """Keep the live interval from the first write on that it may conflict with, if there is one."""
-        times, tests = writes.times, 0
-        while position < len(times) and times[position] <= interval.end:
-            if resume := start_of_other_arm(interval.operand.op, times[position], interval.start):
-                position = bisect_left(times, resume, position)
-            elif tests < _MAX_SCREENED and self._is_harmless(writes.event(position), interval):
-                position, tests = position + 1, tests + 1
-            elif (resume := self._first_writes.skip(interval, times, times[position])) > times[position]:
-                position, tests = bisect_left(times, resume, position), 0
+    def _add(self, interval: LiveInterval, writes: Writes, first: int) -> None:
+        """Keep what may conflict of a live interval, which covers the writes from the position `first` on."""
+        times, operand = writes.times, interval.operand
+        end = bisect_right(times, interval.end, first)
+        if end - first <= _MANY:
+            pieces = self._screen(interval, writes, times, range(len(times)), first, end)
+        else:
+            pieces = list(self._cut(interval, writes, _past_own_window(interval, writes, first, end), end))
+        if pieces:
+            self.intervals.setdefault(operand.value, []).extend(pieces)
+            self.contested.setdefault(operand.value.alias_class, []).extend(pieces)
+
+    def _cut(self, interval: LiveInterval, writes: Writes, first: int, end: int) -> Iterator[LiveInterval]:
+        for low, high in writes.leading_to(interval, first, end):
+            low = max(low, first)
+            for piece in self._screen(interval, writes, writes.times, range(len(writes.times)), low, high):
+                partitions = writes.partitions_met(piece) if high - low > _MANY else None
+                if partitions is None:
+                    yield piece
+                for number, times, positions in partitions or ():
+                    span = bisect_left(times, piece.since), bisect_right(times, piece.until)
+                    yield from self._screen(interval, writes, times, positions, *span, number)
+
+    def _screen(
+        self,
+        interval: LiveInterval,
+        writes: Writes,
+        times: list[int],
+        positions: Sequence[int],
+        at: int,
+        end: int,
+        partition: int | None = None,
+    ) -> list[LiveInterval]:
+        """The piece from the first of these writes that the live interval may conflict with, if there is one."""
+        tests = 0
+        while at < end:
+            if resume := start_of_other_arm(interval.operand.op, times[at], interval.start):
+                at = bisect_left(times, resume, at)
+            elif tests < _MAX_SCREENED and self._is_harmless(writes.event(positions[at]), interval):
+                at, tests = at + 1, tests + 1
+            elif (resume := self._first_writes.skip(interval, writes.times, times[at])) > times[at]:
+                at, tests = bisect_left(times, resume, at), 0
             else:
-                interval.since = times[position]
-                self.intervals.setdefault(interval.operand.value, []).append(interval)
-                self.contested.setdefault(interval.operand.value.alias_class, []).append(interval)
-                return
+                return [interval.piece(times[at], times[end - 1], partition)]
+        return []
 
     def _is_harmless(self, write: Write, interval: LiveInterval) -> bool:
         """A walk through merges is left until the two meet in one set, which most never do."""
@@ -167,31 +185,49 @@ class LiveIntervals:
                 if operand.access.writes:
                     self._bring(intervals.live_during(operand, op.time + 1))
 
+    def _add_shared(self, interval: LiveInterval) -> None:
+        """Writes through the shared tensor itself are what the loop is for."""
+        writes = self._writes[interval.operand.value.alias_class]
+        first, end = bisect_left(writes.times, interval.start), bisect_right(writes.times, interval.end)
+        if writes.first_outside(interval.location, first, end) < end:
+            self._bring(interval)
+
     def _bring(self, interval: LiveInterval) -> None:
-        interval.since = interval.start
-        self.brings.setdefault(interval.operand, []).append(interval)
-        self.contested.setdefault(interval.operand.value.alias_class, []).append(interval)
+        alias_class = interval.operand.value.alias_class
+        interval.since, interval.until = interval.start, interval.end
+        pieces, writes = [interval], self._writes[alias_class]
+        covered = bisect_right(writes.times, interval.end) - bisect_left(writes.times, interval.start)
+        if covered > _MANY and (partitions := writes.partitions_met(interval)) is not None:
+            pieces = [interval.piece(interval.start, interval.end, partition.number) for partition in partitions]
+        self.brings.setdefault(interval.operand, []).extend(pieces)
+        self.contested.setdefault(alias_class, []).extend(pieces)
 
     def _add_writes(self, alias_class: int, live_intervals: list[LiveInterval]) -> None:
         writes = self._writes[alias_class]
-        covered: list[Write | LiveInterval] = []
         position, times = 0, writes.times
-        for since, end in sorted((interval.since, interval.end) for interval in live_intervals):
+        for since, until in sorted((interval.since, interval.until) for interval in live_intervals):
             position = bisect_left(times, since, position)
-            while position < len(times) and times[position] <= end:
-                covered.append(writes.event(position))
-                self.brings.setdefault(writes.operands[position], []).append(covered[-1])
+            while position < len(times) and times[position] <= until:
+                self.brings.setdefault(writes.operands[position], []).append(writes.event(position))
                 position += 1
-        if assign_partitions([*covered, *live_intervals], lambda: _first_repeat(covered, live_intervals)):
+        if any(interval.partition is not None for interval in live_intervals):
             self.partitioned.add(alias_class)
+
+
+def _past_own_window(interval: LiveInterval, writes: Writes, first: int, end: int) -> int:
+    """An insert needs nothing of the window that it overwrites, where all the loops of a tiled nest write."""
+    operand = interval.operand
+    window, access = operand.window, operand.access
+    if window is None or access.reads or not access.overwrites or not is_stable(window, writes.horizon(interval.start)):
+        return first
+    return writes.first_outside(operand.value.location.at(window), first, end)
+
+
+def _made_by_all(call: Op) -> set[Value]:
+    """The results that each of the call's writes is a part of making, so that none of those harms them."""
+    made = [set(operand.targets) for operand in call.operands if operand.access.writes and not operand.value.is_memory]
+    return set.intersection(*made) if made else set()
 
 
 def _takes_buffer(operand: Operand) -> bool:
     return bool(operand.targets) or operand.access.writes or operand.access.escapes
-
-
-def _first_repeat(writes: list[Write | LiveInterval], live_intervals: list[LiveInterval]) -> int:
-    """The start of the first loop whose trips may give an event's symbols different values."""
-    defined = min(interval.start for interval in live_intervals)
-    loops = (outermost_loop(event.operand.op.block, defined) for event in (*writes, *live_intervals))
-    return min((loop.start for loop in loops if loop), default=intervals.FOREVER)

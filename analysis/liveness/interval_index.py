@@ -30,7 +30,7 @@ class _Index:
                 self.chunks[key] = [write]
                 insort(self.keys, key)
         for interval in intervals:
-            level = (interval.end - interval.since | 15).bit_length()
+            level = (interval.until - interval.since | 15).bit_length()
             self.cells.setdefault(level, {}).setdefault(interval.since >> level, []).append(interval)
 
     def pairs(
@@ -42,13 +42,13 @@ class _Index:
             for level, cells in self.cells.items():
                 for key in (time >> level, (time >> level) - 1):
                     for interval in cells.get(key, ()):
-                        if interval.since <= time <= interval.end:
+                        if interval.since <= time <= interval.until:
                             yield write, interval
                         elif level > _CHUNK_BITS + 2:
                             yield None
         keys = self.keys
         for interval in intervals:
-            since, end = interval.since, interval.end
+            since, end = interval.since, interval.until
             position = bisect_left(keys, -(end >> _CHUNK_BITS))
             while position < len(keys) and -keys[position] >= since >> _CHUNK_BITS:
                 for write in self.chunks[keys[position]]:
@@ -78,10 +78,10 @@ class IntervalIndex:
     def pairs(self, smaller: IntervalIndex) -> Iterator[tuple[Write, LiveInterval] | None]:
         """Each write of one with each live interval of the other that covers it, unless their partitions differ."""
         if self.size <= _SMALL:
-            found = [(w, n) for w in smaller.writes for n in self.intervals if n.since <= w.time <= n.end]
+            found = [(w, n) for w in smaller.writes for n in self.intervals if n.since <= w.time <= n.until]
             if self.writes:
-                found += [(w, n) for w in self.writes for n in smaller.intervals if n.since <= w.time <= n.end]
-            return iter(found)
+                found += [(w, n) for w in self.writes for n in smaller.intervals if n.since <= w.time <= n.until]
+            return iter([(w, n) for w, n in found if n.partition in (None, w.partition)] if found else found)
         return (
             self._pairs_by_partition(smaller)
             if self.has_partitions

@@ -40,7 +40,11 @@ class LiveInterval:
     end: int
     location: Location
     partition: int | None = None
-    since: int = 0  # the writes before this time are known to do it no harm
+    since: int = 0  # the writes before this time and after `until` do it no harm, or meet another piece of it
+    until: int = 0
+
+    def piece(self, since: int, until: int, partition: int | None = None) -> LiveInterval:
+        return LiveInterval(self.operand, self.kind, self.start, self.end, self.location, partition, since, until)
 
 
 def write_of(operand: Operand) -> Write:

@@ -8,27 +8,35 @@ Here t0 is needed except for w1 and w2. One table serves a whole chain.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 
 from inplace._analysis.aliasing.locations import is_confined
+from inplace._analysis.model.boxes import Windows
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Operand
-from inplace._analysis.model.windows import Box, Window, contains, is_stable
+from inplace._analysis.model.windows import Box, Window, is_stable
 
-_MAX_SCAN = 8  # killed windows that a write is compared with; the others must equal its window
+
+class _Chain:
+    def __init__(self, windows: list[Window]) -> None:
+        self._windows = windows
+        self.last = {window.box: position for position, window in enumerate(windows)}
+        self._indexes: dict[Location, tuple[Windows, dict[Box, Window]]] = {}
+
+    def around(self, location: Location, whole: Location) -> Iterator[Window]:
+        """The windows that contain the location, when they are taken of `whole`."""
+        if whole not in self._indexes:
+            boxes = [(box, window) for window in self._windows if (box := whole.at(window).box)]
+            self._indexes[whole] = Windows(box for box, _ in boxes), {box.box: window for box, window in boxes}
+        index, windows = self._indexes[whole]
+        if location.box and location.origin is whole.at(self._windows[0]).origin:
+            yield from (windows[box.box] for box in index.around(location.box))
 
 
 class KilledWindows:
     def __init__(self) -> None:
-        # A position counts from the end of the chain; a table holds the least position of each window.
-        self._chains: dict[Operand, tuple[dict[Box, int], list[Window], int]] = {}
-
-    def nearest(self, operand: Operand, count: int) -> list[Window]:
-        """The first few windows that `operand` does not need."""
-        if not _overwrites(operand):
-            return []
-        _, windows, position = self._chain(operand)
-        return list(islice((windows[k] for k in range(position, -1, -1)), count))
+        self._chains: dict[Operand, tuple[_Chain, int]] = {}
 
     def is_own(self, written: Location, operand: Operand, horizon: int | None) -> bool:
         """The commonest case of `hide`, which needs no table: the write is to the operand's own window."""
@@ -41,41 +49,40 @@ class KilledWindows:
         """Is the part of the operand's value that is written within a killed window?"""
         if not _overwrites(operand):
             return False
-        table, _, position = self._chain(operand)
-        whole = operand.value.location
+        (chain, position), whole = self._chain(operand), operand.value.location
+
+        def is_ahead(killed: Window) -> bool:
+            return chain.last.get(killed.box, -1) >= position and (horizon is None or is_stable(killed, horizon))
 
         def is_killed(location: Location) -> bool:
-            window = location.window
-            if window is None or location.base is not whole.base:
+            if location.window is None or location.base is not whole.base:
                 return False
-            if location.parent is whole and table.get(window.box, position + 1) <= position:
-                return horizon is None or is_stable(window, horizon)
-            all_killed = (
-                whole.at(killed).box
-                for killed in self.nearest(operand, _MAX_SCAN)
-                if horizon is None or is_stable(killed, horizon)
-            )
-            return location.box is not None and any(killed and contains(killed, location.box) for killed in all_killed)
+            if location.parent is whole and is_ahead(location.window):
+                return True
+            return any(map(is_ahead, chain.around(location, whole)))
 
         return is_confined(written, whole, is_killed)
 
-    def _chain(self, first: Operand) -> tuple[dict[Box, int], list[Window], int]:
-        links = []
-        link: Operand | None = first
-        while link is not None and link not in self._chains:
-            links.append(link)
-            link = _next(link)
-        table, windows, _ = self._chains[link] if link else ({}, [], 0)
-        for link in reversed(links):
-            assert link.window is not None
-            table.setdefault(link.window.box, len(windows))
-            self._chains[link] = (table, windows, len(windows))
-            windows.append(link.window)
-        return self._chains[first]
+    def _chain(self, link: Operand) -> tuple[_Chain, int]:
+        if link not in self._chains:
+            links = [link]
+            while before := _previous(links[-1]):
+                links.append(before)
+            links.reverse()
+            while following := _next(links[-1]):
+                links.append(following)
+            chain = _Chain([link.window for link in links if link.window])
+            self._chains.update((link, (chain, position)) for position, link in enumerate(links))
+        return self._chains[link]
 
 
 def _overwrites(operand: Operand) -> bool:
     return operand.access.overwrites and not operand.access.reads and operand.window is not None
+
+
+def _previous(operand: Operand) -> Operand | None:
+    sources = operand.value.sources
+    return sources[0] if len(sources) == 1 and _overwrites(sources[0]) and _next(sources[0]) is operand else None
 
 
 def _next(operand: Operand) -> Operand | None:

@@ -21,7 +21,6 @@ from inplace._analysis.model.summary import Summary
 from inplace._analysis.model.windows import Shape, Window, is_ascending
 
 UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
-_MAX_VIEWS = 16  # followed back from a value
 
 
 class Storage(Enum):
@@ -241,9 +240,15 @@ def use(
     return operand
 
 
+def first_of_relay(value: Value) -> Value:
+    """The result of the same call that stands for this one among the targets of the arguments; or the value itself."""
+    source = value.sources[0].value if value.op and value.op.callee and value.sources else value
+    return source if source.op is value.op else value
+
+
 def viewed(value: Value) -> Iterator[Value]:
     """The value, the tensor that it is a view of, and so on."""
-    for _ in range(_MAX_VIEWS):
+    while True:
         yield value
         if len(value.sources) != 1 or value.op is not value.sources[0].op:
             return

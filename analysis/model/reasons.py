@@ -52,3 +52,7 @@ class Imposed(Reason):
 
 
 GAVE_UP = Imposed("limit", "too many values are live in this buffer to compare them all with its writes")
+TOO_MANY_MERGES = Imposed("limit", "this buffer passes through too many merges to tell whether a write does harm")
+TOO_MANY_BLOCKS = Imposed(
+    "limit", "too many blocks lie between a write and a read to tell whether one leads to the other"
+)

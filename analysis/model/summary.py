@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+Aliases: TypeAlias = frozenset[tuple[frozenset[int], frozenset[int]]]
+"""Groups of results, each with the arguments that any of them may lie in. A result is in one group at most."""
 
 
 class Summary(NamedTuple):
@@ -11,7 +16,7 @@ class Summary(NamedTuple):
     reads: frozenset[int] = frozenset()
     writes: frozenset[int] = frozenset()
     escapes: frozenset[int] = frozenset()
-    aliases: frozenset[tuple[int, int]] = frozenset()  # (result, an argument that it may lie in)
+    aliases: Aliases = frozenset()
     siblings: frozenset[tuple[int, int]] = frozenset()  # two results that may share a buffer
     read_only: frozenset[int] = frozenset()  # results
     frees: frozenset[int] = frozenset()
@@ -23,4 +28,23 @@ class Summary(NamedTuple):
 
     def join(self, other: Summary) -> Summary:
         """A summary that allows what either does."""
-        return Summary._make(a | b for a, b in zip(self, other, strict=True))._replace(equivalents=frozenset())
+        both = Summary._make(a | b for a, b in zip(self, other, strict=True))
+        aliases = group_aliases((result, arguments) for results, arguments in both.aliases for result in results)
+        return both._replace(aliases=aliases, equivalents=frozenset())
+
+    def alias_pairs(self) -> list[tuple[int, int]]:
+        """Each result with each argument that it may lie in, in order."""
+        return sorted(pair for group in self.aliases for pair in product(*group))
+
+
+def group_aliases(found: Iterable[tuple[int, frozenset[int]]]) -> Aliases:
+    """Of results, each with some of the arguments that it may lie in."""
+    by_result: dict[int, frozenset[int]] = {}
+    for result, arguments in found:
+        known = by_result.setdefault(result, arguments)
+        if known is not arguments:
+            by_result[result] = known | arguments
+    groups: dict[frozenset[int], list[int]] = {}
+    for result, arguments in by_result.items():
+        groups.setdefault(arguments, []).append(result)
+    return frozenset((frozenset(results), arguments) for arguments, results in groups.items() if arguments)

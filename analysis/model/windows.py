@@ -80,7 +80,14 @@ def are_disjoint(a: Window, b: Window, horizon: int | None = None) -> bool:
             horizon is None or any(max(map(changes_at, side)) < horizon for side in (one, other))
         ):
             return True
+        if _residues_differ(one, other):
+            return True
     return False
+
+
+def period(offset: Index) -> int:
+    """A number that divides the distance between any two values of the offset. It wraps, so that is a power of two."""
+    return 0 if isinstance(offset, int) else gcd(1 << 64, *(factor for _, factor in offset.terms))
 
 
 def contains(outer: Window, inner: Window) -> bool:
@@ -118,6 +125,15 @@ def _ranges_are_disjoint(a: tuple[Index, ...], b: tuple[Index, ...]) -> bool:
         return True
     gap, step = difference(a[0], b[0]), gcd(_step(a), _step(b))
     return gap is not None and step > 1 and gap % step != 0
+
+
+def _residues_differ(a: tuple[Index, ...], b: tuple[Index, ...]) -> bool:
+    """The GCD test, which holds whatever values the symbols have: `2 * i` is never `4 * j + 1`."""
+    if isinstance(a[0], int) and isinstance(b[0], int):
+        return False
+    step = gcd(period(a[0]), period(b[0]), _step(a), _step(b))
+    first, second = (offset if isinstance(offset, int) else offset.constant for offset in (a[0], b[0]))
+    return (first - second) % step != 0
 
 
 def _range_contains(outer: tuple[Index, ...], inner: tuple[Index, ...]) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Access, Block, Control, Function, Link, Op, Operand, Storage, Value, use
-from inplace._analysis.model.summary import Summary
+from inplace._analysis.model.summary import Summary, group_aliases
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
@@ -112,7 +112,7 @@ def worst_summary(reader: Reader, inputs: Sequence[ir.Type], outputs: Sequence[i
     return Summary(
         reads=arguments,
         writes=arguments,
-        aliases=frozenset((result, argument) for result in results for argument in arguments),
+        aliases=group_aliases((result, arguments) for result in results),
         siblings=frozenset((results[0], result) for result in results[1:]),
         read_only=foreign,
         static=foreign,

@@ -7,9 +7,9 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING
 
+from inplace._analysis.model.boxes import Windows
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
-from inplace._analysis.model.windows import contains
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.types import touches_tensors
@@ -91,21 +91,23 @@ def _link_shared_uses(shared: Value, result: Value) -> None:
         if operand.op.name == "tensor.parallel_insert_slice" and operand.index == 1:
             operand.targets = (result,)
             result.sources.append(operand)
+    windows = shared.block.region.shares[shared]
+    if None in windows or not windows:
+        return
+    owned = Windows(filter(None, windows))
     for operand in shared.uses:
-        if _may_leave_own_windows(operand, shared):
+        if _may_leave(operand, owned):
             operand.value = init.value
             init.value.uses.append(operand)
     shared.uses = [operand for operand in shared.uses if operand.value is shared]
 
 
-def _may_leave_own_windows(operand: Operand, shared: Value) -> bool:
-    windows, access = shared.block.region.shares[shared], operand.access
-    if None in windows or not windows:
-        return False
+def _may_leave(operand: Operand, owned: Windows) -> bool:
+    access = operand.access
     if not (access.reads or access.writes or operand.targets or operand.op.control is Control.CALL):
         return False
     is_confined = access.link is Link.WINDOW or not access.keeps
-    return not (is_confined and operand.window and any(own and contains(own, operand.window) for own in windows))
+    return not (is_confined and operand.window and any(owned.around(operand.window)))
 
 
 @forall.buffer_form

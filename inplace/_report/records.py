@@ -148,7 +148,7 @@ def _summary(function: Function, summary: Summary) -> FunctionSummary:
         name=function.name,
         reads=sorted(summary.reads),
         writes=sorted(summary.writes),
-        aliases=sorted(summary.aliases),
+        aliases=summary.alias_pairs(),
         equivalents=sorted(summary.equivalents),
         aliasing_results=sorted(summary.siblings),
         read_only_results=sorted(summary.read_only),

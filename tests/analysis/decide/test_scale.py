@@ -1,5 +1,15 @@
 """Shapes with quadratically many pairs of a write and a need. Comparing them all would end in giving up."""
 
+from itertools import pairwise
+
+import pytest
+
+from inplace._analysis.aliasing import locations
+from inplace._analysis.decide import alias_sets
+from inplace._analysis.graph import flow
+from inplace._analysis.model.index import add, scale
+from inplace._analysis.model.program import Storage
+from inplace._analysis.model.reasons import GAVE_UP, TOO_MANY_BLOCKS, TOO_MANY_MERGES, Conflict
 from tests.analysis.decide.builder import at
 
 COUNT = 600
@@ -40,3 +50,158 @@ def test_interleaved_slices_may_each_be_written_anywhere(best):
         t = best.insert(part, t, at(k, 4, COUNT))
     best.returns(t)
     assert not best.refused()
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_of_many_slices_of_any_size_only_one_that_overlaps_is_copied(best, shift):
+    sizes = [400 if k % 3 else 2 for k in range(COUNT)]
+    t, offset, slices = best.argument(length=sum(sizes)), 0, []
+    for k, size in enumerate(sizes):
+        slices.append(best.slice(t, at(offset - shift * (k == COUNT // 2), size)))
+        offset += size
+    best.returns(*[best.update(part) for part in slices])
+    assert len(best.refused()) == shift
+
+
+@pytest.mark.parametrize(("read_at", "copies"), [(1, 0), (2, 1)])
+def test_even_elements_are_never_odd_ones_in_any_trip(best, read_at, copies):
+    t = best.argument()
+
+    @best.loop(t)
+    def result(current):
+        first = scale(best.index(), 2 * COUNT)
+        for k in range(COUNT):
+            best.read(t, at(add(first, 2 * k + read_at)))
+            current = best.update(current, at(add(first, 2 * k)))
+        return current
+
+    best.returns(result)
+    assert len(best.refused()) == copies
+
+
+@pytest.mark.parametrize("factor", [3, 4])
+def test_windows_that_are_apart_in_one_trip_may_meet_in_the_next(best, factor):
+    """Three times an index can be any number at all, since it wraps."""
+    t = best.argument()
+
+    @best.loop(t)
+    def result(current):
+        first = scale(best.index(), factor)
+        for k in range(20):
+            current = best.update(current, at(add(first, 12 * k)))
+        best.read(t, at(add(first, 1)))
+        return current
+
+    best.returns(result)
+    assert len(best.refused()) == (factor == 3)
+
+
+@pytest.mark.parametrize("reads_old", [False, True])
+def test_a_deep_nest_of_tiles_is_copied_only_if_the_old_tensor_is_read(best, reads_old):
+    t = best.argument()
+
+    def nest(whole, depth):
+        if not depth:
+            return best.update(whole)
+
+        @best.loop(whole)
+        def result(current):
+            window = at(best.index(), 4)
+            return best.insert(nest(best.slice(current, window), depth - 1), current, window)
+
+        return result
+
+    updated = nest(t, 100)
+    best.returns(updated, *[t] * reads_old)
+    assert [type(best.out_of_place[operand]) for operand in best.refused()] == [Conflict] * reads_old
+
+
+def test_layers_that_may_be_skipped_keep_their_activations_without_a_copy(best):
+    activations = [best.argument()]
+    for _ in range(COUNT):
+        activations.append(best.branch(lambda: best.compute(activations[-1], best.empty()), lambda: activations[-1]))
+    best.returns(*activations)
+    assert not best.refused()
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_many_arms_may_write_the_same_tensor_unless_a_loop_leads_from_one_to_another(best, in_loop):
+    t = best.argument()
+    arms = [lambda: best.read(t) and None, *[lambda: best.read(best.fill(t)) and None] * 40]
+    arms.reverse()
+    if in_loop:
+        best.loop()(lambda: best.branch(*arms))
+    else:
+        best.branch(*arms)
+    assert len(best.refused()) == 40 * in_loop
+
+
+def test_each_of_many_results_may_lie_in_each_of_many_arguments(f):
+    callee = f.callee()
+    arguments = [callee.argument() for _ in range(12)]
+    chosen = arguments[0]
+    for argument in arguments[1:]:
+        chosen = callee.select(chosen, argument)
+    callee.returns(*[callee.cast(chosen) for _ in arguments])
+    given = [f.argument(Storage.READ_ONLY if k == 5 else Storage.FRESH) for k in range(12)]
+    updated = f.update(f.call(callee, *given, results=12)[7])
+    f.returns(updated)
+    assert not f.may_alias(updated, given[5])
+
+
+def test_many_results_that_are_apart_in_the_callee_are_apart_in_the_caller(best):
+    callee = best.callee()
+    whole = callee.new(length=8 * 20)
+    callee.returns(*[callee.slice(whole, at(8 * k, 8)) for k in (*range(20), 19)])
+    results = best.call(callee, results=21)
+    best.returns(*[best.update(result) for result in results])
+    assert [operand.value for operand in best.refused()] in ([results[19]], [results[20]])
+
+
+def test_a_loop_that_turns_out_to_share_its_buffer_may_overlap_anything(best):
+    t, other = best.argument(), best.argument()
+
+    @best.loop(t)
+    def result(current):
+        best.read(best.update(other))
+        best.read(best.select(current, current))
+        best.read(current)
+        return other
+
+    best.read(best.update(other))
+    best.returns(result)
+    assert len(best.copied()) >= 2
+
+
+def reasons(f):
+    return {f.out_of_place[operand] for operand in f.refused()}
+
+
+def test_a_copy_for_want_of_comparisons_says_so(best, monkeypatch):
+    monkeypatch.setattr(alias_sets, "_START_BUDGET", -10_000)
+    t = best.argument()
+    views = [best.slice(t, at(k)) for k in range(8)]
+    best.returns(*[best.update(view) for view in views])
+    assert reasons(best) == {GAVE_UP}
+
+
+def test_a_copy_for_too_many_merges_says_so(best, monkeypatch):
+    monkeypatch.setattr(locations, "MAX_STEPS", 1)
+    t = best.argument()
+    ends, middle = best.select(best.slice(t, at(0, 2)), best.slice(t, at(6, 2))), best.slice(t, at(3, 2))
+    best.returns(best.update(ends), middle)
+    assert reasons(best) == {TOO_MANY_MERGES}
+
+
+def test_a_copy_for_too_long_a_search_says_so(best, monkeypatch):
+    monkeypatch.setattr(flow, "_MAX_SEARCH", 0)
+    t, blocks = best.argument(), [best.label() for _ in range(5)]
+    view = best.cast(t)
+    best.jump((blocks[0],))
+    for best.block, following in pairwise(blocks):
+        if best.block is blocks[0]:
+            best.read(best.update(view))
+        best.jump((following,))
+    best.block = blocks[-1]
+    best.returns(t)
+    assert reasons(best) == {TOO_MANY_BLOCKS}

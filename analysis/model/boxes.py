@@ -1,0 +1,111 @@
+"""An index of boxes, which finds the few of many windows that may meet another."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from math import gcd
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
+
+from inplace._analysis.model.index import Symbol
+from inplace._analysis.model.windows import Window, contains, period
+
+T = TypeVar("T")
+_LEAF = 4  # boxes
+_FAR = 1 << 62  # constants within this cannot differ by enough to wrap
+
+
+class Axis(NamedTuple):
+    """What is left of one coordinate once the terms are taken away, and modulo a number if that is not 0."""
+
+    space: Hashable
+    dim: int = 0
+    terms: tuple[tuple[Symbol, int], ...] = ()
+    modulus: int = 0
+
+
+Ranges: TypeAlias = dict[Axis, tuple[int, int]]
+"""The least and the greatest value on each axis. On an axis that it lacks, a box may have any."""
+
+TIME = Axis("time")  # the tree is split along it only where no other axis serves
+
+
+def ranges_of(window: Window, space: Hashable = None, moduli: Iterable[int] = ()) -> Ranges:
+    """`moduli` are strides of other windows, whose residues are worth knowing."""
+    ranges: Ranges = {}
+    for dim, (offset, size, stride) in enumerate(zip(*window.box, strict=True)):
+        terms, first = ((), offset) if isinstance(offset, int) else offset
+        step = 0 if size == 1 else stride
+        if not isinstance(step, int) or (size != 1 and step <= 0) or abs(first) >= _FAR:
+            continue
+        last = first + (size - 1) * step if isinstance(size, int) else _FAR
+        if first <= last <= _FAR:
+            ranges[Axis(space, dim, terms)] = first, last
+        for modulus in (step, *moduli):
+            if modulus > 1 and step % modulus == 0:
+                ranges[Axis(space, dim, terms, modulus)] = (first % modulus,) * 2
+        if terms and (modulus := gcd(step, period(offset))) > 1:
+            ranges[Axis(space, dim, (), modulus)] = (first % modulus,) * 2
+    return ranges
+
+
+def meet(a: Ranges, b: Ranges) -> bool:
+    for axis, (low, high) in a.items():  # noqa: SIM110 (a generator takes twice as long)
+        if (other := b.get(axis)) and (other[1] < low or high < other[0]):
+            return False
+    return True
+
+
+class BoxTree(Generic[T]):
+    """A k-d tree, whose nodes are split when a search first enters them."""
+
+    def __init__(self, items: Sequence[tuple[Ranges, T]]) -> None:
+        self._items = items
+        self._bounds: Ranges = {}
+        for axis in items[0][0] if items else ():
+            found = [ranges[axis] for ranges, _ in items if axis in ranges]
+            if len(found) == len(items):
+                self._bounds[axis] = min(found)[0], max([high for _, high in found])
+
+    def search(self, ranges: Ranges) -> Iterator[T]:
+        """The items whose boxes meet this one."""
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            if meet(ranges, node._bounds):
+                if len(node._items) > _LEAF:
+                    pending += node._children
+                else:
+                    yield from (item for box, item in node._items if meet(ranges, box))
+
+    @cached_property
+    def _children(self) -> list[BoxTree[T]]:
+        items, half = self._items, len(self._items) // 2
+        axes = [axis for axis in items[0][0] | items[half][0] | items[-1][0] if axis is not TIME]
+        lows = {axis: [ranges[axis][0] for ranges, _ in items if axis in ranges] for axis in axes}
+        counts = {axis: len(set(found)) for axis, found in lows.items() if 4 * len(found) >= len(items)}
+        axis = max(counts, key=counts.__getitem__, default=TIME)
+        if counts.get(axis, 0) < 2:
+            return [BoxTree(items[:half]), BoxTree(items[half:])]
+        ordered = sorted((item for item in items if axis in item[0]), key=lambda item: item[0][axis])
+        half = len(ordered) // 2
+        parts = ordered[:half], ordered[half:], [item for item in items if axis not in item[0]]
+        return [BoxTree(part) for part in parts if part]
+
+
+class Windows:
+    """Windows in one system of coordinates."""
+
+    def __init__(self, windows: Iterable[Window]) -> None:
+        self._by_box = {window.box: window for window in windows}
+
+    def around(self, inner: Window) -> Iterator[Window]:
+        """Those that contain a window. An equal one comes first."""
+        if equal := self._by_box.get(inner.box):
+            yield equal
+        candidates = self._tree.search(ranges_of(inner)) if len(self._by_box) > _LEAF else self._by_box.values()
+        yield from (window for window in candidates if window is not equal and contains(window, inner))
+
+    @cached_property
+    def _tree(self) -> BoxTree[Window]:
+        return BoxTree([(ranges_of(window), window) for window in self._by_box.values()])
