@@ -20,7 +20,7 @@ class Choice:
             for target in operand.targets:
                 self._classes.unite(operand.value.alias_class, target.alias_class)
         self._best: dict[int, tuple[Cost, Decisions]] = {}
-        self._allowance: dict[int, int] = {}  # the bytes that the first order allocates
+        self._allowance: dict[int, Cost] = {}  # what the first order costs
 
     def offer(self, decisions: Decisions) -> None:
         """They are for the open operands. Fewer copies are not bought with more memory than the first order takes."""
@@ -34,7 +34,7 @@ class Choice:
             charges.get(self._group(operand), []).append(cost)
         for group, part in parts.items():
             cost = added(charges[group])
-            is_allowed = cost[1] <= self._allowance.setdefault(group, cost[1])
+            is_allowed = cost.is_within(self._allowance.setdefault(group, cost))
             if group not in self._best or (is_allowed and cost < self._best[group][0]):
                 self._best[group] = cost, part
         still_open = set(filter(self._may_improve, parts))
@@ -51,5 +51,5 @@ class Choice:
 
     def _may_improve(self, group: int) -> bool:
         """Outside loops, new buffers that are not filled are about the same in any order."""
-        (copied, _), part = self._best[group]
-        return copied > 0 or any(operand.op.block.loops for operand in part.out_of_place)
+        cost, part = self._best[group]
+        return cost.copied > 0 or any(operand.op.block.loops for operand in part.out_of_place)

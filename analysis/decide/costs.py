@@ -10,15 +10,24 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import TypeAlias
+from operator import le
+from typing import NamedTuple
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.liveness.needed_windows import copied_bytes
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Link, Operand, Value
 
-Cost: TypeAlias = tuple[int, int]
-FREE: Cost = (0, 0)
+_MAX_STEPS = 8  # back to the tensors that a value is a part of
+
+
+class Cost(NamedTuple):
+    copied: int = 0
+    allocated: int = 0
+    bounded: int = 0  # the bytes copied, if a part of unknown size is taken to be smaller than its whole
+
+    def is_within(self, other: Cost) -> bool:
+        return all(map(le, self, other))
 
 
 class Costs:
@@ -40,7 +49,7 @@ class Costs:
         values: dict[Value, int] = defaultdict(int)
         for copy in self._elided:
             assert copy.copy_source is not None
-            values[copy.copy_source.value] += _moved(copy)
+            values[copy.copy_source.value] += _moved(copy).copied
         for operand in reversed(self._function.operands) if values else ():
             if stake := max((values.get(target, 0) for target in operand.targets), default=0):
                 stakes[operand] = stake
@@ -50,8 +59,8 @@ class Costs:
 
     def of(self, operand: Operand) -> Cost:
         """If this operand alone goes out of place."""
-        copied, allocated = own_cost(operand)
-        return copied + self._at_stake.get(operand, 0), allocated
+        cost = own_cost(operand)
+        return cost._replace(copied=cost.copied + stake) if (stake := self._at_stake.get(operand)) else cost
 
     def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, Cost]]:
         """What these cost beyond the settled ones, including the self-copies that they turn into real ones."""
@@ -66,8 +75,7 @@ def total(function: Function, out_of_place: Collection[Operand]) -> Cost:
 
 
 def added(costs: Iterable[Cost]) -> Cost:
-    copied, allocated = zip(FREE, *costs, strict=True)
-    return sum(copied), sum(allocated)
+    return Cost(*map(sum, zip(*costs, strict=True)))
 
 
 def _copies_in(function: Function) -> list[Operand]:
@@ -80,14 +88,32 @@ def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfP
     if not copies:
         return []
     sets = equivalence_sets(function, out_of_place)
-    return [(copy, (_moved(copy), 0)) for copy in copies if not is_self_copy(copy, sets, out_of_place)]
+    return [(copy, _moved(copy)) for copy in copies if not is_self_copy(copy, sets, out_of_place)]
 
 
 def own_cost(operand: Operand) -> Cost:
     runs = operand.op.block.weight
-    return copied_bytes(operand) * runs + 1 if operand.needs else 0, operand.size * runs + 1
+    if not operand.needs:
+        return Cost(0, operand.size * runs + 1)
+    size, is_view = copied_bytes(operand), operand.access.link is Link.WINDOW
+    return Cost(
+        size * runs + 1,
+        operand.size * runs + 1,
+        min(size, _bound(operand.targets[0] if is_view else operand.value)) * runs + 1,
+    )
 
 
-def _moved(copy: Operand) -> int:
+def _moved(copy: Operand) -> Cost:
     assert copy.copy_source is not None
-    return copy.copy_source.value.size * copy.op.block.weight + 1
+    value, runs = copy.copy_source.value, copy.op.block.weight
+    return Cost(value.size * runs + 1, 0, min(_bound(value), copy.value.size) * runs + 1)
+
+
+def _bound(value: Value) -> int:
+    size = value.size
+    for _ in range(_MAX_STEPS):
+        if len(value.sources) != 1 or value.sources[0].access.link is Link.ANY or value.sources[0].value.is_memory:
+            break
+        is_part, value = value.sources[0].access.link is Link.WINDOW, value.sources[0].value
+        size = min(size, max(value.size - is_part, 0))
+    return size

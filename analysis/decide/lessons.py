@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from inplace._analysis.decide.costs import added, own_cost
 from inplace._analysis.model.decisions import OutOfPlace
-from inplace._analysis.model.program import Control, Link, Operand, Pin, Reason, Value
-from inplace._analysis.model.reasons import Imposed
+from inplace._analysis.model.program import Control, Link, Operand, Pin, Reason, Value, viewed_root
+from inplace._analysis.model.reasons import Conflict, Imposed, ReadOnly
 
 _CONTIGUOUS = Imposed("layout", "a later op cannot work on a buffer of this layout, and to copy it here costs less")
-_MAX_STEPS = 32  # back from an op that needs another layout
+_MAX_STEPS = 32  # back from an operand that is out of place
 
 
 def broken_chains(refused: Mapping[Operand, Reason], loop_carried: set[Operand]) -> dict[Operand, Reason]:
@@ -37,29 +37,49 @@ def broken_chains(refused: Mapping[Operand, Reason], loop_carried: set[Operand])
     return found
 
 
-def earlier_copies(violations: Mapping[Operand, Imposed], refused: OutOfPlace) -> dict[Operand, Reason]:
-    """Where one contiguous copy can stand in for those that ops ask for.
+def earlier_copies(violations: Mapping[Operand, Imposed], refused: Mapping[Operand, Reason]) -> dict[Operand, Reason]:
+    """Where one copy can stand in for later ones that cost more.
 
-    s = extract_slice t[...]        // one copy here, and none in the loop
-    for (a = s) { collapse_shape a }
+        s = extract_slice t[...]        // one copy here, and none in the loop
+        for (a = s) { collapse_shape a }
+
+    No order finds that for a layout. Nor does it for a write in a loop, if a later merge has put the loop's result in
+    one alias set with its init.
     """
-    served: dict[Operand, list[Operand]] = defaultdict(list)
+    served: dict[Operand, dict[Operand, Reason]] = defaultdict(dict)
     for violation in violations:
-        if source := _cheapest_source(violation, refused):
-            served[source].append(violation)
-    return {source: _CONTIGUOUS for source, ops in served.items() if own_cost(source) < added(map(own_cost, ops))}
+        if source := _cheapest(_sources(violation, refused, through_views=False)):
+            served[source][violation] = _CONTIGUOUS
+    for operand, reason in refused.items():
+        if operand.op.block.loops and isinstance(reason, Conflict | ReadOnly):
+            spared = reason.read.value if isinstance(reason, Conflict) else reason.value
+            sources = _sources(operand, refused, through_views=True)
+            if source := _cheapest(source for source in sources if _separates(source, spared)):
+                served[source][operand] = reason
+    return {
+        source: next(iter(later.values()))
+        for source, later in served.items()
+        if own_cost(source) < added(map(own_cost, later))
+    }
 
 
-def _cheapest_source(operand: Operand, refused: OutOfPlace) -> Operand | None:
-    sources: list[Operand] = []
+def _separates(source: Operand, value: Value) -> bool:
+    """Does the value keep the old buffer, if the source gets a new one?"""
+    return viewed_root(value).time <= source.op.time
+
+
+def _cheapest(sources: Iterable[Operand]) -> Operand | None:
+    return min(reversed([source for source in sources if source.access.pin is Pin.FREE]), key=own_cost, default=None)
+
+
+def _sources(operand: Operand, refused: OutOfPlace, through_views: bool) -> Iterator[Operand]:
+    """The operands through which alone this one gets its buffer, the nearest first."""
     for _ in range(_MAX_STEPS):
         value = operand.value.tied_argument or operand.value
         forward = [source for source in value.sources if source.op.time < value.time]
         if len(forward) != 1 or forward[0] in refused or forward[0].op.control is Control.CALL:
-            break
+            return
         (operand,) = forward
-        if operand.access.pin is Pin.FREE and operand.needs:
-            sources.append(operand)
-        if operand.access.link not in (Link.SAME, Link.RESHAPE):
-            break
-    return min(reversed(sources), key=own_cost, default=None)
+        yield operand
+        if not through_views and operand.access.link not in (Link.SAME, Link.RESHAPE):
+            return

@@ -54,7 +54,7 @@ class Orders:
         """A back edge copies on each trip, so it goes before the loop's init. A tile goes before a whole as large."""
 
         def key(operand: Operand) -> tuple[int, int, bool, int]:
-            copied, allocated = self._cost(operand)
+            copied, allocated, _ = self._cost(operand)
             return copied, len(operand.op.block.loops) if copied else 0, operand not in self._carried, allocated
 
         return sorted(operands, key=key, reverse=True)

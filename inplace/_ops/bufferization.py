@@ -76,7 +76,7 @@ def _alloc_tensor(rewriter: Rewriter, op: Op) -> None:
         return
     (source,) = op.operands
     fresh = rewriter.alloc(op.results[0], rewriter.dynamic_sizes(source.value))
-    if source.needs:
+    if source.needs and op.results[0].needed:
         rewriter.build.copy(rewriter.buffer(source), fresh)
     rewriter.replace(op)
 

@@ -124,7 +124,7 @@ def _pad(rewriter: Rewriter, op: Op) -> None:
         _pad_each_element(build, op, source, buffer, low)
     else:
         _generate(rewriter, op, buffer)
-        if operand.needs:
+        if operand.needs and op.results[0].needed:
             _copy_into(rewriter, source, result, low, sizes)
     rewriter.replace(op)
 
@@ -156,7 +156,7 @@ def _concat(rewriter: Rewriter, op: Op) -> None:
     sizes = [starts[-1] if dim == axis else shapes[0][dim] for dim in range(rank)]
     rewriter.alloc_with_shape(result, sizes)
     for operand, piece, shape, start in zip(op.operands, pieces, shapes, starts, strict=False):
-        if operand.needs:
+        if operand.needs and op.results[0].needed:
             offsets = [start if dim == axis else 0 for dim in range(rank)]
             _copy_into(rewriter, piece, result, offsets, shape)
     rewriter.replace(op)

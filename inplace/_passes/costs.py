@@ -77,7 +77,7 @@ def _own_copies(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge
         op, source = operand.op, None
         if operand.access.copies is not None:
             source = None if is_self_copy(operand, equivalents(), out_of_place) else operand.copy_source
-        elif hints_of(op.name).copies_operands:
+        elif hints_of(op.name).copies_operands and op.results[0].needed:
             source = operand
         if source is not None and source.needs:
             yield Charge(op, source.value, source, copies=True, allocates=False)

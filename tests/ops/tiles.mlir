@@ -329,3 +329,11 @@ func.func @rows_that_are_replaced_are_not_copied(%t: tensor<4x2xi32>, %p: tensor
   %u = tensor.insert_slice %p into %t[0, 0] [3, 2] [1, 1] : tensor<3x2xi32> into tensor<4x2xi32>
   return %u, %t : tensor<4x2xi32>, tensor<4x2xi32>
 }
+// -----
+// PRINTS: 9 9 9 9 | 1 2 3 4
+// COPIES: 0, ALLOCS: 1
+func.func @a_copy_that_is_asked_for_and_then_overwritten_is_not_made(%t: tensor<4xi32>, %k9: i32) -> (tensor<4xi32>, tensor<4xi32>) {
+  %c = bufferization.alloc_tensor() copy(%t) : tensor<4xi32>
+  %f = linalg.fill ins(%k9 : i32) outs(%c : tensor<4xi32>) -> tensor<4xi32>
+  return %f, %t : tensor<4xi32>, tensor<4xi32>
+}

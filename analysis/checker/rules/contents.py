@@ -15,7 +15,7 @@ from inplace._analysis.checker.questions import Question, Suspect
 from inplace._analysis.checker.solver import Term
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.walks import Path, Spot, Walker
-from inplace._analysis.model.program import Control, Link, Op, Operand, Value
+from inplace._analysis.model.program import Control, Link, Op, Operand, Storage, Value
 from inplace._analysis.model.windows import Window
 
 
@@ -107,7 +107,8 @@ def unfilled(s: Subject) -> Iterator[Question]:
     """Nothing is read through an operand that is said not to need its contents, or outside the part that is copied."""
     arguments = set(s.flow.function.arguments)  # the copy would be a caller's
     for operand, access in s.effects.access.items():
-        matters = not s.effects.in_place(operand) or access.reads or operand.value in arguments
+        is_filled = operand.value in arguments or s.effects.storage[operand.value] is Storage.FRESH  # maybe by a copy
+        matters = not s.effects.in_place(operand) or access.reads or is_filled
         if matters and s.effects.needs(operand) and not operand.needs:
             yield Question(Harm.UNFILLED, operand, operand.value, None, partial(_read_through, operand, None))
         elif window := s.effects.copied.get(operand):

@@ -146,3 +146,30 @@ def test_a_view_that_the_body_needs_contiguous_is_copied_once_before_the_loop():
       %x = tensor.extract %flat[%i] : tensor<16xf32>"""
     before, _, body = bufferize(STRIDED.format(read=read)).partition("scf.for")
     assert (before.count("memref.copy"), body.count("memref.copy")) == (1, 0)
+
+
+def test_an_init_that_is_merged_with_the_loops_result_is_copied_before_the_loop():
+    before, _, rest = bufferize("""
+    func.func @f(%n: index, %c: i1) -> tensor<8xi32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %t = arith.constant dense<7> : tensor<8xi32>
+      %r = scf.for %i = %c0 to %n step %c1 iter_args(%a = %t) -> tensor<8xi32> {
+        %x = tensor.extract %t[%n] : tensor<8xi32>
+        %u = tensor.insert %x into %a[%i] : tensor<8xi32>
+        scf.yield %u : tensor<8xi32>
+      }
+      %m = scf.if %c -> tensor<8xi32> { scf.yield %r : tensor<8xi32> } else { scf.yield %t : tensor<8xi32> }
+      return %m : tensor<8xi32>
+    }""").partition("scf.for")
+    assert (before.count("memref.copy"), rest.count("memref.copy")) == (1, 0)
+
+
+def test_a_slice_of_unknown_size_is_taken_to_be_smaller_than_its_source():
+    buffers = bufferize("""
+    func.func @f(%t: tensor<4xi32>, %n: index) -> tensor<4xi32> {
+      %s = tensor.extract_slice %t[1] [%n] [1] : tensor<4xi32> to tensor<?xi32>
+      %u = tensor.insert_slice %s into %t[0] [%n] [1] : tensor<?xi32> into tensor<4xi32>
+      return %u : tensor<4xi32>
+    }""")
+    assert "memref.alloc(%arg1)" in buffers
