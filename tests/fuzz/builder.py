@@ -47,7 +47,7 @@ class Draft:
     shapes: list[tuple[int, ...]]  # few, so that tensors can often stand in for each other
     budget: int  # ops left
     allowed: frozenset[str] = frozenset()  # kinds
-    tileable: bool = False  # no indexing map is mirrored or diagonal, since MLIR tiles and fuses those wrongly
+    tileable: bool = False  # spare MLIR what it transforms wrongly: mirrored and diagonal maps, sizes that loops change
     held: set[str] = field(default_factory=set)  # the kinds written so far
     options: dict[str, str] = field(default_factory=dict)  # that the program must be bufferized with
     globals: list[Any] = field(default_factory=list)

@@ -56,7 +56,7 @@ def carried_types(b: Builder, at_most: int = 3) -> list[Tensor]:
     chosen: list[Tensor] = []
     for _ in range(b.rng.randint(1, at_most)):
         tensor = chosen[-1] if chosen and b.chance(0.6) else any_tensor(b, lambda _: True).type
-        if tensor.rank and b.chance(0.08):
+        if tensor.rank and not b.draft.tileable and b.chance(0.08):
             tensor = Tensor((RAGGED, *tensor.shape[1:]), (True, *tensor.dynamic[1:]))
         chosen.append(tensor)
     return chosen

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from tests.support.linking import SEPARATOR
+from tests.support.lowering import readable
 from tests.support.tools import ToolError, mlir_opt
 
 _OP = "!transform.any_op"
@@ -45,6 +46,8 @@ _SCHEDULES = {
 _UNTILED_SHARE = 0.25
 
 _LINALG_OP = re.compile(r"^( *(%\w+)[^=\n]* = linalg\.(generic|fill|matmul|copy|add|transpose) )(.*)$", re.MULTILINE)
+_DEFINITION = re.compile(r"^ *(%v[^=\n]*) = (\w+)(.*)$", re.MULTILINE)
+_VALUE = re.compile(r"%\w+")
 _MARK = re.compile(r' (?:attrs = +)?\{schedule = "\w+"\}')
 _SPLIT = "// -----\n"
 
@@ -62,19 +65,33 @@ def tile(texts: Sequence[str]) -> dict[str, str]:
 
 
 def _transformed(modules: Sequence[str]) -> list[str]:
-    marked = _SPLIT.join(_LINALG_OP.sub(_marked, module) for module in modules)
+    marked = _SPLIT.join(
+        _LINALG_OP.sub(functools.partial(_marked, _after_effects(module)), module) for module in modules
+    )
     library = f"--transform-preload-library=transform-library-paths={_library().name}"
     tiled = mlir_opt(marked, "--split-input-file", library, "--transform-interpreter")
     # The marks would keep CSE from merging equal ops.
-    return mlir_opt(_MARK.sub("", tiled), "--split-input-file", "--canonicalize", "--cse").split(_SPLIT)
+    cleaned = mlir_opt(readable(_MARK.sub("", tiled)), "--split-input-file", "--canonicalize", "--cse")
+    return [readable(module) for module in cleaned.split(_SPLIT)]
 
 
-def _marked(op: re.Match[str]) -> str:
+def _after_effects(module: str) -> set[str]:
+    """The values that come from an op that may print or write memory. MLIR's fusion would run that op again."""
+    found: set[str] = set()
+    for results, dialect, rest in _DEFINITION.findall(module):
+        if dialect not in ("arith", "linalg", "tensor") or not found.isdisjoint(_VALUE.findall(rest)):
+            found.update(_VALUE.findall(results))
+    return found
+
+
+def _marked(unfusable: set[str], op: re.Match[str]) -> str:
     head, result, name, rest = op.groups()
     parallel = _parallel_loops(name, rest)
     fitting = [s for s, (loops, outer, _) in _SCHEDULES.items() if loops <= len(parallel) and all(parallel[:outer])]
     if name == "generic" and not all(parallel):  # MLIR vectorizes an unusual reduction wrongly
         fitting = [schedule for schedule in fitting if _VECTORIZE not in _SCHEDULES[schedule][2]]
+    if result in unfusable:
+        fitting = [schedule for schedule in fitting if not schedule.startswith("fused")]
     draw = zlib.crc32(result.encode())
     if not fitting or draw % 100 < 100 * _UNTILED_SHARE:
         return op[0]

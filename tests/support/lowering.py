@@ -43,7 +43,7 @@ def has_parallel_loops(text: str) -> bool:
 def lower(buffers: str) -> str:
     if has_parallel_loops(buffers):
         buffers = _make_reversible(buffers)
-    lowered = mlir_opt(_readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *_PASSES)
+    lowered = mlir_opt(readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *_PASSES)
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
     lowered = _DEFINITION.sub(_unoptimized, lowered).replace("@exit(", "@checked_exit(")
     lowered = lowered.replace("@memrefCopy(", "@checked_strided_copy(")
@@ -62,7 +62,7 @@ def _unoptimized(definition: re.Match[str]) -> str:
     return f"{definition[1]} attributes {{{', '.join(filter(None, attributes))}}} {{"
 
 
-def _readable(text: str) -> str:
+def readable(text: str) -> str:
     """MLIR prints `%0#1` on the default edge of a cf.switch, but cannot parse it there. Names such results singly."""
     if not re.search(r"default: .*#", text):
         return text
@@ -72,7 +72,7 @@ def _readable(text: str) -> str:
 
 def _make_reversible(buffers: str) -> str:
     """Lets the runtime choose the order of parallel iterations, so that one compilation serves both orders."""
-    parallel = mlir_opt(_readable(buffers), "--scf-forall-to-parallel")
+    parallel = mlir_opt(readable(buffers), "--scf-forall-to-parallel")
     hooked = _PARALLEL_HEADER.sub(_hook_induction_variables, parallel)
     return add_to_module(hooked, "func.func private @checked_iteration(index, index, index, index) -> index")
 
