@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
-from inplace._mlir.source import Input, Source, load, process
+from inplace._mlir.source import Input, Source, handed_back, load, process
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, working_on
 
@@ -45,7 +45,7 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
 def finalize(module: Source, **options: Any) -> ir.Module:
     """Fold the `to_tensor` and `to_buffer` pairs that partial runs left. Any other op on tensors is an error."""
     settings = parse_options(options)
-    return process(module, lambda given: finalized(load(given, settings, may_change=True), settings))
+    return process(module, lambda given: handed_back(finalized(load(given, settings, True), settings), given))
 
 
 def finalized(module: ir.Module, options: Options) -> ir.Module:

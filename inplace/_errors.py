@@ -27,6 +27,8 @@ def file_position(location: Location) -> tuple[str, int, int] | None:
     pending = [location]
     while pending:
         location = pending.pop()
+        if type(location).__name__ == "Location" and not hasattr(location, "is_a_file"):
+            location = location.from_attr(location.attr, location.context)  # that of a diagnostic lacks its class
         if is_a(location, "FileLineColLoc"):
             return location.filename, location.start_line, location.start_col
         if is_a(location, "NameLoc"):

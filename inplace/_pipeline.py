@@ -18,9 +18,10 @@ from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Operand, Program
 from inplace._errors import InplaceError, InplaceWarning
-from inplace._mlir import bindings_of, ir
+from inplace._mlir import bindings_of, ir, plain_ops
 from inplace._mlir.live import Live, verify
-from inplace._mlir.source import Input, as_warning
+from inplace._mlir.rebuilding import loosen
+from inplace._mlir.source import Input, as_warning, handed_back
 from inplace._mlir.walk import nested_ops
 from inplace._ops.specs import custom_models
 from inplace._options import Options
@@ -59,7 +60,7 @@ def working_on(module: ir.Module) -> Iterator[None]:
     gc.disable()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        with bindings_of(module), module.operation.context, module.operation.location:
+        with bindings_of(module), plain_ops(), module.operation.context, module.operation.location:
             yield
     finally:
         sys.setrecursionlimit(limit)
@@ -82,6 +83,8 @@ class Run:
 
     def analyze(self, for_rewriting: bool = False) -> Run:
         with working_on(self.module):
+            if for_rewriting or self.options.optimize:
+                loosen(self.module.operation)
             if self.options.optimize:
                 from inplace._passes.optimize import Phases, optimize
 
@@ -96,6 +99,7 @@ class Run:
     def following(self, other: Run) -> Run:
         """Take the decisions of another run, whose module this one's is a copy of."""
         with working_on(self.module):
+            loosen(self.module.operation)
             copies = dict(zip(nested_ops(other.module.operation), nested_ops(self.module.operation), strict=True))
             places = {(copies[o.op.handle], o.op.operands.index(o)) for o in other.decisions.out_of_place}
             ops = annotate.ops_of(self.read())
@@ -140,6 +144,7 @@ class Run:
     def finish(self) -> ir.Module:
         """Follow the decisions. The program model is of no use afterwards."""
         options = self.options
+        self.warnings += self.reader.warnings
         with working_on(self.module):
             if options.test_analysis_only:
                 with self.clock.phase("annotate"):
@@ -158,7 +163,7 @@ class Run:
         module = self.finish()
         for warning in self.warnings:
             warnings.warn(as_warning(warning, source), InplaceWarning, stacklevel=stacklevel)
-        return module
+        return handed_back(module, source)
 
     def manage_memory(self) -> None:
         from inplace._passes import arena, deallocate

@@ -15,6 +15,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Op, Operand, Value
+from inplace._mlir.stand_ins import spelled
+from inplace._mlir.versions import RENAMED
 from inplace._mlir.walk import nested_ops
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ _DIALECTS = {
     "ml_program": ["ml_program"],
     "scf": ["scf", "scf_counters", "scf_parallel"],
     "shape": ["shape"],
+    "sparse_tensor": ["sparse_tensor"],
     "tensor": ["tensor", "tensor_views", "tensor_reshapes", "tensor_builders"],
     "vector": ["vector"],
 }
@@ -114,6 +117,7 @@ class Traits(NamedTuple):
     is_bridge: bool = False  # it makes a tensor and a memref or a global share memory
     is_arithmetic: bool = False  # it works on tensors only if its first result is one
     never_on_tensors: bool = False  # the program model leaves it out, though not the ops that it holds
+    is_sparse: bool = False  # it shows that sparsification has run
     loads: bool = False  # a number or a memref that it gives was stored before, and is no alias of an operand
     joins_group: bool = False  # it adds a token to a group, its last operand
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
@@ -247,7 +251,7 @@ def traits_of(name: str) -> Traits:
 
 
 def token_of(type_: ir.Type) -> Token | None:
-    return _find(_TOKENS, str(type_).removeprefix("!").partition("<")[0])
+    return _find(_TOKENS, spelled(type_).removeprefix("!").partition("<")[0])
 
 
 @cache
@@ -261,6 +265,7 @@ def purity_of(handle: ir.Operation) -> Purity:
 
 
 def _find(table: dict[str, T], name: str) -> T | None:
+    name = RENAMED.get(name, name)
     dialect = name.partition(".")[0]
     _load(dialect)
     return table.get(name) or table.get(f"{dialect}.*")

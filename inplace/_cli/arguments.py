@@ -140,6 +140,11 @@ def _add_own_flags(command: str, parser: _Parser) -> None:
     add("file", nargs="?", default="-", metavar="FILE", help="MLIR text or bytecode; standard input by default.")
     add("-o", "--output", default="-", metavar="OUT", help="Where to write; standard output by default.")
     add("--options", default="", metavar="STRING", help="Options as --one-shot-bufferize= takes them. Flags win.")
+    add(
+        "--mlir-opt",
+        metavar="TOOL",
+        help="Your own mlir-opt, to read and write the syntax of its version and dialects.",
+    )
     add("--split-input-file", action="store_true", help="Treat the parts between `// -----` lines one by one.")
     if command in ("analyze", "bufferize", "finalize"):
         add("--mlir-print-op-generic", action="store_true", help="Print the generic form.")

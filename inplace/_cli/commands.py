@@ -6,6 +6,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from inplace._cli.progress import progress
 from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.printing import needs_generic_form
 from inplace._mlir.source import Input, as_warning, process
+from inplace._mlir.tool import Tool
+from inplace._mlir.writing import Format, write_module
 from inplace._options import Options
 from inplace._pipeline import Clock, Run
 
@@ -38,6 +40,8 @@ class Command:
     def run(self) -> int:
         given = self.given
         whole = Input.of(sys.stdin.buffer.read(), "<stdin>") if given.file == "-" else Input.read(Path(given.file))
+        tool = None if given.mlir_opt is None else Tool(given.mlir_opt, self.options.allow_unregistered_dialect)
+        whole = replace(whole, tool=tool, leaves_as_text=not self._flag("emit_bytecode"))
         parts = whole.split() if given.split_input_file else [whole]
         if len(parts) > 1 and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
             raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
@@ -56,7 +60,7 @@ class Command:
             write(target, text)
         if not errors or (len(parts) > 1 and given.output == "-"):
             with self.clock.phase("print"):
-                self._write(results, whole)
+                self._write(results, parts)
         if self._flag("statistics"):
             write(given.statistics, self.tally.statistics(self.clock.seconds))
         if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
@@ -119,11 +123,11 @@ class Command:
 
     # Output
 
-    def _write(self, results: list[ir.Module | str], source: Input) -> None:
+    def _write(self, results: list[ir.Module | str], parts: list[Input]) -> None:
         is_json = getattr(self.given, "format", None) == "json"  # one report a line
         with writing(self.given.output) as path:
-            self._print(results[0], path, source)
-            for result in results[1:]:
+            self._print(results[0], path, parts[0])
+            for result, source in zip(results[1:], parts[1:], strict=True):
                 self._print(result, part := path.with_name("part"), source)
                 with path.open("ab") as whole, part.open("rb") as rest:
                     whole.write(b"" if is_json else _SEPARATOR)
@@ -133,13 +137,6 @@ class Command:
         given = self.given
         if isinstance(result, str):
             path.write_bytes(result.encode(errors="surrogateescape"))
-        elif given.emit_bytecode:
-            result.operation.write_bytecode(str(path))
         else:
-            is_generic = given.mlir_print_op_generic or needs_generic_form(result, source.data)
-            result.operation.print(
-                file=str(path),
-                assume_verified=True,
-                print_generic_op_form=is_generic,
-                enable_debug_info=given.mlir_print_debuginfo,
-            )
+            form = Format(given.mlir_print_op_generic, given.mlir_print_debuginfo, given.emit_bytecode)
+            write_module(result, source, path, form)

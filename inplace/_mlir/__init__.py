@@ -44,6 +44,21 @@ def bindings_of(module: ir.Module | ir.Operation) -> Iterator[None]:
         _bindings.switch_to(before)
 
 
+@contextmanager
+def plain_ops() -> Iterator[None]:
+    """Keep the bindings from importing a dialect's Python classes whenever they hand out one of its ops.
+
+    We use none of them, they are slow to import, and in iree-base-compiler 3.11 some cannot be imported together.
+    """
+    state = import_module(f"{_bindings.package}._mlir_libs._mlir").globals
+    searched, state.dialect_search_modules = state.dialect_search_modules, []
+    try:
+        yield
+    finally:
+        if searched:  # or else an outer call, or another thread, has them
+            state.dialect_search_modules = searched
+
+
 def indexing_maps(op: ir.Operation) -> ir.ArrayAttr | None:
-    """Of a structured linalg op. The extension is used directly, since `dialects.linalg` is slow to import."""
+    """Of a registered linalg op. The extension is used directly, since `dialects.linalg` is slow to import."""
     return import_module(f"{_bindings.package}._mlir_libs._mlirDialectsLinalg").get_indexing_maps(op)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.properties import is_registered, property_names
 from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, layout_of, memref_type, sliced, statics
 
 Size: TypeAlias = "int | ir.Value"
@@ -20,6 +21,7 @@ _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge
 
 
 TENSOR_OPS = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill")  # that it builds
+WITH_REMOVABLE_FLAGS = ("bufferization.to_tensor", "bufferization.materialize_in_destination")
 
 
 class Builder:
@@ -381,8 +383,9 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
-    """The properties of a registered op are among them."""
-    return {name: attribute_of(op, name) for name in op.attributes.keys()}  # noqa: SIM118
+    """Its properties are among them."""
+    names = op.attributes.keys()
+    return {name: attribute_of(op, name) for name in (names if is_registered(op) else [*property_names(op), *names])}
 
 
 def attribute_of(op: ir.Operation, name: str) -> ir.Attribute:

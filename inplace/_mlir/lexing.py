@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
+from typing import TypeAlias
+
+Edit: TypeAlias = tuple[int, int, bytes]  # the start and the end of some text, and what replaces it
 
 MAX_NESTING = 1000  # MLIR's parser recurses, and overflows the stack some way beyond
 _MAX_OPEN = MAX_NESTING + 8  # the module, the function and an op's attributes open braces too
@@ -15,6 +19,9 @@ STRING_OR_COMMENT = STRING + rb"|//[^\n]*+"
 _INERT = re.compile(STRING_OR_COMMENT)
 _BRACKET = re.compile(STRING_OR_COMMENT + rb"|->|[][{}()<>]")
 _LOCATION = re.compile(STRING_OR_COMMENT + rb"|(?<![\w.$@%#^!-])loc\(|[()]")
+_ITEM = re.compile(STRING + rb"|->|[<>]=|[][{}()<>,\n]")
+_DEFINITION = re.compile(rb"\n[ \t]*([#!][\w$.-]+)\s*=\s*")
+_GENERIC_MODULE = re.compile(rb'(?:\s++|(?://|[#!])[^\n]*+)*+"builtin\.module"\(')
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -63,15 +70,79 @@ def location_spans(text: bytes) -> Iterator[tuple[int, int]]:
 
 def blank_locations(text: bytes) -> bytes:
     """Overwrite each trailing `loc(...)` with spaces. With none, the very same object is returned."""
-    pieces: list[bytes] = []
-    done = 0
-    for start, end in location_spans(text):
-        if not is_attribute(text, start):
-            pieces += text[done:start], text[start:end].translate(_SPACES)
-            done = end
-    return b"".join([*pieces, text[done:]]) if pieces else text
+    spans = (span for span in location_spans(text) if not is_attribute(text, span[0]))
+    return edited(text, ((start, end, text[start:end].translate(_SPACES)) for start, end in spans))
 
 
 def is_attribute(text: bytes, start: int) -> bool:
     """Is the location that starts here a value, or an alias's definition, rather than that of an op?"""
     return text[max(0, start - 80) : start].rstrip().endswith((b"=", b"[", b",", b"(", b"<"))
+
+
+def edited(text: bytes, edits: Iterable[Edit]) -> bytes:
+    """The edits are in order. With none, the very same object is returned."""
+    pieces: list[bytes] = []
+    done = 0
+    for start, end, new in edits:
+        pieces += text[done:start], new
+        done = end
+    return b"".join([*pieces, text[done:]]) if pieces else text
+
+
+def is_generic(text: bytes) -> bool:
+    """Is it a whole module in generic form, as a tool prints one?"""
+    return _GENERIC_MODULE.match(text) is not None
+
+
+def _depths(text: bytes, start: int) -> Iterator[tuple[re.Match[bytes], int]]:
+    """Each bracket, comma and line break from here on, with the number of brackets that are open after it."""
+    depth = 0
+    for token in _ITEM.finditer(text, start):
+        if len(token[0]) == 1:
+            depth += (token[0] in b"[{(<") - (token[0] in b"]})>")
+            yield token, depth
+
+
+def group_end(text: bytes, start: int) -> int:
+    """The offset after the bracket that closes the one at `start`."""
+    return next((token.end() for token, depth in _depths(text, start) if depth <= 0), len(text))
+
+
+def items(text: bytes, start: int) -> list[tuple[int, int]]:
+    """The start and end of each item of the list whose bracket is at `start`."""
+    found, begin = [], start + 1
+    for token, depth in _depths(text, start):
+        if depth <= 0 or (depth == 1 and token[0] == b","):
+            found.append((token.start() - len(text[begin : token.start()].lstrip()), token.start()))
+            begin = token.end()
+        if depth <= 0:
+            break
+    return found or [(begin, begin)]
+
+
+def with_body(text: bytes, start: int, end: int) -> bytes:
+    """The name of a type or an attribute, and the `<...>` after it if there is one."""
+    return text[start : group_end(text, end) if text.startswith(b"<", end) else end]
+
+
+class Aliases:
+    """The `#name = ...` and `!name = ...` of a text."""
+
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+
+    @cached_property
+    def definitions(self) -> dict[bytes, bytes]:
+        text, found = b"\n" + self._text + b"\n", {}
+        for match in _DEFINITION.finditer(text):
+            ends = (token.start() for token, depth in _depths(text, match.end()) if token[0] == b"\n" and depth <= 0)
+            definition = text[match.end() : next(ends, len(text))]
+            found[match[1]] = _INERT.sub(lambda inert: inert[0] * (inert[0][:1] == b'"'), definition).strip()
+        return found
+
+    def resolve(self, spelling: bytes) -> bytes:
+        seen = set()
+        while re.fullmatch(rb"[#!][\w$-]+", spelling) and spelling in self.definitions and spelling not in seen:
+            seen.add(spelling)
+            spelling = self.definitions[spelling]
+        return spelling

@@ -6,6 +6,8 @@ import re
 from typing import Any
 
 from inplace._mlir import bindings_of, ir
+from inplace._mlir.booleans import listed
+from inplace._mlir.stand_ins import unmasked
 from inplace._mlir.walk import nested_ops
 
 _SWITCH = re.compile(rb"^( *)cf\.switch .*\[(?:\n\1  \S.*)+(?:\n\1\].*)?", re.MULTILINE)  # a line for each case
@@ -17,7 +19,7 @@ def text_of(module: ir.Module, **flags: Any) -> bytes:
     text: bytes = module.operation.get_asm(
         binary=True, assume_verified=True, print_generic_op_form=needs_generic_form(module), **flags
     )
-    return text
+    return listed(unmasked(text))
 
 
 def needs_generic_form(module: ir.Module, source: bytes | None = None) -> bool:

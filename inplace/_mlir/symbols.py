@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from inplace._mlir import ir
-
-_SYMBOL_PROPERTIES = ("callee", "global")  # the properties of an unregistered op cannot be listed
+from inplace._mlir.properties import is_registered, property_names
 
 
 def symbol_name(op: ir.Operation) -> str:
@@ -38,9 +37,8 @@ def symbols_named(op: ir.Operation) -> list[str]:
 
 def symbol_references(op: ir.Operation) -> list[ir.SymbolRefAttr]:
     """Those among the op's attributes, also inside arrays and dictionaries."""
-    found, attributes = [], op.attributes
-    pending = [attributes.get(name) for name in _SYMBOL_PROPERTIES]
-    for name in attributes:
+    found, attributes, pending = [], op.attributes, []
+    for name in [*attributes.keys(), *(() if is_registered(op) else property_names(op))]:
         with suppress(TypeError):  # the bindings cannot hand out dense complex numbers, which name no symbol
             pending.append(attributes[name])
     for attribute in pending:

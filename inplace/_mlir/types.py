@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from inplace._analysis.model.program import UNKNOWN_EXTENT
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.stand_ins import stands_in
 
 Static: TypeAlias = int | None
 DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
@@ -16,7 +17,14 @@ _UNKNOWN_BYTES = 8  # stands in for the size of an element that we cannot tell
 
 
 def is_tensor(type_: ir.Type) -> bool:
-    return isinstance(type_, (ir.RankedTensorType, ir.UnrankedTensorType))
+    """One that has a buffer, as a sparse one has not."""
+    if isinstance(type_, ir.RankedTensorType):
+        return type_.encoding is None or not is_sparse(type_)
+    return isinstance(type_, ir.UnrankedTensorType)
+
+
+def is_sparse(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.RankedTensorType) and str(type_.encoding).startswith("#sparse_tensor")
 
 
 def is_memref(type_: ir.Type) -> bool:
@@ -83,6 +91,7 @@ class TensorType:
                 found = self._memrefs[layout] = memref_type(self.shape, self.element, layout)
             except ir.MLIRError as error:
                 cause = f"{self.mlir} has no buffer type: {error.error_diagnostics[0].message}"
+                cause += "; the command can hold types of other dialects" if "!" in str(self.element) else ""
                 raise InplaceError.at(self.location, cause) from None
         return found
 
@@ -111,7 +120,7 @@ def static_bytes(shaped: ir.Type) -> int | None:
 
 def _bit_width(type_: ir.Type) -> int | None:
     if isinstance(type_, (ir.IntegerType, ir.FloatType)):
-        return int(type_.width)
+        return None if stands_in(width := int(type_.width)) else width
     try:
         return int(ir.FloatType(type_).width)  # the bindings have no class for f80 and f128
     except ValueError:
@@ -208,12 +217,17 @@ def sliced(
 
 
 def touches_tensors(handle: ir.Operation) -> bool:
+    return any(map(is_tensor, types_of(handle)))
+
+
+def types_of(handle: ir.Operation) -> list[ir.Type]:
+    """Of its results, its operands and the arguments of its blocks."""
     operands, regions = handle.operands, handle.regions
     types = [*handle.results.types, *(operands[k].type for k in range(len(operands)))]
     for k in range(len(regions)):
         for block in regions[k].blocks:
             types += block.arguments.types
-    return any(is_tensor(type_) for type_ in types)
+    return types
 
 
 def width_of(value: ir.Value) -> int:

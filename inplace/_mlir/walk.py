@@ -26,3 +26,10 @@ def nested_ops(root: ir.Operation, skips: Callable[[ir.Operation], bool] | None 
 def children(root: ir.Operation) -> list[ir.Operation]:
     """The ops directly in its regions."""
     return nested_ops(root, skips=root.__ne__)[1:]
+
+
+def terminator(block: ir.Block) -> ir.Operation:
+    try:
+        return ir.InsertionPoint.at_block_terminator(block).ref_operation
+    except ValueError:  # MLIR cannot tell that an unregistered op is one
+        return block.operations[-1].operation

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Operand, Storage
 from inplace._mlir import ir
+from inplace._mlir.symbols import index_symbols
 from inplace._mlir.types import Layout, is_tensor, memref_type
+from inplace._mlir.walk import children
 from inplace._ops.forms import pass_on
 from inplace._ops.globals import Contents, contents_of, create_global
 from inplace._ops.models import op
@@ -53,7 +55,7 @@ class _Globals:
 
     def __init__(self, rewriter: Rewriter, module: ir.Operation) -> None:
         self._alignment = rewriter.build.alignment
-        self._symbols = ir.SymbolTable(module)
+        self._symbols = index_symbols(children(module))
         self._body = module.regions[0].blocks[0]
         self._last: ir.Operation = None
         self._names: dict[tuple[Contents, ir.Type], ir.Attribute] = {}

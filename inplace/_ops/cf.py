@@ -7,6 +7,7 @@ from functools import partial
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Block, Control, Op, Region
 from inplace._mlir import ir
+from inplace._mlir.walk import terminator
 from inplace._ops.forms import pass_on
 from inplace._ops.models import op
 from inplace._passes.read.reader import PASS, Reader
@@ -62,4 +63,4 @@ def _has_only_known_jumps(reader: Reader, region: Region) -> bool:
 
 
 def _terminator(block: Block) -> str:
-    return str(ir.InsertionPoint.at_block_terminator(block.handle).ref_operation.name)
+    return str(terminator(block.handle).name)

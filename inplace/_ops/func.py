@@ -11,8 +11,8 @@ from inplace._analysis.model.summary import Summary, group_aliases
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
-from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import Layout, fits, is_tensor
+from inplace._mlir.versions import RETIRED
 from inplace._ops.models import op
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.memory_classes import Origin

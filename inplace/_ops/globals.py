@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from inplace._mlir import ir
+from inplace._mlir.properties import is_registered, spelling
 
 Contents: TypeAlias = "ir.Attribute | str"  # the bindings cannot hold a dense complex attribute, only its text
 
@@ -14,7 +15,8 @@ def contents_of(op: ir.Operation) -> Contents:
     try:
         return attributes["value"]
     except TypeError:
-        named = next(attributes[k] for k in range(len(attributes)) if attributes[k].name == "value")
+        lists = (attributes, () if is_registered(op) else ir.Attribute.parse(spelling(op)[0][1:-1] or "{}"))
+        named = next(each[k] for each in lists for k in range(len(each)) if each[k].name == "value")
         return repr(named).removeprefix("NamedAttribute(value=").removesuffix(")")
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Access, Op, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import operands_of
+from inplace._mlir.properties import is_registered
 from inplace._mlir.types import TensorType
 from inplace._mlir.walk import nested_ops
 from inplace._ops.forms import destination_style
@@ -19,6 +21,11 @@ if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
 _WITHOUT_MEMORY = (Role.MENTION, Role.CHOOSE, Role.BRANCH, Role.LOOP, Role.YIELD)
+_ELEMENTWISE = {
+    *("abs", "add", "ceil", "copy", "div", "div_unsigned", "elementwise", "elemwise_binary", "elemwise_unary", "erf"),
+    *("exp", "fill", "floor", "log", "map", "max", "min", "mul", "negf", "powf", "reciprocal", "round", "rsqrt"),
+    *("select", "sqrt", "square", "sub", "tanh"),
+}
 _MEMO = "linalg.memoized_indexing_maps"
 
 
@@ -85,12 +92,34 @@ def _structured_names() -> set[str]:
 def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
     attributes = handle.attributes
     maps = attributes.get("indexing_maps")
+    if maps is None and not is_registered(handle):
+        return _unregistered_maps(handle)
     if maps is None:
         was_memoized = _MEMO in attributes
         maps = indexing_maps(handle)
         if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
             del attributes[_MEMO]
     return [] if maps is None else reader.memo(_as_list, maps)
+
+
+def _unregistered_maps(handle: ir.Operation) -> list[ir.Attribute]:
+    """An op of fixed rank has printed its maps. Those of the others follow from their operands."""
+    name, attributes = handle.name.removeprefix("linalg."), handle.attributes
+    if _MEMO in attributes:
+        return list(attributes[_MEMO])
+    ranks = [operand.type.rank if isinstance(operand.type, ir.ShapedType) else 0 for operand in operands_of(handle)]
+    loops = range(max(ranks, default=0))
+    kept = [k for k in loops if k not in attributes.get("dimensions", ())]
+    dims: list[Sequence[int]]
+    if name in _ELEMENTWISE:
+        dims = [range(rank) for rank in ranks]
+    elif name in ("reduce", "broadcast"):
+        dims = [loops if rank == len(loops) else kept for rank in ranks]
+    elif name == "transpose":
+        dims = [[list(attributes["permutation"]).index(k) for k in loops], loops]
+    else:
+        return []
+    return [ir.AffineMapAttr.get(ir.AffineMap.get(len(loops), 0, list(map(ir.AffineDimExpr.get, d)))) for d in dims]
 
 
 def _as_list(maps: ir.ArrayAttr) -> list[ir.Attribute]:

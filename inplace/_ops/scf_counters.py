@@ -9,6 +9,7 @@ from inplace._analysis.model.index import Index, scale, variable
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of
 from inplace._mlir.types import width_of
+from inplace._mlir.walk import terminator
 from inplace._ops.models import integers
 from inplace._passes.read.reader import Reader
 from inplace._registry import ReadInteger
@@ -72,4 +73,4 @@ def _counter(loop: ir.Operation, argument: ir.Value) -> tuple[ir.Value, int] | N
 
 
 def _terminator(loop: ir.Operation, region: int) -> ir.Operation:
-    return ir.InsertionPoint.at_block_terminator(loop.regions[region].blocks[0]).ref_operation
+    return terminator(loop.regions[region].blocks[0])

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial, reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Operand, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, attributes_of, operands_of
+from inplace._mlir.properties import is_registered
 from inplace._mlir.types import (
+    DYNAMIC,
     Layout,
     Static,
     fits,
@@ -77,10 +80,35 @@ def _expand_shape_layout(layouts: Layouts, result: Value) -> Layout:
     return Layout(tuple(strides), layout.offset, layout.space)
 
 
-@op("tensor.collapse_shape", form=_reshape_form)
+@op("tensor.collapse_shape")
 def collapse_shape(reader: Reader, op: Op) -> None:
     reader.has_layout_demands = True
     reader.operand(op, 0, RESHAPE, targets=(reader.result(op),))
+
+
+@collapse_shape.buffer_form
+def _collapse_shape(rewriter: Rewriter, op: Op) -> None:
+    """LLVM 19 wants even a unit dimension to be contiguous. An unregistered op may be of that version."""
+    (source,), build = op.operands, rewriter.build
+    strides, shape = rewriter.layouts.given(source).strides, source.value.type.dims
+    groups = _groups(rewriter.layouts, op)
+    pairs = (pair for group in groups for pair in pairwise(group)) if strides else ()
+    gaps = [{strides[outer], times(strides[inner], shape[inner])} for outer, inner in pairs if strides]
+    if not any(len(gap) > 1 and None not in gap for gap in gaps) or is_registered(op.handle):
+        _reshape_form(rewriter, op)
+        return
+    type_ = rewriter.type(op.results[0])
+    base, offset, sizes, steps = build.metadata(rewriter.buffer(source))
+    lengths = [
+        reduce(partial(build.arithmetic, "muli"), [sizes[dim] for dim in group], build.index(1))
+        if size is None
+        else size
+        for group, size in zip(groups, op.results[0].type.dims, strict=True)
+    ]
+    innermost = [steps[max((dim for dim in group if shape[dim] != 1), default=group[0])] for group in groups]
+    wanted = type_.get_strides_and_offset()[0]
+    innermost = [build.index(step) if want == DYNAMIC else want for step, want in zip(innermost, wanted, strict=True)]
+    rewriter.replace(op, build.reinterpret(base, type_, offset, lengths, innermost))
 
 
 def _collapsed_stride(group: Sequence[int], shape: Sequence[Static], strides: Sequence[Static]) -> Static:

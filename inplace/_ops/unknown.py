@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from inplace._analysis.model.program import Access, Control, Link, Op, Pin, Storage, Value
 from inplace._errors import InplaceError
 from inplace._mlir.identity import address
-from inplace._mlir.retired import RETIRED
 from inplace._mlir.types import is_scalar, touches_tensors
+from inplace._mlir.versions import RETIRED
 from inplace._ops.models import OpModel
 from inplace._passes.read.handles import keep_tensors
 from inplace._registry import Role, add_stand_in, find_model, hints_of, traits_of

@@ -42,7 +42,7 @@ def _window(reader: Reader, op: Op, base: int, vector: ir.Type) -> tuple[Window 
         if isinstance(expr, ir.AffineDimExpr):
             sizes[expr.position] = size
     is_masked = reader.numbers(attributes["operandSegmentSizes"])[3] > 0 or handle.parent.name == "vector.mask"
-    in_bounds = not is_masked and all(flag.value for flag in attributes["in_bounds"])
+    in_bounds = not is_masked and "in_bounds" in attributes and all(flag.value for flag in attributes["in_bounds"])
     offsets = tuple(map(reader.index, operands_of(handle, base + 1, base + 1 + rank)))
     return Window(offsets, tuple(sizes), (1,) * rank, (), in_bounds), not is_masked
 

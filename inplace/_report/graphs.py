@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Function, Value
+from inplace._mlir.stand_ins import spelled
 from inplace._report import words
 from inplace._report.listing import Listing
 
@@ -43,7 +44,7 @@ def dot(function: Function, listing: Listing) -> str:
     numbers = {value: number for number, value in enumerate(function.values)}
     members: dict[Value, list[str]] = {}
     for value, number in numbers.items():
-        label = _quoted(listing.name_of(value), str(value.type.mlir))
+        label = _quoted(listing.name_of(value), spelled(value.type.mlir))
         members.setdefault(sets.find(value), []).append(f"v{number} [label={label}];")
     lines = [f"digraph {_quoted(function.name)} {{", "  node [shape=box, style=rounded, fontname=monospace];"]
     for leader, nodes in members.items():

@@ -78,6 +78,8 @@ class Listing:
             return Printed(source, LIVE)
         if source.live is not None:
             return Input.printed(source.live)
+        if source.is_bytecode and source.tool:
+            return source.printed_by_tool()
         if source.is_bytecode:
             return Printed(Live(source.parse(self.options) if self.options.optimize else self.run.module), source.name)
         return source.without_locations()

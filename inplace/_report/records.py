@@ -11,6 +11,7 @@ from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
 from inplace._analysis.model.summary import Summary
 from inplace._mlir import ir
+from inplace._mlir.stand_ins import spelled
 from inplace._passes import costs
 from inplace._registry import Role, traits_of
 from inplace._report import words
@@ -63,7 +64,7 @@ def _encodable(name: str) -> str:
 
 def type_names(program: Program) -> dict[Any, str]:
     types = {value.type for function in program.functions for value in function.values}
-    return {type_: str(type_.mlir) for type_ in types}
+    return {type_: spelled(type_.mlir) for type_ in types}
 
 
 def partition(listing: Listing, find: Callable[[Function, OutOfPlace], UnionFind[Value]]) -> list[list[Value]]:

@@ -30,4 +30,4 @@ def run_on(host, *arguments):
 def tool(name):
     """The path of an mlir-opt."""
     found = shutil.which(HOSTS / "iree-3.13/iree/compiler/_mlir_libs/iree-opt" if name == "head" else name)
-    return found or pytest.skip(f"not installed: {name}; run .ci/hosts")
+    return str(found or pytest.skip(f"not installed: {name}; run .ci/hosts"))

@@ -7,7 +7,10 @@ import textwrap
 
 import pytest
 
+import inplace
 from tests.hosts.installed import ROOT, run_on
+from tests.support.samples import ACCUMULATE
+from tests.support.tools import mlir_opt
 
 
 @pytest.mark.parametrize("host", ["iree-3.13", "torch-mlir"])
@@ -38,3 +41,25 @@ for module in pkgutil.walk_packages(inplace.__path__, "inplace."):
         importlib.import_module(module.name)
         assert "iree" not in sys.modules, module.name"""
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+JAX = """
+import sys, inplace
+from jaxlib.mlir import ir, passmanager
+with ir.Context() as context:
+    context.allow_unregistered_dialects = True
+    module = ir.Module.parse(sys.argv[1])
+    (copied,) = [d for d in inplace.analyze(module, bufferize_function_boundaries=True).decisions if d.is_copied]
+    assert isinstance(copied.live_op, ir.Operation) and copied.live_op.name == "linalg.matmul"
+    manager = passmanager.PassManager("builtin.module")
+    manager.add(inplace.as_pass(bufferize_function_boundaries=True, arena=True, verify=True))
+    manager.run(module.operation)
+assert "iree" not in sys.modules
+print(module)"""
+
+
+@pytest.mark.llvm
+def test_a_host_without_the_dialects_holds_their_ops_unregistered():
+    buffers = run_on("jaxlib", "-c", JAX, mlir_opt(ACCUMULATE, "--mlir-print-op-generic"))
+    expected = inplace.bufferize(ACCUMULATE, bufferize_function_boundaries=True, arena=True)
+    assert mlir_opt(buffers) == mlir_opt(str(expected))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Bill:
     def __init__(self, program: Program, decisions: Decisions, counts_allocations: bool) -> None:
         self._functions = functions = program.functions
         self.own = [_cost(function, decisions, counts_allocations) for function in functions]
-        totals = dict(zip(functions, self.own, strict=True))
+        totals = defaultdict(Cost, zip(functions, self.own, strict=True))  # an indirect call's callee is none of them
         for group in components({f: [call.callee for call in f.calls if call.callee] for f in functions}):
             known = {function: totals[function] for function in group}  # a recursive call is counted once
             for function in group:

@@ -27,9 +27,10 @@ from inplace._analysis.model.program import (
 from inplace._analysis.model.windows import Shape, Window, covers
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.types import DYNAMIC, TensorType, is_tensor, touches_tensors
+from inplace._mlir.types import DYNAMIC, TensorType, is_sparse, is_tensor, touches_tensors
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options
+from inplace._passes.read.exclusions import held_modules, ops_on_sparse_tensors
 from inplace._passes.read.handles import keep_tensors
 from inplace._passes.read.indices import Indices
 from inplace._passes.read.memory import Memory
@@ -60,6 +61,8 @@ KEEPS_CONTENTS = "inplace.keeps_contents"
 # On a to_tensor that a partial run made of a buffer that nobody else sees, so a materialization may go elsewhere.
 TEMPORARY = "inplace.temporary"
 
+_HELD = "'{}' has no model, so the nested module that holds it is left as it is"
+
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 _Model: TypeAlias = Model["Reader", Any, Any]
@@ -88,6 +91,8 @@ class Reader:
         self.leaves_materializations = False  # the filters keep one on tensors
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
         self.shared: SharedMemory | None = None  # only where an op lets tensors and memrefs or globals meet
+        self.warnings: list[InplaceError] = []
+        self._sparse: set[ir.Operation] | None = None  # the ops that stay on sparse tensors
         self._custom = custom
         self._unknown = unknown_model()
         self._memo: dict[Hashable, object] = {}
@@ -99,6 +104,11 @@ class Reader:
         self.root = root
         self._handles = nested_ops(root)
         names = [handle.name for handle in self._handles]
+        if held := held_modules(self._handles, set(names[1:]), self._is_refused):
+            self.warnings += (InplaceError.at(op, _HELD.format(op.name)) for op in held.values())
+            self._handles = nested_ops(root, skips=held.__contains__)
+            names = [handle.name for handle in self._handles]
+        self._sparse = ops_on_sparse_tensors(self._handles, set(names))
         if shares_memory(self._handles, names):
             self.shared = SharedMemory(self.memory)
         for handle, name in zip(self._handles, names, strict=True):
@@ -129,6 +139,8 @@ class Reader:
                     self.indices.definers[result] = handle
                 return
             plan = self.model(name)
+        if self._sparse and handle in self._sparse:
+            plan = None
         if plan is None and not (touches_tensors(handle) or self._changes_memory(handle)):
             return
         block = self.blocks.get(handle.block) or self._open_block(handle)
@@ -143,6 +155,11 @@ class Reader:
         op = Op(intern(name), block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
+
+    def _is_refused(self, handle: ir.Operation) -> bool:
+        name, options = handle.name, self.options
+        is_unknown = not (options.allow_unknown_ops or self._plan(name)) and options._allows(name)
+        return is_unknown and touches_tensors(handle)
 
     def _changes_memory(self, handle: ir.Operation) -> bool:
         return self.shared is not None and self.shared.matters(handle)
@@ -232,6 +249,8 @@ class Reader:
             assert block is not None
             value = self._value(handle, block, None, handle.result_number, Storage.DERIVED, None)
             self._used_early.add(handle)
+        elif value is None and self._sparse is None and is_sparse(handle.type):
+            self.type(handle.type, handle)  # refuses it
         return value
 
     def result(self, op: Op, index: int = 0, storage: Storage = Storage.DERIVED, shape: Shape | None = None) -> Value:
@@ -268,8 +287,8 @@ class Reader:
 
     def type(self, mlir: ir.Type, owner: ir.Value | ir.Operation) -> TensorType:
         if mlir not in self._types:
-            type_ = self._types[mlir] = TensorType(mlir, owner.location)
-            if type_.encoding is not None and str(type_.encoding).startswith("#sparse_tensor"):
+            self._types[mlir] = TensorType(mlir, owner.location)
+            if is_sparse(mlir):
                 raise InplaceError.at(owner.location, "a sparse tensor has no dense buffer; run --sparsification first")
         return self._types[mlir]
 
