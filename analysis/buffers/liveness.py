@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
@@ -28,6 +29,8 @@ class BufferLiveness:
         self.captured: dict[Step, set[int]] = {}
         self.live_in: dict[Step, set[int]] = {}  # by the block's entry
         self.allocating: set[Step] = set()  # steps with regions in which a buffer may come into being
+        self.arms: Counter[Step] = Counter()  # the regions of a step, and all those within them
+        self.shared_exits: set[Step] = set()  # entries of blocks that end a region, and that no pinned buffer reaches
         self.pinned_from: dict[BufferBlock, list[int]] = {}  # buffers that we do not follow from block to block
         self.pinned_until: dict[BufferBlock, list[int]] = {}
         self._scan_region(flow.order.function.body)
@@ -66,6 +69,9 @@ class BufferLiveness:
             if step.regions:
                 self.captured[step] = set().union(*map(self._scan_region, step.regions))
                 named += sorted(self.captured[step])
+                self.arms[step] += len(step.regions)
+                if block.parent:
+                    self.arms[block.parent] += self.arms[step]
             if block.parent and (step.kind in (StepKind.ALLOCATE, StepKind.CALL) or step in self.allocating):
                 self.allocating.add(block.parent)
             _note_last(self.last_during, step, named, live)
@@ -75,7 +81,12 @@ class BufferLiveness:
     def _pin(self, region: list[BufferBlock], successors: list[list[int]], defined: list[list[int]]) -> None:
         """Where long-lived buffers abound, keep each until the first block after its uses that no path avoids."""
         last_named = {value: number for number, block in enumerate(region) for value in self.live_in[block.entry]}
-        stops = [*_cuts(successors), len(region)]
+        arrivals = Counter(target for targets in successors for target in targets)
+        exits = {
+            n for n, count in arrivals.items() if count > 1 and not (successors[n] or self.live_in[region[n].entry])
+        }
+        cuts = _cuts([[target for target in targets if target not in exits] for targets in successors])
+        stops = [*(cut for cut in cuts if cut not in exits), len(region)]
         spans = {}
         for start in stops[:-1]:
             for value in defined[start]:
@@ -85,7 +96,8 @@ class BufferLiveness:
                         spans[value] = start, stop
         if len(spans) <= MANY:
             return
-        for value, (start, stop) in spans.items():
+        self.shared_exits.update(region[number].entry for number in exits)
+        for value, (start, stop) in sorted(spans.items(), key=lambda span: -span[1][1]):
             self.pinned_from.setdefault(region[start], []).append(value)
             if stop < len(region):
                 self.pinned_until.setdefault(region[stop], []).append(value)

@@ -1,4 +1,4 @@
-"""FreePlan a function's frees: count, at compile time, the reasons each buffer has to stay alive."""
+"""Plan a function's frees: count, at compile time, the reasons each buffer has to stay alive."""
 
 from __future__ import annotations
 
@@ -10,10 +10,19 @@ from inplace._analysis.buffers.borrows import Borrows, Holdings
 from inplace._analysis.buffers.flow import BufferFlow
 from inplace._analysis.buffers.liveness import BufferLiveness
 from inplace._analysis.buffers.program import FOREIGN, BufferBlock, ResultSummary, Step, StepEdge, StepKind
-from inplace._analysis.buffers.transfers import OwnershipTransfer, SlotMove, infer_ownership, plan_transfer
+from inplace._analysis.buffers.transfers import (
+    OwnershipTransfer,
+    SlotMove,
+    Unwinding,
+    infer_ownership,
+    plan_transfer,
+    unwind,
+)
 
 PRECISE_ROUNDS = 3
 """After so many rounds, slots that still change become one group. A long rotation would need a round for each."""
+MANY_ARMS = 32
+"""If more buffers than this die in a branch with more arms than this, they are freed after it, and not in each arm."""
 
 
 @dataclass(slots=True)
@@ -74,17 +83,24 @@ class _Planner:
         liveness, defined_at = self.liveness, self.aliases.defined_at
         start, inherited = region[0].entry.position, set(given)
         pinned: set[int] = set()
+        stack: Unwinding | None = None  # the same values
 
         def is_ours(group: int) -> bool:
             return group in inherited or (defined_at[group] >= start and group not in pinned)
 
         for block in region:
-            unpinned = liveness.pinned_until.get(block, ())
+            if block.entry in liveness.shared_exits:
+                self.walk_block(block, [], set(), None)
+                continue
+            unpinned, added = liveness.pinned_until.get(block, ()), liveness.pinned_from.get(block, ())
             pinned.difference_update(unpinned)
-            pinned.update(liveness.pinned_from.get(block, ()))
+            pinned.update(added)
+            popped, stack = unwind(stack, unpinned)
+            for value in filter(pinned.__contains__, (*reversed(popped), *added)):
+                stack = Unwinding(value, stack)
             if block.dominator:
                 given = sorted(self.needed(liveness.live_in[block.entry], is_ours).union(unpinned))
-            self.walk_block(block, given, pinned)
+            self.walk_block(block, given, pinned, stack)
 
     def needed(self, values: Iterable[int], is_ours: Callable[[int], bool]) -> set[int]:
         """The groups of ours that the values keep alive."""
@@ -95,7 +111,7 @@ class _Planner:
         groups, _ = self.borrows.trace([self.aliases.resolve(value)], lambda group: True)
         return [member for group in groups for member in self.borrows.members(group) if self.aliases.may_own(member)]
 
-    def walk_block(self, block: BufferBlock, groups: list[int], pinned: Set[int]) -> None:
+    def walk_block(self, block: BufferBlock, groups: list[int], pinned: Set[int], stack: Unwinding | None) -> None:
         """Pinned buffers are treated like those of an enclosing block, until control leaves the region."""
         liveness = self.liveness
         self.entered.add(block.entry)
@@ -119,9 +135,14 @@ class _Planner:
         for edge in block.jump.edges:
             # An earlier edge may have merged the groups of the slots that this block holds.
             remaining = dict.fromkeys(self.borrows.group(group) for group in held.reasons)
-            if edge in live_ins:
+            if edge in live_ins and edge.target not in liveness.shared_exits:
                 kept = self.needed(live_ins[edge], remaining.__contains__)
                 self.cross(edge, [group for group in remaining if group not in kept])
+            elif stack and (edge in live_ins or edge.target in (self.function.exit, block.parent)):
+                passed = self.needed(self.aliases.resolve_all(edge.values), lambda group: True)
+                popped, rest = unwind(stack, filter(pinned.__contains__, passed))
+                self.cross(edge, [*remaining, *popped])
+                self.transfers[edge].unwinding = rest
             else:
                 self.cross(edge, [*remaining, *sorted(pinned)])
 
@@ -136,10 +157,7 @@ class _Planner:
             captured = self.liveness.captured[step]
             self.cross(step.edges[0], held.release(value for value in last if value not in captured))
             last = [value for value in last if value in captured]
-        elif step.kind is StepKind.BRANCH and (
-            step.is_final or step in self.liveness.allocating or any(map(self.aliases.may_own, step.defines))
-        ):
-            # Otherwise one free after the branch is as good as one in each arm.
+        elif step.kind is StepKind.BRANCH and (step.is_final or self.frees_in_arms(step, last)):
             given, last = held.release(last), []
         for region in step.regions:
             self.walk_region(region, given)
@@ -152,6 +170,12 @@ class _Planner:
                 leaders[group] = result
                 self.borrows.borrow(result, self.borrows.owners(group))
         return last
+
+    def frees_in_arms(self, branch: Step, dying: list[int]) -> bool:
+        """Where no arm allocates or hands a buffer over, one free after the branch is as good as one in each."""
+        if min(len(dying), self.liveness.arms[branch]) > MANY_ARMS:
+            return False
+        return branch in self.liveness.allocating or any(map(self.aliases.may_own, branch.defines))
 
     def mirrored(self, step: Step) -> list[tuple[int, int]]:
         if not step.mirrors:

@@ -22,16 +22,35 @@ class SlotMove:
     assured_by: list[int] | None = None  # the slot owns its buffer if all of these own theirs
 
 
+@dataclass(slots=True, eq=False)
+class Unwinding:
+    """A stack of values to free. Edges that share a part of it share the code, as with `goto cleanup` in C."""
+
+    value: int
+    rest: Unwinding | None
+
+
+def unwind(stack: Unwinding | None, values: Iterable[int]) -> tuple[list[int], Unwinding | None]:
+    """Pop until all these values are off the stack. Gives what was popped, and the rest."""
+    popped, wanted = [], set(values)
+    while stack and wanted:
+        popped.append(stack.value)
+        wanted.discard(stack.value)
+        stack = stack.rest
+    return popped, stack
+
+
 @dataclass(slots=True)
 class OwnershipTransfer:
     moves: list[SlotMove]
     dropped: list[int]  # freed, unless a move's claim holds
+    unwinding: Unwinding | None = None  # freed last
 
 
 def plan_transfer(
     edge: StepEdge, dying: Iterable[int], aliases: Aliases, borrows: Borrows
 ) -> tuple[OwnershipTransfer, bool]:
-    """FreePlan an edge on which some groups die. Also returns whether the groups or owners of its slots changed."""
+    """Plan an edge on which some groups die. Also returns whether the groups or owners of its slots changed."""
     group_of = borrows.group
     dropped = {group: dict.fromkeys(filter(aliases.may_own, borrows.members(group))) for group in dying}
     moves = [SlotMove(index, slot) for index, slot in enumerate(edge.target.defines) if aliases.may_own(slot)]

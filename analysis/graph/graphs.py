@@ -108,6 +108,10 @@ class Dominators(Generic[N]):
     def dominates(self, node: N, other: N) -> bool:
         return self._subtrees[other].start in self._subtrees[node]
 
+    def size(self, node: N) -> int:
+        """How many nodes it dominates."""
+        return len(self._subtrees[node])
+
     def preorder(self) -> list[N]:
         """Each node is followed at once by those that it dominates, and only an edge that closes a cycle goes back."""
         return sorted(self._subtrees, key=lambda node: self._subtrees[node].start)

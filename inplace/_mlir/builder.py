@@ -345,8 +345,8 @@ class Builder:
         arm.create("scf.yield", [otherwise(arm)])
         return choice.result
 
-    def jump(self, target: ir.Block, operands: Sequence[ir.Value]) -> None:
-        self.create("cf.br", operands, successors=[target])
+    def jump(self, target: ir.Block, operands: Sequence[ir.Value]) -> ir.Operation:
+        return self.create("cf.br", operands, successors=[target])
 
     def private_function(self, name: str, signature: ir.Type) -> ir.Operation:
         """Its region has no block yet."""

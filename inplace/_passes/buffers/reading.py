@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import islice
 
+from inplace._analysis.buffers.liveness import MANY
 from inplace._analysis.buffers.numbering import StepOrder
 from inplace._analysis.buffers.program import (
     FOREIGN,
@@ -145,7 +146,10 @@ class BodyReader:
             return [BufferBlock([entry, Step(StepKind.JUMP, edges=[StepEdge(exit_ or Step(StepKind.ENTRY), ())])])]
         order, dominators = blocks, {}
         if len(blocks) > 1:
-            tree = Dominators(blocks[0], {block: self._successors(block) for block in blocks})
+            graph = {block: self._successors(block) for block in blocks}
+            tree = Dominators(blocks[0], graph)
+            if len(blocks) > MANY:  # with early exits first, few edges jump over the blocks that go on
+                tree = Dominators(blocks[0], {block: sorted(graph[block], key=tree.size) for block in tree.preorder()})
             order, dominators = tree.preorder(), tree.parents
         entries = {blocks[0]: entry} | {block: self.entry(block.arguments) for block in order[1:]}
         self.body.unreachable += (block for block in blocks if block not in entries)

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.flow import MANAGED, MIXED
 from inplace._analysis.buffers.program import FLAGGED, OWNS, Step, StepEdge, StepKind
+from inplace._analysis.buffers.transfers import Unwinding
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks
+from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks, operands_of
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.reading import passed_operands
 from inplace._passes.deallocate.boundaries import Boundaries, give, padded_attributes
@@ -24,6 +25,7 @@ class _Inserter:
         self.plan, self.flow = plan.plans[body.function], plan.flows[body.function]
         self.flags: dict[int, ir.Value] = {}
         self.managed_by_caller: dict[int, ir.Value] = {}  # the flags of the arguments that the program may free
+        self.cleanups: dict[tuple[Step, Unwinding], ir.Block] = {}  # by where they lead, and what they free
         # The bindings refuse a block or value whose first owner is erased, so replaced ops go last.
         self.replaced: list[ir.Operation] = []
 
@@ -167,8 +169,11 @@ class _Inserter:
                 for index, owned in self.cross(build, edge, passed).items():
                     op.operands[index] = give(build, passed[index], owned)
             elif flags := self.pass_flags(build, edge, passed):
-                build.create(op.name, [*op.operands, *flags], (), attributes_of(op), successors=list(op.successors))
                 self.replaced.append(op)
+                op = build.create(
+                    op.name, [*op.operands, *flags], (), attributes_of(op), successors=list(op.successors)
+                )
+            self.unwind(op, edge)
 
     def split_edge(self, branch: ir.Operation, number: int, edge: StepEdge) -> None:
         """Give one of a branch's edges a block of its own."""
@@ -177,10 +182,30 @@ class _Inserter:
         block = branch.block.create_after(*types, arg_locs=[branch.location] * len(types))
         branch.successors[number] = block
         build, passed = self.build.at(ir.InsertionPoint(block), branch.location), list(block.arguments)
-        build.jump(target, passed + self.pass_flags(build, edge, passed))
+        self.unwind(build.jump(target, passed + self.pass_flags(build, edge, passed)), edge)
+
+    def unwind(self, end: ir.Operation, edge: StepEdge) -> None:
+        """Reach a copy of the terminator `end` through a block for each free, shared with other edges."""
+        stack = self.plan.transfers[edge].unwinding
+        if stack is None:
+            return
+        self.replaced.append(end)
+        build, passed = self.build.before(end), operands_of(end)
+        types, block = [value.type for value in passed], end.block
+        while stack and (edge.target, stack) not in self.cleanups:
+            block = self.cleanups[edge.target, stack] = block.create_after(*types, arg_locs=[end.location] * len(types))
+            build.jump(block, passed)
+            build, passed = self.build.at(ir.InsertionPoint(block), end.location), list(block.arguments)
+            self.free(build, self.owners([stack.value]))
+            stack = stack.rest
+        if stack:
+            build.jump(self.cleanups[edge.target, stack], passed)
+        else:
+            build.create(end.name, passed, (), attributes_of(end), successors=list(end.successors))
 
     def needs_code(self, edge: StepEdge) -> bool:
-        return bool(self.flagged(edge.target) or self.owners(self.plan.transfers[edge].dropped))
+        transfer = self.plan.transfers[edge]
+        return bool(self.flagged(edge.target) or self.owners(transfer.dropped) or transfer.unwinding)
 
     def pass_flags(self, build: Builder, edge: StepEdge, passed: list[ir.Value]) -> list[ir.Value]:
         """Cross an edge, and return the flags that its target expects."""

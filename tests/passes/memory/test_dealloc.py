@@ -3,6 +3,7 @@
 import pytest
 
 from inplace._analysis.buffers.liveness import MANY
+from inplace._analysis.buffers.ownership import MANY_ARMS
 from tests.passes.memory.managing import has_flags, in_order, main, managed, run_clean
 
 pytestmark = pytest.mark.llvm
@@ -172,6 +173,37 @@ def test_many_buffers_that_live_through_many_blocks_are_freed_on_every_exit() ->
     calls = "".join(f"%r{c} = call @f(%{c}) : (i1) -> T\nshow %r{c}\n" for c in ("true", "false"))
     out = managed(f"func.func @f(%early: i1) -> T {{\n{body}cf.br ^end\n^end:\nreturn %a2 : T\n}}\n{main(calls)}")
     run_clean(out, [1, *range(count), 2])
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize("leaves_first", [False, True])
+def test_many_early_exits_share_their_frees(is_shared: bool, leaves_first: bool) -> None:
+    count = 2 * MANY
+    leave = "cf.br ^end({} : T)" if is_shared else "return {} : T"
+    body = ""
+    for n in range(count):
+        body += f"%a{n} = new {n}\n%k{n} = arith.constant {n} : index\n"
+        body += f"%go{n} = arith.cmpi {'eq' if leaves_first else 'ne'}, %stop, %k{n} : index\n"
+        body += f"cf.cond_br %go{n}, ^x{n}, ^b{n}\n" if leaves_first else f"cf.cond_br %go{n}, ^b{n}, ^x{n}\n"
+        body += f"^x{n}:\n{leave.format(f'%a{max(n - 1, 0)}')}\n^b{n}:\n"
+    body += "".join(f"show %a{n}\n" for n in reversed(range(count)))
+    body += f"%last = new 7\n{leave.format('%last')}\n" + "^end(%r: T):\nreturn %r : T\n" * is_shared
+    stops = (0, 5, count - 1, count)
+    calls = "".join(
+        f"%s{n} = arith.constant {n} : index\n%r{n} = call @f(%s{n}) : (index) -> T\nshow %r{n}\n" for n in stops
+    )
+    out = managed(f"func.func @f(%stop: index) -> T {{\n{body}}}\n{main(calls)}")
+    assert out.count("memref.dealloc") < count * count // 10
+    run_clean(out, [0, 4, count - 2, *reversed(range(count)), 7])
+
+
+def test_many_buffers_that_die_in_a_switch_of_many_cases_are_freed_after_it() -> None:
+    count = MANY_ARMS + 2
+    body = "".join(f"%a{n} = new {n}\n" for n in range(count)) + "%r = scf.index_switch %c2 -> T\n"
+    body += "".join(f"case {n} {{\nshow %a{n}\n%b = new 50\nscf.yield %b : T\n}}\n" for n in range(count))
+    out = managed(main(body + "default {\nscf.yield %a0 : T\n}\nshow %r"))
+    assert out.count("memref.dealloc") < 2 * count
+    run_clean(out, [2, 50])
 
 
 def test_scratch_buffers_leave_loops_if_their_size_allows() -> None:
