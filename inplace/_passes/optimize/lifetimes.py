@@ -29,6 +29,7 @@ class Lifetimes:
         self.owned: set[Value] = set()  # whole, contiguous and writable at no cost to anyone
         self._uses: dict[Value, list[tuple[Operand, int]]] = defaultdict(list)  # of each origin, with their ends
         self._held: dict[Value, int] = defaultdict(int)  # origins that are taken until then, whichever arm runs
+        self._reusable: dict[object, list[Operand]] = {}
         self._forwards: Counter[Value] = Counter()  # of each origin, by the condition of a while loop
         kept = editor.exposure.fixed | editor.exposure.foreign(set())
         for function in editor.functions:
@@ -63,6 +64,12 @@ class Lifetimes:
         """The inputs that an elementwise op could write over."""
         if output.access.lockstep is None:
             return []
+        key = output.op, output.access.lockstep, output.value.type
+        if key not in self._reusable:
+            self._reusable[key] = self._find_reusable(output)
+        return self._reusable[key]
+
+    def _find_reusable(self, output: Operand) -> list[Operand]:
         origins = [self.origins[operand.value] for operand in output.op.operands]
         # Every operand in that buffer must be read at just the index that is being written.
         unfit = {

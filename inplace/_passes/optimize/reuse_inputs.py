@@ -5,7 +5,9 @@ y = f(ins x, outs empty)     =>     y = f(ins x, outs x)
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Value
+from collections.abc import Iterator
+
+from inplace._analysis.model.program import Operand, Value
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
 
@@ -18,8 +20,10 @@ def reuse_inputs(editor: Editor) -> None:
         return
     lifetimes = Lifetimes(editor)
     taken: set[Value] = set()
+    untried: dict[Operand, Iterator[Operand]] = {}  # the outputs of one op share their candidates
     for output in outputs:
-        for dying in lifetimes.reusable_inputs(output):
+        inputs = lifetimes.reusable_inputs(output)
+        for dying in untried.setdefault(inputs[0], iter(inputs)) if inputs else ():
             if (origin := lifetimes.origins[dying.value]) not in taken:
                 taken.add(origin)
                 editor.write_over(output, dying.value, _NOTE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TypeAlias
 
 from inplace._analysis.model.index import Index, Operator, Symbol, add, multiply, scale, variable
@@ -13,8 +13,12 @@ from inplace._registry import ReadInteger
 
 _Evaluate: TypeAlias = Callable[["ir.Operation", "ir.Value", ReadInteger], Index | None]
 
-_MAX_DEPTH = 40  # of an expression; what lies deeper is an unknown
-_MAX_TERMS = 8
+_MAX_DEPTH = 40  # of an expression that is not linear; a deeper one is an unknown
+_MAX_TERMS = 8  # a longer sum, less its constant, is one term
+
+
+class _TooFar(Exception):
+    """This value is to be read first."""
 
 
 class Indices:
@@ -27,13 +31,28 @@ class Indices:
         self._depths: dict[Symbol, int] = {}
         self._trips: dict[Block, Induction] = {}
 
-    def read(self, value: ir.Value, depth: int = 0) -> Index:
+    def read(self, value: ir.Value) -> Index:
+        """A long chain of definitions is read from its far end, a stretch at a time."""
+        if (index := self._known.get(value)) is not None:
+            return index
+        waiting = {value: None}
+        while (index := self._known.get(value)) is None:
+            try:
+                self._read(next(reversed(waiting)), 0, waiting)
+                waiting.popitem()
+            except _TooFar as far:
+                waiting[far.args[0]] = None
+        return index
+
+    def _read(self, value: ir.Value, depth: int, waiting: Container[ir.Value]) -> Index:
         index = self._known.get(value)
         if index is None:
+            if depth == _MAX_DEPTH and value not in waiting:  # otherwise its definition leads back to it
+                raise _TooFar(value)
             definer = None if isinstance(value, ir.BlockArgument) else self.definers.get(value) or value.owner.operation
             owner = self._holder(value) if definer is None else definer
             if owner is not None and depth < _MAX_DEPTH:
-                index = self._evaluate(owner, value, lambda operand: self.read(operand, depth + 1))
+                index = self._evaluate(owner, value, lambda operand: self._read(operand, depth + 1, waiting))
             if index is None or self._depth(index) > _MAX_DEPTH:
                 block = self._blocks.get(value.owner if definer is None else definer.block)
                 index = variable(Symbol(block, width=width_of(value), handle=value))
@@ -45,6 +64,9 @@ class Indices:
         linear = _linear(operator, arguments) if width == argument_width == 64 else None
         if linear is not None and (isinstance(linear, int) or len(linear.terms) <= _MAX_TERMS):
             return linear
+        if linear is not None and operator in ("add", "sub") and any(constants := list(map(_constant, arguments))):
+            rest = (add(argument, -constant) for argument, constant in zip(arguments, constants, strict=True))
+            return add(self.apply(operator, *rest), linear.constant)
         key = (operator, arguments, width, argument_width)
         if key not in self._applied:
             symbol = Symbol(None, operator, arguments, width, argument_width)
@@ -64,6 +86,10 @@ class Indices:
     def _holder(self, argument: ir.Value) -> ir.Operation | None:
         block = self._blocks.get(argument.owner)
         return None if block is None or block.region.op is None else block.region.op.handle
+
+
+def _constant(index: Index) -> int:
+    return index if isinstance(index, int) else index.constant
 
 
 def _linear(operator: Operator, arguments: tuple[Index, ...]) -> Index | None:
