@@ -9,7 +9,7 @@ from itertools import combinations
 
 from inplace._analysis.aliasing.hulls import canonical, hull_of
 from inplace._analysis.aliasing.locations import overlap
-from inplace._analysis.model.boxes import Axis, BoxTree, Ranges, ranges_of
+from inplace._analysis.model.boxes import Axis, BoxTree, Ranges, Residue, ranges_of
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Operand
 
@@ -20,8 +20,8 @@ _FEW = 8
 
 
 class Footprints:
-    def __init__(self, operands: Sequence[Operand]) -> None:
-        self._operands = operands
+    def __init__(self, operands: Sequence[Operand], residue: Residue | None = None) -> None:
+        self._operands, self.residue = operands, residue
         self._known: dict[Location | None, Ranges] = {None: {}}
 
     def of(self, location: Location, horizon: int | None = None) -> Ranges:
@@ -62,7 +62,7 @@ class Footprints:
         ranges = self._known[location]
         for step in reversed(steps):
             if step.box:
-                own = ranges_of(step.box, step.origin, self._moduli)
+                own = ranges_of(step.box, step.origin, self._moduli, self.residue)
                 ranges = ranges | {a: r for a, r in own.items() if a in ranges or len(ranges) < _MOST_AXES}
             self._known[step] = ranges
         return ranges

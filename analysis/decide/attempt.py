@@ -46,7 +46,9 @@ class Attempt:
             self.protecting -= {view for view in self.protecting if view.window and prover.has_distinct_elements(view)}
         self.destinations = Destinations(function)
         self.placement = Placement(function, self._is_forced_out, shared)
-        self.live = LiveIntervals(function, self.placement, self.settled, self.conflicts.is_suspect)
+        self.live = LiveIntervals(
+            function, self.placement, self.settled, self.conflicts.is_suspect, prover.residue if prover else None
+        )
         found = self._search()
         del self.live  # it is large, and the attempt may be kept while another is made
         self.refused, self._shared = found.out_of_place, shared

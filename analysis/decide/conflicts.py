@@ -9,17 +9,21 @@ from inplace._analysis.aliasing.locations import is_confined, may_share_buffer, 
 from inplace._analysis.graph.flow import Reachability, outermost_loop
 from inplace._analysis.liveness.intervals import Kind, LiveInterval, Write
 from inplace._analysis.liveness.killed_windows import KilledWindows
+from inplace._analysis.model.index import Index
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Operand, Value, first_of_relay, viewed, viewed_root
-from inplace._analysis.model.reasons import TOO_MANY_BLOCKS, TOO_MANY_MERGES, Conflict, Imposed, Proved
+from inplace._analysis.model.reasons import NO_PROOF, TOO_MANY_BLOCKS, TOO_MANY_MERGES, Conflict, Imposed, Proved
 
 
 class Prover(Protocol):
-    def separates(self, write: Write, interval: LiveInterval) -> bool:
-        """Is it certain that no run of the write hits an element that a later run of the live interval asks for?"""
+    def separates(self, write: Write, interval: LiveInterval) -> bool | None:
+        """Does no run of the write hit an element that a later run of the live interval asks for? None: too hard."""
 
     def has_distinct_elements(self, view: Operand) -> bool:
         """Is it certain that no stride of the view's window is 0, where its size is more than 1?"""
+
+    def residue(self, offset: Index) -> tuple[int, int]:
+        """A modulus, or 0 for a constant, and a number that the offset always equals modulo that."""
 
 
 class Conflicts:
@@ -36,7 +40,7 @@ class Conflicts:
         if not self.is_suspect(write, interval):
             return None
         is_provable = interval.kind is Kind.CONTENTS and not write.is_transfer and not write.operand.access.frees
-        if is_provable and self._prover and self._prover.separates(write, interval):
+        if is_provable and self._prover and self._is_proved(self._prover.separates(write, interval)):
             self.has_proved = True
             return Proved(write.operand, interval.operand)
         return self._limit or Conflict(write.operand, interval.operand)
@@ -107,6 +111,9 @@ class Conflicts:
 
     def _overlap(self, a: Location, b: Location, horizon: int | None = None, unless_identical: bool = False) -> bool:
         return self._or_else(overlap(a, b, horizon, unless_identical), TOO_MANY_MERGES)
+
+    def _is_proved(self, answer: bool | None) -> bool:
+        return self._or_else(answer, NO_PROOF) and answer is not None
 
     def _or_else(self, answer: bool | None, limit: Imposed) -> bool:
         """No answer counts as yes, and the limit is then the reason."""

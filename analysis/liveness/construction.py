@@ -21,6 +21,7 @@ from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.first_writes import FirstWrites
 from inplace._analysis.liveness.intervals import Kind, LiveInterval, Write
 from inplace._analysis.liveness.writes import Writes
+from inplace._analysis.model.boxes import Residue
 from inplace._analysis.model.program import Control, Function, Op, Operand, Value, first_of_relay
 from inplace._analysis.model.windows import is_stable
 
@@ -35,6 +36,7 @@ class LiveIntervals:
         placement: Placement,
         settled: Container[Operand],
         is_suspect: Callable[[Write, LiveInterval], bool],
+        residue: Residue | None = None,
     ) -> None:
         """`settled` holds the operands that are already out of place. `is_suspect` is the cheap test for a conflict."""
         self.intervals: dict[Value, list[LiveInterval]] = {}  # in a value's set from the start
@@ -42,7 +44,8 @@ class LiveIntervals:
         self.contested: dict[int, list[LiveInterval]] = {}  # the may-alias classes in which a conflict is possible
         self.partitioned: set[int] = set()  # the may-alias classes whose events have partitions
         self._is_suspect, self._first_writes = is_suspect, FirstWrites()
-        self._writes: dict[int, Writes] = defaultdict(partial(Writes, Footprints(function.operands)))
+        self._writes: dict[int, Writes] = defaultdict(partial(Writes, Footprints(function.operands, residue)))
+        self._has_proofs = residue is not None
         transfers = placement.transfers
         writers = [o for o in function.operands if (o.access.writes or o in transfers) and o not in settled]
         for operand in writers:
@@ -106,6 +109,10 @@ class LiveIntervals:
                 partitions = writes.partitions_met(piece) if high - low > _MANY else None
                 if partitions is None:
                     yield piece
+                elif self._has_proofs:  # the index may rest on a proof, which one comparison puts in the reason
+                    yield interval.piece(
+                        piece.since, piece.since, writes.event(bisect_left(writes.times, piece.since)).partition
+                    )
                 for number, times, positions in partitions or ():
                     span = bisect_left(times, piece.since), bisect_right(times, piece.until)
                     yield from self._screen(interval, writes, times, positions, *span, number)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import gcd
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from inplace._analysis.model.index import Symbol
+from inplace._analysis.model.index import Index, Symbol
 from inplace._analysis.model.windows import Window, contains, period
 
 T = TypeVar("T")
@@ -27,10 +27,15 @@ class Axis(NamedTuple):
 Ranges: TypeAlias = dict[Axis, tuple[int, int]]
 """The least and the greatest value on each axis. On an axis that it lacks, a box may have any."""
 
+Residue: TypeAlias = Callable[[Index], tuple[int, int]]
+"""Gives a modulus, and a number that an offset is proved always to equal modulo that."""
+
 TIME = Axis("time")  # the tree is split along it only where no other axis serves
 
 
-def ranges_of(window: Window, space: Hashable = None, moduli: Iterable[int] = ()) -> Ranges:
+def ranges_of(
+    window: Window, space: Hashable = None, moduli: Iterable[int] = (), residue: Residue | None = None
+) -> Ranges:
     """`moduli` are strides of other windows, whose residues are worth knowing."""
     ranges: Ranges = {}
     for dim, (offset, size, stride) in enumerate(zip(*window.box, strict=True)):
@@ -44,8 +49,9 @@ def ranges_of(window: Window, space: Hashable = None, moduli: Iterable[int] = ()
         for modulus in (step, *moduli):
             if modulus > 1 and step % modulus == 0:
                 ranges[Axis(space, dim, terms, modulus)] = (first % modulus,) * 2
-        if terms and (modulus := gcd(step, period(offset))) > 1:
-            ranges[Axis(space, dim, (), modulus)] = (first % modulus,) * 2
+        for modulus, rest in ((period(offset), first), *([residue(offset)] if residue else ())) if terms else ():
+            if (modulus := gcd(step, modulus)) > 1:
+                ranges[Axis(space, dim, (), modulus)] = (rest % modulus,) * 2
     return ranges
 
 

@@ -56,3 +56,4 @@ TOO_MANY_MERGES = Imposed("limit", "this buffer passes through too many merges t
 TOO_MANY_BLOCKS = Imposed(
     "limit", "too many blocks lie between a write and a read to tell whether one leads to the other"
 )
+NO_PROOF = Imposed("limit", "the search for a proof that no write does harm here ran out of resources")

@@ -10,8 +10,10 @@ from __future__ import annotations
 from itertools import product
 
 from inplace._analysis.liveness.intervals import LiveInterval, Write
+from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Link, Operand
 from inplace._analysis.proofs.access_paths import AccessPath, access_paths, follow, shapes_behind
+from inplace._analysis.proofs.affine import linear_forms, residue
 from inplace._analysis.proofs.control import DominatingBlocks, TripOrder, assume_other_trip, orders
 from inplace._analysis.proofs.elements import SymbolicElement
 from inplace._analysis.proofs.formula import ONE, ZERO, Formula
@@ -26,19 +28,19 @@ class ArithmeticProver:
     def __init__(self) -> None:
         self._dominators = DominatingBlocks()
 
-    def separates(self, write: Write, interval: LiveInterval) -> bool:
+    def separates(self, write: Write, interval: LiveInterval) -> bool | None:
         pairs = access_paths(write.location, interval.operand.value.location)
         if pairs is None:
             return False
         timings, uses = orders(write, interval), use_chains(interval.operand)
         if len(timings) * len(pairs) * len(uses) > _MAX_CASES:
-            return False
+            return None
         for order, paths, chain in product(timings, pairs, uses):
             if order.loop is None and self._always_overlap(write.operand, paths, chain):
                 return False
             formula = self._hit(write.operand, order, paths, chain)
-            if not formula.is_false and not is_unsatisfiable(formula.query()):
-                return False
+            if not formula.is_false and not (answer := is_unsatisfiable(formula.query())):
+                return answer
         return True
 
     def has_distinct_elements(self, view: Operand) -> bool:
@@ -48,7 +50,12 @@ class ArithmeticProver:
         state.enter(self._dominators.of(view.op.block))
         spans = [(state(size), state(stride)) for size, stride in zip(*view.window.box[1:], strict=True)]
         f.assume(f.any(f.negate(f.any([f.at_most(size, ONE), f.differ(stride, ZERO)])) for size, stride in spans))
-        return f.is_false or is_unsatisfiable(f.query())
+        return bool(f.is_false or is_unsatisfiable(f.query()))
+
+    def residue(self, offset: Index) -> tuple[int, int]:
+        f = Formula()
+        term = SymbolicState(f)(offset)
+        return (0, term.low) if term.node < 0 else residue(linear_forms(f.query().nodes)[term.node])
 
     def _always_overlap(self, writer: Operand, paths: tuple[AccessPath, AccessPath], chain: UseChain) -> bool:
         """No proof exists if the write or the read covers the whole buffer, and no condition guards either."""

@@ -1,15 +1,18 @@
-"""Is a query unsatisfiable? The answer depends on the query alone."""
+"""Is a query unsatisfiable? z3 is asked only where small numbers and affine arithmetic cannot tell."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
+from threading import Lock
 from typing import Any
 
+from inplace._analysis.proofs.affine import is_infeasible
 from inplace._analysis.proofs.formula import Query
 
 RESOURCE_LIMIT = 500_000  # in z3's own steps, which are the same on every machine
+_IN_USE = Lock()  # the one context is not for two threads at once
 _GUESSES = (4, 0)  # tried first for a variable that is not a counter
 _FALLBACKS = (0, 1, 2, -1)
 _TRUTHS = ("<=", "=", "not", "or")
@@ -28,8 +31,9 @@ _MEANINGS: dict[str, Callable[..., int]] = {
 
 
 @lru_cache(maxsize=4096)
-def is_unsatisfiable(query: Query) -> bool:
-    return not has_plain_model(query) and _ask_z3(query)
+def is_unsatisfiable(query: Query) -> bool | None:
+    """None if z3 cannot tell."""
+    return not has_plain_model(query) and (is_infeasible(query) or _ask_z3(query))
 
 
 def has_plain_model(query: Query) -> bool:
@@ -76,7 +80,7 @@ def _numeral(number: int) -> str:
     return str(number) if number >= 0 else f"(- {-number})"
 
 
-def _ask_z3(query: Query) -> bool:
+def _ask_z3(query: Query) -> bool | None:
     """z3 works in a thread of its own, so that Ctrl-C raises here at once.
 
     In the main thread Python would handle the signal only after the query, or in one of z3's destructors,
@@ -85,7 +89,7 @@ def _ask_z3(query: Query) -> bool:
     from concurrent.futures import ThreadPoolExecutor, wait
 
     running: list[Any] = []
-    with ThreadPoolExecutor(1) as pool:
+    with _IN_USE, ThreadPoolExecutor(1) as pool:
         answer = pool.submit(_check, smt_lib(query), running)
         try:
             return answer.result()
@@ -96,14 +100,20 @@ def _ask_z3(query: Query) -> bool:
                 wait([answer], timeout=0.01)
 
 
-def _check(script: str, running: list[Any]) -> bool:
+@cache
+def _context() -> Any:
     import z3
 
-    # A context remembers its earlier terms, and the default solver's tactics look at the clock.
-    solver = z3.SimpleSolver(ctx=z3.Context())
+    return z3.Context()
+
+
+def _check(script: str, running: list[Any]) -> bool | None:
+    import z3
+
+    solver = z3.SimpleSolver(ctx=_context())  # the default solver's tactics look at the clock
     solver.set(rlimit=RESOURCE_LIMIT, ctrl_c=False)  # z3's own handler turns Ctrl-C into "unknown"
     solver.from_string(script)
     running.append(solver)
     result = solver.check()
     running.clear()
-    return bool(result == z3.unsat)
+    return None if result == z3.unknown else bool(result == z3.unsat)

@@ -14,6 +14,8 @@ HARD_QUERIES = """
 import signal, sys, threading, z3
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 check = z3.Solver.check
+import inplace._analysis.proofs.solver
+inplace._analysis.proofs.solver.is_infeasible = lambda query: False  # so that z3 is asked
 
 def hard(solver):
     solver.reset()
