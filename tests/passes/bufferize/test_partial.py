@@ -149,3 +149,17 @@ def test_a_region_shares_a_scratch_buffer_only_if_it_runs_one_trip_at_a_time(hea
 def test_an_affine_loop_reads_an_outer_tensor_again():
     body = "%x = tensor.extract %t[%k] : !t  %u = linalg.fill ins(%x : i32) outs(%t : !t) -> !t  %y = tensor.extract %u[%i] : !t"
     assert cost(around(f"affine.for %k = 0 to 4 {{ {body} }}")) == (0, 1)
+
+
+def test_what_an_unknown_op_gives_is_not_written_on_the_next_trip():
+    program = """
+    func.func @f(%t: tensor<2xi32>, %n: index, %k: i32) -> tensor<2xi32> {
+      %r = scf.for %i = %n to %n step %n iter_args(%a = %t) -> tensor<2xi32> {
+        %u = tensor.insert %k into %a[%i] : tensor<2xi32>
+        %table = "my.table"(%u) : (tensor<2xi32>) -> tensor<2xi32>
+        scf.yield %table : tensor<2xi32>
+      }
+      return %r : tensor<2xi32>
+    }"""
+    buffers = bufferize(program, allow_unknown_ops=True, allow_unregistered_dialect=True)
+    assert "%alloc" in line_of(buffers, "memref.store")
