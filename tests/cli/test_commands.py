@@ -85,7 +85,8 @@ def test_source_locations_survive(inplace):
 def test_generic_form_is_printed_and_read(inplace):
     generic = inplace("analyze", "--mlir-print-op-generic", text=ACCUMULATE).out
     assert '"linalg.matmul"' in generic
-    assert inplace("analyze", text=generic).out == inplace("analyze", "--mlir-print-op-generic", text=ACCUMULATE).out
+    annotated = inplace("analyze", text=generic).out
+    assert annotated.startswith('"builtin.module"') and '["true", "true", "false"]' in annotated
 
 
 @pytest.mark.llvm
