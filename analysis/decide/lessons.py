@@ -15,25 +15,32 @@ _MAX_STEPS = 32  # back from an operand that is out of place
 
 
 def broken_chains(refused: Mapping[Operand, Reason], loop_carried: set[Operand]) -> dict[Operand, Reason]:
-    """The first refused operand on each way from a loop's argument to its back edge, if a later one is refused too.
+    """The first refused operand on each way from a loop's init to its back edge, if a later one is refused too.
 
-    The later one was taken to lie in the argument's buffer, and does not.
+    The later one was taken to lie in the init's buffer, and does not.
     """
-    on_way, pending = set(loop_carried), [(jump, jump.targets[0].time) for jump in loop_carried]
-    while pending:
-        operand, start = pending.pop()
-        for source in operand.value.sources:
-            if source not in on_way and source.op.time > start:
-                on_way.add(source)
-                pending.append((source, start))
     first: dict[Value, Operand] = {}  # for each value, a refused operand that it comes from
+    for argument in (jump.targets[0] for jump in loop_carried):
+        first.update((argument, init) for init in argument.sources if init in refused and init.op.time < argument.time)
     found: dict[Operand, Reason] = {}
-    for operand in sorted(on_way, key=lambda operand: (operand.op.time, operand.index)):
+    for operand in sorted(_on_ways(loop_carried), key=lambda operand: (operand.op.time, operand.index)):
         earlier = first.get(operand.value)
         if earlier and operand in refused:
             found[earlier] = refused[earlier]
         if cause := earlier or (operand if operand in refused and operand not in loop_carried else None):
             first.update(dict.fromkeys(operand.targets, cause))
+    return found
+
+
+def _on_ways(back_edges: Iterable[Operand]) -> set[Operand]:
+    """The operands that lead to each from its loop's start. Outer loops go first, since their ways are longer."""
+    found: set[Operand] = set()
+    for jump in sorted(back_edges, key=lambda jump: jump.targets[0].time):
+        pending = [jump]
+        while pending:
+            if (operand := pending.pop()) not in found:
+                found.add(operand)
+                pending += (source for source in operand.value.sources if source.op.time > jump.targets[0].time)
     return found
 
 
