@@ -6,7 +6,7 @@ import gc
 import sys
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -118,6 +118,19 @@ class Run:
 
     def decide(self, for_rewriting: bool, given: set[Operand] | None = None) -> Decisions:
         """With `given`, exactly those operands are out of place, and only what follows from that is worked out."""
+        decisions = self._decide(for_rewriting, given)
+        if self.options.prove and (suspects := engine.proofs_that_callers_pay_for(self.program, decisions)):
+            from inplace._passes.optimize.bill import Bill
+
+            proved = Bill(self.program, decisions, counts_allocations=False)
+            plain = Bill(self.program, self._decide(for_rewriting, given, suspects), counts_allocations=False)
+            if not proved.is_costlier(plain, lambda function: False):
+                self._decide(for_rewriting, given)  # deciding leaves its marks on the model
+        return self.decisions
+
+    def _decide(
+        self, for_rewriting: bool, given: set[Operand] | None, unproved: Set[Function] = frozenset()
+    ) -> Decisions:
         options = self.options
         self.layouts = layouts = Layouts(self.reader)
 
@@ -129,6 +142,7 @@ class Run:
             shuffle_seed=options.analysis_fuzzer_seed or int(options.analysis_heuristic == "fuzzer"),
             check_races=options.check_parallel_regions,
             prove=options.prove,
+            unproved=unproved,
             copy_before_write=copies_before_write,
             given=annotate.out_of_place(self.reader) if options.from_annotations else given,
             constraints=layouts if for_rewriting or layouts.can_constrain() else None,

@@ -33,6 +33,23 @@ def analyze(program: Program, settings: Settings) -> Decisions:
     return decisions
 
 
+def proofs_that_callers_pay_for(program: Program, decisions: Decisions) -> set[Function]:
+    """The functions with proofs that are reached from a function that copies, by a call that writes.
+
+    A proof may let a callee write its argument where a new buffer needed no copy. Then it is the caller that copies.
+    """
+    if not decisions.proofs:
+        return set()
+    copying = (function for function in program.functions if any(map(decisions.is_copied, function.operands)))
+    pending = [call.callee for f in copying for call in f.calls if any(o.access.writes for o in call.operands)]
+    reached: set[Function] = set()
+    while pending:
+        if (callee := pending.pop()) and callee not in reached:
+            reached.add(callee)
+            pending += (call.callee for call in callee.calls)
+    return {function for function in reached if not decisions.proofs.keys().isdisjoint(function.operands)}
+
+
 def _prover() -> Prover:
     from inplace._analysis.proofs.prover import ArithmeticProver  # a run without proofs need not pay for the import
 
@@ -43,6 +60,7 @@ def _decide(function: Function, callees: Decisions, settings: Settings, prover: 
     if relays := {call: summaries.apply(callees.summary(call.callee), call) for call in function.calls if call.callee}:
         function.operands = [operand for op in function.ops for operand in (*op.operands, *relays.get(op, ()))]
     mark_needs(function)
+    prover = None if function in settings.unproved else prover
     decisions = decide(function, settings, prover)
     if prover is None and settings.given is None and any(Destinations(function).unreached(decisions.out_of_place)):
         decisions = decide(function, settings, _prover())  # a proof may spare the user a refusal

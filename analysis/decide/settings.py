@@ -28,6 +28,7 @@ class Settings:
     shuffle_seed: int = 0  # if not 0, operands are decided in a random order
     check_races: bool = True
     prove: bool = False
+    unproved: Collection[Function] = ()  # decided as if `prove` were off
     copy_before_write: Callable[[Function], bool] = lambda function: False
     # The operands that are out of place, if the decisions are given rather than made.
     given: Collection[Operand] | None = None

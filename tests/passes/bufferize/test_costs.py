@@ -173,3 +173,48 @@ def test_a_slice_of_unknown_size_is_taken_to_be_smaller_than_its_source():
       return %u : tensor<4xi32>
     }""")
     assert "memref.alloc(%arg1)" in buffers
+
+
+TILES = """
+      %r = scf.for %i = %c0 to %c8 step %c2 iter_args(%a = %t) -> tensor<8xi32> {{
+        {enter}
+        %in = tensor.extract_slice %t[%i] [2] [1] : tensor<8xi32> to tensor<2xi32>
+        %out = tensor.extract_slice {state}[%i] [2] [1] : tensor<8xi32> to tensor<2xi32>
+        %sum = linalg.add ins(%in, %in : tensor<2xi32>, tensor<2xi32>) outs(%out : tensor<2xi32>) -> tensor<2xi32>
+        %u = tensor.insert_slice %sum into {state}[%i] [2] [1] : tensor<2xi32> into tensor<8xi32>
+        scf.yield %u : tensor<8xi32>
+        {leave}
+      }}"""
+FLAT_TILES = TILES.format(enter="", state="%a", leave="")
+NESTED_TILES = TILES.format(
+    enter="%inner = scf.for %j = %c0 to %c2 step %c2 iter_args(%b = %a) -> tensor<8xi32> {",
+    state="%b",
+    leave="} scf.yield %inner : tensor<8xi32>",
+)
+BOUNDS = "%c0 = arith.constant 0 : index  %c2 = arith.constant 2 : index  %c8 = arith.constant 8 : index"
+
+
+@pytest.mark.parametrize("tiles", [FLAT_TILES, NESTED_TILES], ids=["flat", "nested"])
+def test_a_loop_whose_init_has_a_new_buffer_copies_nothing_on_its_back_edge(tiles):
+    buffers = bufferize(f"""
+    func.func @f(%t: tensor<8xi32>, %c: i1) -> (tensor<8xi32>, tensor<8xi32>) {{
+      {BOUNDS} {tiles}
+      cf.cond_br %c, ^end(%t : tensor<8xi32>), ^end(%r : tensor<8xi32>)
+    ^end(%m: tensor<8xi32>):
+      return %m, %t : tensor<8xi32>, tensor<8xi32>
+    }}""")
+    assert "memref.copy" not in buffers.partition("scf.for")[2]
+
+
+@pytest.mark.parametrize(("returned", "allocations"), [("%r", 0), ("%t", 1)])
+def test_a_proof_is_not_used_if_it_costs_a_caller_a_copy(returned, allocations):
+    program = f"""
+    func.func private @double(%t: tensor<8xi32>) -> tensor<8xi32> {{
+      {BOUNDS} {FLAT_TILES}
+      return %r : tensor<8xi32>
+    }}
+    func.func @f(%t: tensor<8xi32>) -> (tensor<8xi32>, tensor<8xi32>) {{
+      %r = call @double(%t) : (tensor<8xi32>) -> tensor<8xi32>
+      return %r, {returned} : tensor<8xi32>, tensor<8xi32>
+    }}"""
+    assert cost(bufferize(program, prove=True)) == (0, allocations)
