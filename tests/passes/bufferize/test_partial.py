@@ -162,4 +162,4 @@ def test_what_an_unknown_op_gives_is_not_written_on_the_next_trip():
       return %r : tensor<2xi32>
     }"""
     buffers = bufferize(program, allow_unknown_ops=True, allow_unregistered_dialect=True)
-    assert "%alloc" in line_of(buffers, "memref.store")
+    assert "memref.copy" in buffers.partition("scf.for")[2]
