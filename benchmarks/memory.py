@@ -13,10 +13,10 @@ from pathlib import Path
 from inplace import analyze, bufferize
 from inplace._analysis.buffers.packing import Buffer, most_alive
 from inplace._analysis.model.program import Storage
-from inplace._passes.optimize.chains import is_assembly
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
 from inplace._passes.optimize.notes import Notes
+from inplace._passes.optimize.patterns import is_assembly
 from tests.support.execution import execute
 from tests.support.tools import mlir_opt
 

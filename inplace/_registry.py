@@ -141,6 +141,11 @@ class Padding(NamedTuple):
     scalar: ir.Value
 
 
+class DestinationForm(NamedTuple):
+    op: str  # what it is made of, which the filters must allow
+    build: Callable[[Builder, ir.Operation, ir.Value], ir.Value]  # the op's result, computed in a given tensor
+
+
 class Hints(NamedTuple):
     """What the rewrites may do with an op on tensors. By default they leave it alone."""
 
@@ -148,7 +153,7 @@ class Hints(NamedTuple):
     always_returns: bool = False  # though it has an effect that others can see
     is_cheap: bool = False  # it reads no elements: it may be hoisted, and erased once it has no uses
     is_empty: bool = False  # it gives an undefined tensor, whose dynamic sizes are its operands
-    is_slice: bool = False
+    slices: Callable[[ir.Operation], Box] | None = None  # the window of operand 0 that it shows
     materializes: bool = False  # it copies operand 0 into operand 1, a tensor or a memref
     copies_operands: bool = False  # into a buffer that is none of its tensor operands'
     carries_more: bool = False  # a loop that takes one more value at the end of its operands, arguments and results
@@ -158,6 +163,10 @@ class Hints(NamedTuple):
     inserts_at: Callable[[ir.Operation], Box] | None = None  # the window of operand 1 that it replaces by operand 0
     concatenates: Callable[[ir.Operation], int] | None = None  # along which dimension
     pads: Callable[[ir.Operation], Padding | None] | None = None  # None unless one scalar from outside fills the border
+    with_destination: DestinationForm | None = None  # for an op that gives a new tensor and names no destination
+    stores_to: Callable[[ir.Operation], ir.Value | str] | None = None  # the memref or global that operand 0 overwrites
+    opens: Callable[[Builder, ir.Operation], ir.Value] | None = None  # of a store: a writable tensor in its memory
+    unlocks: Callable[[ir.Operation], bool] | None = None  # of a load: makes its tensor writable, if that can be
     has_memory_space: Callable[[ir.Operation], bool] | None = None  # whether its result is outside the default space
 
 

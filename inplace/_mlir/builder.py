@@ -22,6 +22,7 @@ _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge
 
 TENSOR_OPS = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill")  # that it builds
 WITH_REMOVABLE_FLAGS = ("bufferization.to_tensor", "bufferization.materialize_in_destination")
+BRANCH_OP = "scf.if"
 
 
 class Builder:
@@ -217,13 +218,14 @@ class Builder:
         return self.value("memref.subview", [buffer, *operands], type_, attributes | self.segments(1, *counts))
 
     def elementwise(self, inputs: Sequence[ir.Value], outputs: Sequence[ir.Value]) -> ir.Block:
-        """Start a linalg.generic over buffers of one shape, and go into its block."""
+        """Start a linalg.generic over buffers or tensors of one shape, and go into its block."""
         buffers, rank = [*inputs, *outputs], outputs[0].type.rank
         attributes = self.segments(len(inputs), len(outputs)) | {
             "indexing_maps": ir.ArrayAttr.get([ir.AffineMapAttr.get(ir.AffineMap.get_identity(rank))] * len(buffers)),
             "iterator_types": ir.ArrayAttr.get([self._parallel] * rank),
         }
-        generic = self.create("linalg.generic", buffers, [], attributes, 1)
+        results = [output.type for output in outputs if isinstance(output.type, ir.RankedTensorType)]
+        generic = self.create("linalg.generic", buffers, results, attributes, 1)
         return self.block(generic, [buffer.type.element_type for buffer in buffers])
 
     def for_each_element(self, buffer: ir.Value) -> tuple[ir.Block, list[ir.Value]]:
@@ -347,6 +349,11 @@ class Builder:
 
     def jump(self, target: ir.Block, operands: Sequence[ir.Value]) -> ir.Operation:
         return self.create("cf.br", operands, successors=[target])
+
+    def branch(self, condition: ir.Value, *arms: Sequence[ir.Value]) -> tuple[ir.Operation, list[ir.Operation]]:
+        """One that gives the first values or else the second, and the ops that end its two arms."""
+        choice = self.create(BRANCH_OP, [condition], [value.type for value in arms[0]], regions=2)
+        return choice, [self.inside(choice, region=k).create("scf.yield", values) for k, values in enumerate(arms)]
 
     def private_function(self, name: str, signature: ir.Type) -> ir.Operation:
         """Its region has no block yet."""

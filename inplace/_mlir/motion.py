@@ -6,7 +6,7 @@ It numbers the ops itself: MLIR would compute their order anew after every few e
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from inplace._mlir import ir
@@ -17,6 +17,7 @@ from inplace._mlir.walk import nested_ops
 Position: TypeAlias = tuple[float, ...]  # in the text. A moved op's is exact, but not those of the ops that it holds
 MayMove: TypeAlias = Callable[["ir.Operation"], bool]
 MAX_MOVED = 32  # ops, in one plan
+_MAX_SUNK = 128  # ops, into one arm
 
 _LAST = float("inf")  # an op comes after all that were put just before it
 
@@ -45,6 +46,11 @@ class Mover:
     def move(self, op: ir.Operation, successor: ir.Operation) -> None:
         op.move_before(successor)
         self._known[address(op)] = self._just_before(self.position(successor))
+
+    def adopt(self, ops: Iterable[ir.Operation], successor: ir.Operation) -> None:
+        """Number new ops, in order, before another. One that ends its block cannot take a position by itself."""
+        for op in ops:
+            self._known[address(op)] = self._just_before(self.position(successor))
 
     def late_definers(self, values: Iterable[ir.Value], limit: ir.Operation) -> list[ir.Operation]:
         """The ops of `limit`'s block that define any of the values, and do not come before `limit`."""
@@ -83,6 +89,26 @@ class Mover:
                     found[user] = None
                     pending.append(user)
         return sorted(found, key=self.position)
+
+    def plan_into(
+        self, values: Iterable[ir.Value], is_inside: Callable[[ir.OpOperand], bool], op: ir.Operation, may_move: MayMove
+    ) -> list[ir.Operation]:
+        """The earlier ops of `op`'s block, in order, that are needed only for these values, inside a part of it."""
+        found: list[ir.Operation] = []
+        moved: set[int] = set()
+        pending = dict(self._definers(values, op))
+        while pending and len(found) < _MAX_SUNK:
+            definer = pending.pop(max(pending))  # the last, so that all its users have been seen
+            uses = (use for result in definer.results for use in result.uses)
+            if all(address(use.owner.operation) in moved or is_inside(use) for use in uses) and may_move(definer):
+                found.append(definer)
+                moved.update(map(address, nested_ops(definer)))
+                pending.update(self._definers(used_values(definer), op))
+        return found[::-1]
+
+    def _definers(self, values: Iterable[ir.Value], op: ir.Operation) -> Iterator[tuple[Position, ir.Operation]]:
+        definers = (value.owner.operation for value in values if not isinstance(value, ir.BlockArgument))
+        return ((self.position(definer), definer) for definer in definers if definer.block == op.block)
 
 
 def next_op(op: ir.Operation) -> ir.Operation | None:

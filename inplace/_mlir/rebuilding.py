@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from inplace._mlir import ir
-from inplace._mlir.builder import WITH_REMOVABLE_FLAGS, Builder, attributes_of, move_blocks
+from inplace._mlir.builder import WITH_REMOVABLE_FLAGS, Builder, attributes_of, move_blocks, operands_of
 from inplace._mlir.properties import is_registered, names_in, property_names, spelling
-from inplace._mlir.walk import nested_ops
+from inplace._mlir.walk import children, nested_ops
 
 
 def rebuild(
@@ -32,6 +32,45 @@ def rebuild(
         counts = [sum(k not in dropped for k in range(*group)) for group in groups]
         new.attributes["resultSegmentSizes"] = ir.DenseI32ArrayAttr.get(counts)
     return new
+
+
+def without_carried(build: Builder, loop: ir.Operation, dropped: Collection[int]) -> ir.Operation:
+    """The loop without these results, each of which must be its init. The caller erases `loop`.
+
+    Its inits are its last operands, and are passed to the last arguments of its one block.
+    """
+    body, operands, count = loop.regions[0].blocks[0], operands_of(loop), len(loop.results)
+    first_init, first_argument, end = len(operands) - count, len(body.arguments) - count, children(loop)[-1]
+    if len(end.operands):
+        kept = [value for k, value in enumerate(operands_of(end)) if k not in dropped]
+        build.before(end).create(end.name, kept, attributes=attributes_of(end))
+        end.erase()
+    for k in sorted(dropped, reverse=True):
+        init = operands.pop(first_init + k)
+        loop.results[k].replace_all_uses_with(init)
+        body.arguments[first_argument + k].replace_all_uses_with(init)
+        body.erase_argument(first_argument + k)
+    new = rebuild(build, loop, operands, dropped)
+    if (segments := loop.attributes.get("operandSegmentSizes")) is not None:
+        new.attributes["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get([*list(segments)[:-1], count - len(dropped)])
+    return new
+
+
+def add_argument(function: ir.Operation, type_: ir.Type) -> ir.Value:
+    old = function.attributes["function_type"].value
+    signature = ir.TypeAttr.get(ir.FunctionType.get([*old.inputs, type_], old.results))
+    for name, attribute in (padded_attributes(function, 1, 0) | {"function_type": signature}).items():
+        function.attributes[name] = attribute
+    return function.regions[0].blocks[0].add_argument(type_, function.location)
+
+
+def padded_attributes(op: ir.Operation, arguments: int, results: int) -> dict[str, ir.Attribute]:
+    """The attributes of a function or call that gets so many more arguments and results."""
+    attributes = attributes_of(op)
+    for name, count in (("arg_attrs", arguments), ("res_attrs", results)):
+        if name in attributes:
+            attributes[name] = ir.ArrayAttr.get([*attributes[name], *[ir.DictAttr.get({})] * count])
+    return attributes
 
 
 def what_rebuilding_loses(op: ir.Operation) -> str | None:

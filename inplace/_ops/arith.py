@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Operand, Storage
 from inplace._mlir import ir
+from inplace._mlir.builder import Builder, operands_of
 from inplace._mlir.symbols import index_symbols
 from inplace._mlir.types import Layout, is_tensor, memref_type
 from inplace._mlir.walk import children
@@ -15,7 +16,7 @@ from inplace._ops.models import op
 from inplace._ops.tensor import in_space_of_operand
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import PASS, READ, Reader
-from inplace._registry import Hints, Purity, Role, Traits, describe, hint
+from inplace._registry import DestinationForm, Hints, Purity, Role, Traits, describe, hint
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -123,14 +124,27 @@ def _elementwise(rewriter: Rewriter, op: Op) -> None:
         outputs = [rewriter.alloc_with_shape(result, shape) for result in op.results]
     else:
         inputs, outputs = _flat_buffers(rewriter, op, inputs)
-    elements = build.elementwise(inputs, outputs).arguments
-    scalar = op.handle.clone(ip=build.point).operation
-    for position, operand in enumerate(op.operands):
-        scalar.operands[operand.index] = elements[position]
-    for result in op.results:
-        scalar.results[result.index].set_type(result.type.element)
-    build.create("linalg.yield", list(scalar.results))
+    _for_each_element(build, op.handle, dict(zip((o.index for o in op.operands), inputs, strict=True)), outputs)
     rewriter.replace(op)
+
+
+def _for_each_element(
+    build: Builder, handle: ir.Operation, inputs: dict[int, ir.Value], outputs: list[ir.Value]
+) -> ir.Operation:
+    """`inputs` holds the shaped operands, by their positions."""
+    block = build.elementwise(list(inputs.values()), outputs)
+    scalar = handle.clone(ip=build.point).operation
+    for position, element in zip(inputs, block.arguments, strict=False):
+        scalar.operands[position] = element
+    for result, output in zip(scalar.results, outputs, strict=True):
+        result.set_type(output.type.element_type)
+    build.create("linalg.yield", list(scalar.results))
+    return block.owner.operation
+
+
+def _in_destination(build: Builder, handle: ir.Operation, target: ir.Value) -> ir.Value:
+    inputs = {position: value for position, value in enumerate(operands_of(handle)) if is_tensor(value.type)}
+    return _for_each_element(build, handle, inputs, [target]).result
 
 
 def _flat_buffers(rewriter: Rewriter, op: Op, buffers: list[ir.Value]) -> tuple[list[ir.Value], list[ir.Value]]:
@@ -158,3 +172,4 @@ def _splat_value(handle: ir.Operation) -> ir.Attribute | None:
 
 
 hint(Hints(is_cheap=True, splat=_splat_value), "arith.constant")
+hint(Hints(with_destination=DestinationForm("linalg.generic", _in_destination)), "arith.*", "math.*")

@@ -181,10 +181,27 @@ def _to_buffer(rewriter: Rewriter, op: Op) -> None:
         rewriter.replace(op)
 
 
+def _open(build: Builder, store: ir.Operation) -> ir.Value:
+    return build.writable_tensor(store.operands[1], store.operands[0].type)
+
+
+def _unlock(load: ir.Operation) -> bool:
+    if "restrict" not in load.attributes or "writable" in load.attributes:
+        return False
+    load.attributes["writable"] = ir.UnitAttr.get()
+    return True
+
+
 hint(
     Hints(copies_operands=True, has_memory_space=lambda op: "memory_space" in op.attributes),
     "bufferization.alloc_tensor",
 )
 hint(Hints(always_returns=True), "bufferization.dealloc_tensor", "bufferization.dealloc")
-hint(Hints(always_returns=True, materializes=True), "bufferization.materialize_in_destination")
-hint(Hints(has_memory_space=lambda op: op.operands[0].type.memory_space is not None), "bufferization.to_tensor")
+hint(
+    Hints(always_returns=True, materializes=True, stores_to=lambda op: op.operands[1], opens=_open),
+    "bufferization.materialize_in_destination",
+)
+hint(
+    Hints(unlocks=_unlock, has_memory_space=lambda op: op.operands[0].type.memory_space is not None),
+    "bufferization.to_tensor",
+)

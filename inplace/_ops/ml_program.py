@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Storage, Value, use
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.builder import Builder
+from inplace._mlir.symbols import leaf_name
 from inplace._mlir.types import Layout, is_tensor, touches_tensors
 from inplace._ops.globals import contents_of, create_global
 from inplace._ops.models import op
@@ -19,7 +22,9 @@ if TYPE_CHECKING:
 
 describe(Traits(Role.MENTION, Purity.PURE), "ml_program.global", "ml_program.global_load_const")
 describe(Traits(Role.ACCESS, is_bridge=True), "ml_program.global_load", "ml_program.global_store")
-hint(Hints(always_returns=True), "ml_program.global_load", "ml_program.global_store")
+
+# On a load whose tensor may be updated in the global, since a store is sure to follow.
+_WRITABLE = "inplace.writable"
 
 
 def _name(op: Op) -> str:
@@ -71,7 +76,17 @@ def global_load_const(reader: Reader, op: Op) -> None:
 @op("ml_program.global_load")
 def global_load(reader: Reader, op: Op) -> None:
     result = reader.result(op)
-    use(op, -1, _state(reader, op, result), PASS, targets=(result,))
+    state = _state(reader, op, result)
+    use(op, -1, state, PASS, targets=(result,))
+    if _WRITABLE in op.handle.attributes and state.storage is not Storage.BORROWED:
+        state.storage = Storage.BORROWED
+        reader.afterwards.append(partial(_protect_other_loads, state))
+
+
+def _protect_other_loads(state: Value) -> None:
+    for load in state.uses:
+        if load.targets and _WRITABLE not in load.op.handle.attributes:
+            load.access = load.access._replace(protects=True)
 
 
 @global_load_const.buffer_form
@@ -101,3 +116,20 @@ def _global_store(rewriter: Rewriter, op: Op) -> None:
 
 for _model in (global_load_const, global_load, global_store):
     _model.only_if(lambda reader, handle: touches_tensors(handle))
+
+
+def _unlock(load: ir.Operation) -> bool:
+    load.attributes[_WRITABLE] = ir.UnitAttr.get()
+    return True
+
+
+def _open(build: Builder, store: ir.Operation) -> ir.Value:
+    attributes = {"global": store.attributes["global"], _WRITABLE: ir.UnitAttr.get()}
+    return build.value("ml_program.global_load", [], store.operands[0].type, attributes)
+
+
+hint(Hints(always_returns=True, unlocks=_unlock), "ml_program.global_load")
+hint(
+    Hints(always_returns=True, stores_to=lambda store: leaf_name(store.attributes["global"]), opens=_open),
+    "ml_program.global_store",
+)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Op, Storage, Value
@@ -10,7 +11,7 @@ from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of, stati
 from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes, in_space_of_operand
 from inplace._passes.read.reader import READ, Reader
-from inplace._registry import Hints, Padding, Purity, hint, purity_of
+from inplace._registry import DestinationForm, Hints, Padding, Purity, hint, purity_of
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -51,21 +52,19 @@ def _generate(rewriter: Rewriter, op: Op, buffer: ir.Value) -> None:
         _fill(build, scalar, buffer)
     else:
         _, indices = build.for_each_element(buffer)
-        build.create("linalg.yield", [_inline_payload(build, op, indices)])
+        build.create("linalg.yield", [_inline_payload(build, op.handle, indices)])
     rewriter.move_before(op)
 
 
-def _inline_payload(build: Builder, op: Op, indices: list[ir.Value]) -> ir.Value:
+def _inline_payload(build: Builder, handle: ir.Operation, indices: list[ir.Value]) -> ir.Value:
     """Move the payload's ops to where the builder is, and give the element that they compute."""
-    block = op.handle.regions[0].blocks[0]
+    block = handle.regions[0].blocks[0]
     *body, end = block.operations
     for argument, index in zip(block.arguments, indices, strict=True):
         argument.replace_all_uses_with(index)
     for inner in body:
         build.point.block.append(inner)
-    element = end.operands[0]
-    end.erase()
-    return element
+    return end.operands[0]
 
 
 from_elements = op("tensor.from_elements")(_new)
@@ -79,16 +78,34 @@ concat.result_layout(in_space_of_operand)
 
 @from_elements.buffer_form
 def _from_elements(rewriter: Rewriter, op: Op) -> None:
-    (result,) = op.results
-    buffer, shape = rewriter.alloc(result), result.type.dims
-    numbers = [rewriter.build.index(k) for k in range(0 if 0 in shape else max(shape, default=0))]
-    for position, scalar in enumerate(operands_of(op.handle)):
+    buffer = rewriter.alloc(op.results[0])
+    for scalar, indices in _elements(rewriter.build, op.handle):
+        rewriter.build.store(scalar, buffer, indices)
+    rewriter.replace(op)
+
+
+def _elements(build: Builder, handle: ir.Operation) -> Iterator[tuple[ir.Value, list[ir.Value]]]:
+    """Each operand of a from_elements, and its indices."""
+    shape = handle.result.type.shape
+    numbers = [build.index(k) for k in range(0 if 0 in shape else max(shape, default=0))]
+    for position, scalar in enumerate(operands_of(handle)):
         indices = []
         for size in reversed(shape):
             position, index = divmod(position, size)
             indices.append(numbers[index])
-        rewriter.build.store(scalar, buffer, indices[::-1])
-    rewriter.replace(op)
+        yield scalar, indices[::-1]
+
+
+def _insert_elements(build: Builder, handle: ir.Operation, target: ir.Value) -> ir.Value:
+    for scalar, indices in _elements(build, handle):
+        target = build.value("tensor.insert", [scalar, target, *indices], target.type)
+    return target
+
+
+def _generate_into(build: Builder, handle: ir.Operation, target: ir.Value) -> ir.Value:
+    block, indices = build.for_each_element(target)
+    build.create("linalg.yield", [_inline_payload(build, handle, indices)])
+    return block.owner.operation.result
 
 
 @splat.buffer_form
@@ -133,7 +150,9 @@ def _pad_each_element(build: Builder, op: Op, source: ir.Value, buffer: ir.Value
     """Run the payload only for the padding: at the source's indices it might trap."""
     _, indices = build.for_each_element(buffer)
     at = [build.arithmetic("subi", index, amount) for index, amount in zip(indices, low, strict=True)]
-    element = build.load_or_else(source, at, range(len(at)), lambda outside: _inline_payload(outside, op, indices))
+    element = build.load_or_else(
+        source, at, range(len(at)), lambda outside: _inline_payload(outside, op.handle, indices)
+    )
     build.create("linalg.yield", [element])
 
 
@@ -173,7 +192,11 @@ def _constant_padding(handle: ir.Operation) -> Padding | None:
 
 _ASSEMBLES = Hints(has_run_time_shapes, copies_operands=True)
 
-hint(Hints(has_run_time_shapes), "tensor.from_elements", "tensor.generate")
+hint(
+    Hints(has_run_time_shapes, with_destination=DestinationForm("tensor.insert", _insert_elements)),
+    "tensor.from_elements",
+)
+hint(Hints(has_run_time_shapes, with_destination=DestinationForm("linalg.generic", _generate_into)), "tensor.generate")
 hint(Hints(has_run_time_shapes, is_cheap=True, splat=_splat_scalar), "tensor.splat")
 hint(_ASSEMBLES._replace(pads=_constant_padding), "tensor.pad")
 hint(_ASSEMBLES._replace(concatenates=lambda handle: handle.attributes["dim"].value), "tensor.concat")

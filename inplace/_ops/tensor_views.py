@@ -185,11 +185,12 @@ def _insert_slice(rewriter: Rewriter, op: Op) -> None:
     rewriter.replace(op, *[whole] * len(op.results))
 
 
-def _inserted_box(handle: ir.Operation) -> Box:
+def _box(first: int, handle: ir.Operation) -> Box:
+    """Its dynamic operands start at `first`."""
     numbers = [list(handle.attributes[name]) for name in _STATIC]
-    flat, rank = mixed_sizes([n for part in numbers for n in part], operands_of(handle, 2)), len(numbers[0])
+    flat, rank = mixed_sizes([n for part in numbers for n in part], operands_of(handle, first)), len(numbers[0])
     return [flat[k * rank : (k + 1) * rank] for k in range(3)]
 
 
-hint(Hints(has_run_time_shapes, is_cheap=True, is_slice=True), "tensor.extract_slice")
-hint(Hints(has_run_time_shapes, inserts_at=_inserted_box), "tensor.insert_slice", "tensor.parallel_insert_slice")
+hint(Hints(has_run_time_shapes, is_cheap=True, slices=partial(_box, 1)), "tensor.extract_slice")
+hint(Hints(has_run_time_shapes, inserts_at=partial(_box, 2)), "tensor.insert_slice", "tensor.parallel_insert_slice")

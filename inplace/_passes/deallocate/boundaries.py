@@ -11,7 +11,8 @@ from __future__ import annotations
 from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.program import FLAGGED, LACKS, OWNS, BufferFunction
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks
+from inplace._mlir.builder import Builder, Flag, move_blocks
+from inplace._mlir.rebuilding import padded_attributes
 from inplace._mlir.symbols import is_private
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
@@ -82,12 +83,3 @@ def give(build: Builder, buffer: ir.Value, owned: Flag) -> ir.Value:
     if isinstance(owned, bool):
         return buffer if owned else copy_buffer(build, buffer)
     return build.choose(owned, buffer, lambda arm: copy_buffer(arm, buffer))
-
-
-def padded_attributes(op: ir.Operation, arguments: int, results: int) -> dict[str, ir.Attribute]:
-    """The attributes of a function or call that gets so many more arguments and results."""
-    attributes = attributes_of(op)
-    for name, count in (("arg_attrs", arguments), ("res_attrs", results)):
-        if name in attributes:
-            attributes[name] = ir.ArrayAttr.get([*attributes[name], *[ir.DictAttr.get({})] * count])
-    return attributes

@@ -10,9 +10,10 @@ from inplace._analysis.buffers.program import FLAGGED, OWNS, Step, StepEdge, Ste
 from inplace._analysis.buffers.transfers import Unwinding
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, attributes_of, move_blocks, operands_of
+from inplace._mlir.rebuilding import padded_attributes
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.reading import passed_operands
-from inplace._passes.deallocate.boundaries import Boundaries, give, padded_attributes
+from inplace._passes.deallocate.boundaries import Boundaries, give
 
 
 def insert_frees(body: Body, plan: ModulePlan, boundaries: Boundaries, build: Builder) -> None:

@@ -1,8 +1,9 @@
 """Rewrites of the tensor program that leave its results bit-identical and make it cheaper on buffers.
 
-A rewrite changes only which unneeded or equal contents an op is given, or the order of independent ops. On values
-that is always right, and safety is left to the engine, which decides afterwards. Where buffers matter too, the
-rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far code may move.
+A rewrite changes only which unneeded or equal contents an op is given, the order of independent ops, or whether an
+unused value is computed. On values that is always right, and safety is left to the engine, which decides afterwards.
+Where buffers matter too, the rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far
+code may move.
 """
 
 from __future__ import annotations
@@ -20,20 +21,26 @@ from inplace._mlir import ir
 from inplace._mlir.builder import TENSOR_OPS
 from inplace._mlir.live import copy_of, restore
 from inplace._mlir.walk import nested_ops
+from inplace._passes.optimize.arms import sink_into_arms
 from inplace._passes.optimize.bill import Bill
-from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.carried import drop_unused_results, use_own_tiles
+from inplace._passes.optimize.destinations import give_destinations
+from inplace._passes.optimize.editor import Change, Editor
 from inplace._passes.optimize.grow_concats import grow_concats
 from inplace._passes.optimize.into_place import compute_into_place
-from inplace._passes.optimize.move_reads import move_reads, take_back
+from inplace._passes.optimize.move_reads import move_reads
+from inplace._passes.optimize.narrow_layouts import narrow_layouts
 from inplace._passes.optimize.notes import Notes
 from inplace._passes.optimize.own_empties import give_own_empties
 from inplace._passes.optimize.refill import refill, refill_copied
 from inplace._passes.optimize.reuse_inputs import reuse_inputs
 from inplace._passes.optimize.scratch import reuse_scratch
+from inplace._passes.optimize.stores import write_back
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.reader import Reader
 
 _MAX_ATTEMPTS = 2  # before the module is left as it was written
+_MAX_ROUNDS = 3
 
 
 class Phases(NamedTuple):
@@ -66,7 +73,10 @@ def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
         attempt = _Attempt(phases, spared)
     else:
         attempt.decide()
-    attempt.move_reads_while_it_pays()
+    attempt.try_out(narrow_layouts)
+    for _ in range(_MAX_ROUNDS):  # a conflict can hide another
+        if not attempt.try_out(move_reads):
+            break
     return attempt.notes.by_op()
 
 
@@ -81,10 +91,13 @@ class _Attempt:
         if not all(map(self.editor.options._allows, TENSOR_OPS)):
             self.decide()
             return
+        for prepare in (give_destinations, sink_into_arms, drop_unused_results, use_own_tiles):
+            self._apply(prepare)
         self._apply(refill, give_own_empties, grow_concats)
         self._apply(compute_into_place)
         self._apply(reuse_inputs)
         self._apply(reuse_scratch)
+        self._apply(write_back)
         self.decide()
         if self._apply(partial(refill_copied, self._decisions)):
             self.decide()
@@ -101,21 +114,24 @@ class _Attempt:
     def is_costlier(self, other: Bill) -> bool:
         return self.bill.is_costlier(other, self._is_visible)
 
-    def move_reads_while_it_pays(self) -> None:
+    def try_out(self, rewrite: Callable[[Editor, Decisions], list[Change]]) -> bool:
+        """Keep its changes if they pay, and tell whether they did."""
         with self._phases.timed():
-            moves = move_reads(self.editor, self._decisions)
-        if not moves:
-            return
+            changes = rewrite(self.editor, self._decisions)
+        if not changes:
+            return False
         before = self.bill
         self._read()
         self.decide()
         if self.bill.own != before.own and not self.is_costlier(before):
-            for move in moves:
-                self.notes.add(move.handle, move.note)
-        else:
-            take_back(moves)
-            self._read()
-            self.decide()
+            for change in changes:
+                self.notes.add(change.handle, change.note)
+            return True
+        for change in reversed(changes):
+            change.take_back()
+        self._read()
+        self.decide()
+        return False
 
     def _apply(self, *rewrites: Callable[[Editor], None]) -> bool:
         """They share one model, so none may depend on another's edits. Tells whether the module was read again."""

@@ -15,13 +15,12 @@ from inplace._analysis.buffers.allocation_points import Piece, Pressure
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.model.program import Function, Op
 from inplace._mlir import ir
-from inplace._mlir.builder import Box, Size, constant_of
+from inplace._mlir.builder import Box, Size
 from inplace._mlir.motion import Position
 from inplace._passes.optimize.barriers import TOP, may_trap
 from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import concat_axis
-from inplace._registry import Padding, hints_of
+from inplace._passes.optimize.patterns import concat_axis, is_inserts, padding_of
 
 _MAX_DEPTH = 4  # of windows in windows
 
@@ -32,18 +31,19 @@ class Assembler:
         self._chains: dict[Op, list[Chain]] = {}
         self._pressures: dict[Function, Pressure] = {}
 
-    def can_begin(self, start: Start) -> bool:
-        return start.destination is not None or _is_inserts(start.op)
-
-    def begin(self, chain: Chain, start: Start, target: ir.Value, floor: Position) -> None:
-        """Make the chain work in a tensor that exists anyway, and that must not be written until after `floor`."""
+    def begin(self, chain: Chain, start: Start, target: ir.Value, floor: Position, earliest: int = 0) -> None:
+        """Make the chain work in a tensor that exists by then, and that must not be written until after `floor`."""
         target = self._finder.begin(chain, start, target, floor)
-        if start.destination is None:
-            self._find_pieces(start.op, 1)
-            self._lower(start.op, target, 0, floor)
+        if start.assembles:
+            if start.op not in self._chains:
+                self._find_pieces(start.op, 1)
+            self._lower(start.op, target, earliest, floor)
+        for inner, place in self._finder.enter(start, target):
+            self._editor.before(inner.starts[0].op)
+            self.begin(inner, inner.starts[0], place, TOP if start.op.callee else floor)
 
     def assemble(self, op: Op) -> None:
-        if op in self._chains or not _is_inserts(op) or op.results[0] in self._editor.exposure.fixed:
+        if op in self._chains or not is_inserts(op) or op.results[0] in self._editor.exposure.fixed:
             return
         self._find_pieces(op, 0)
         leaves = list(self._leaves(op))
@@ -58,7 +58,7 @@ class Assembler:
         self._chains[op] = list(map(self._finder.find, op.operands))
         for chain in self._chains[op]:
             if inner := _inner(chain):
-                if depth < _MAX_DEPTH and _is_inserts(inner):
+                if depth < _MAX_DEPTH:
                     self._find_pieces(inner, depth + 1)
                 else:
                     chain.starts.clear()
@@ -77,7 +77,7 @@ class Assembler:
         boxes, sizes = self._boxes(op)
         if whole is None:
             whole = editor.empty(op.results[0], sizes)
-        if padding := _padding(op):
+        if padding := padding_of(op):
             whole = build.fill(padding.scalar, whole).result
         result = whole
         for operand, box in zip(op.operands, boxes, strict=True):
@@ -87,20 +87,16 @@ class Assembler:
         editor.replace(op, result)
         for chain, box in zip(chains, boxes, strict=True):
             needed = [whole, *(size for sizes in box for size in sizes if not isinstance(size, int))]
-            starts = (
-                s for s in self._finder.starts_after(chain, floor) if s.op.time >= earliest or s.destination is None
-            )
+            starts = (s for s in self._finder.starts_after(chain, floor) if s.op.time >= earliest or s.assembles)
             if start := next((start for start in starts if editor.hoist(needed, start.op)), None):
                 window = editor.before(start.op).extract_slice(whole, box, chain.last.value.type.mlir)
-                target = self._finder.begin(chain, start, window, floor)
-                if start.destination is None:
-                    self._lower(start.op, target, earliest, floor)
+                self.begin(chain, start, window, floor, earliest)
 
     def _boxes(self, op: Op) -> tuple[list[Box], list[Size]]:
         """The window of each operand, and the sizes of the result."""
         add, shapes = self._editor.build.add, list(map(self._sizes, self._chains[op]))
         ones, is_static = [1] * len(shapes[0]), op.results[0].type.is_static
-        if padding := _padding(op):
+        if padding := padding_of(op):
             low, high, _ = padding
             sizes = [] if is_static else [add(add(a, b), c) for a, b, c in zip(low, shapes[0], high, strict=True)]
             return [[low, shapes[0], ones]], sizes
@@ -123,7 +119,7 @@ class Assembler:
         return self._editor.sizes(first.value if first and is_alike else piece)
 
     def _allocation_point(self, op: Op, leaves: list[Chain]) -> int:
-        function, lifetimes = self._editor.reader.functions[op.block.region], self._lifetimes
+        function, lifetimes = self._editor.function_of(op), self._lifetimes
         if function not in self._pressures:
             self._pressures[function] = Pressure(lifetimes.spans(function), function.body.blocks[-1].end)
         pieces = []
@@ -136,28 +132,4 @@ class Assembler:
 
 
 def _inner(chain: Chain) -> Op | None:
-    return chain.starts[0].op if chain.starts and chain.starts[0].destination is None else None
-
-
-def _padding(op: Op) -> Padding | None:
-    pads = hints_of(op.name).pads
-    return pads(op.handle) if pads else None
-
-
-def _is_inserts(op: Op) -> bool:
-    """Can this concat or pad be written as inserts? The window of an empty piece, or of a crop, would be invalid."""
-    pieces, (result,) = [operand.value for operand in op.operands], op.results
-    if any(value.type.encoding is not None or not value.size for value in (result, *pieces)):
-        return False
-    if hints_of(op.name).concatenates:
-        axis = concat_axis(op)
-        offset = sum(piece.type.dims[axis] or 0 for piece in pieces[:-1])
-        return _is_inside(offset, result.type.dims[axis])
-    if (padding := _padding(op)) is None:
-        return False
-    low, high = ([n if isinstance(n, int) else constant_of(n) or 0 for n in side] for side in padding[:2])
-    return min([*low, *high], default=0) >= 0 and all(map(_is_inside, low, result.type.dims))
-
-
-def _is_inside(offset: int, extent: int | None) -> bool:
-    return extent is None or offset < extent
+    return chain.starts[0].op if chain.starts and chain.starts[0].assembles else None

@@ -22,7 +22,7 @@ from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
 from inplace._passes.optimize.exposure import Exposure, Home, Outside
 from inplace._passes.read.memory import Memory
-from inplace._passes.read.memory_classes import Origin
+from inplace._passes.read.memory_classes import Origin, Tag
 from inplace._passes.read.memory_flow import EffectKind
 from inplace._passes.read.reader import Reader
 from inplace._registry import Purity, Role, hints_of, traits_of
@@ -56,9 +56,9 @@ class Barriers:
 
     def may_hoist(self, op: ir.Operation, limit: ir.Operation) -> bool:
         """May the op go before `limit`, an earlier op of its block?"""
-        if not _only_computes(op):
+        if not (only_computes(op) or _only_views(op)):
             return False
-        written, first = self._written(op), self.mover.position(limit)
+        written, first = self.written(op), self.mover.position(limit)
         if not self._exposure.pinned.isdisjoint(written):
             return False
         is_risky = any(map(may_trap, nested_ops(op))) or any(value in self._exposure.homes for value in written)
@@ -68,23 +68,27 @@ class Barriers:
 
     def may_sink(self, op: ir.Operation, successor: ir.Operation) -> bool:
         """May the op go before a later op of its block? A pinned tensor that was needed longer might be refused."""
-        if not _only_computes(op) or not self._exposure.pinned.isdisjoint(self._tensors(used_values(op))):
+        if not only_computes(op) or not self._exposure.pinned.isdisjoint(self._tensors(used_values(op))):
             return False
         return self._is_clear(op, self.mover.position(op), self.mover.position(successor))
 
     def _tensors(self, handles: Iterable[ir.Value]) -> list[Value]:
         return [value for value in map(self._reader.values.get, handles) if value is not None]
 
-    def _written(self, op: ir.Operation) -> list[Value]:
+    def written(self, op: ir.Operation) -> list[Value]:
         results = self._tensors(result for inner in nested_ops(op) for result in inner.results)
         return [result for result in results if any(source.access.writes for source in result.sources)]
 
     # Memory
 
+    def buffers_of(self, memref: ir.Value) -> list[Tag]:
+        """Two memrefs that the function derives from one buffer have one of these in common."""
+        return [tag for tag in self._memory.tags([memref]) if isinstance(tag, int | str)]
+
     def _is_clear(self, op: ir.Operation, first: Position, end: Position) -> bool:
         """Does no op in this range conflict with what `op` does to memory outside the function?"""
         homes = self._exposure.homes
-        for least, values in (EffectKind.WRITE, self._tensors(used_values(op))), (EffectKind.READ, self._written(op)):
+        for least, values in (EffectKind.WRITE, self._tensors(used_values(op))), (EffectKind.READ, self.written(op)):
             shared = [homes[value] for value in values if value in homes]
             if shared and self._last_access(shared, least, first[:-1], end) >= first:
                 return False
@@ -103,6 +107,8 @@ class Barriers:
         reached = self._memory.reached(op.handle, least)
         if isinstance(home, Outside):
             return Origin.ARGUMENT in reached if home is Outside.ARGUMENT else bool(reached)
+        if isinstance(home, str):
+            return home in reached
         shared = reached & self._memory.tags([home])
         # `restrict` rules out that two arguments alias, but is not believed of two views of one buffer.
         return any(isinstance(tag, int | str) for tag in shared) if op.is_restricted else bool(shared)
@@ -154,7 +160,7 @@ def _may_not_return(op: ir.Operation, returning_calls: set[int]) -> bool:
     return address(op) not in returning_calls
 
 
-def _only_computes(op: ir.Operation) -> bool:
+def only_computes(op: ir.Operation) -> bool:
     """Has it no effect but its results?"""
     for inner in nested_ops(op):
         traits = traits_of(inner.name)
@@ -162,3 +168,11 @@ def _only_computes(op: ir.Operation) -> bool:
         if traits.purity is Purity.MAY_NOT_RETURN or traits.is_bridge or has_memrefs:
             return False
     return len(op.results) > 0
+
+
+def _only_views(op: ir.Operation) -> bool:
+    """Does it make a view of a memref or ask for its sizes, and touch no element?"""
+    traits = traits_of(op.name)
+    is_view = traits.role in (Role.VIEW, Role.CARVE, Role.GLOBAL) and traits.purity is Purity.PURE
+    asks_size = traits.role is Role.MENTION and traits.purity is not Purity.MAY_NOT_RETURN
+    return (is_view or asks_size) and len(op.results) > 0 and not len(op.regions)

@@ -3,31 +3,49 @@
 a = conv(x, outs fill(empty))      a start: the fill
 b = reshape a
 c = relu(b, outs empty)            a later start; or else it writes over b
+
+A branch or a call is a start if the chains in its arms, or in its callee, have starts of their own.
 """
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from inplace._analysis.model.program import Control, Link, Op, Operand, Value
 from inplace._mlir import ir
 from inplace._mlir.motion import Position
 from inplace._passes.optimize.barriers import TOP
+from inplace._passes.optimize.destinations import OutParameters, can_take_destination, write_into
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.exposure import downstream
 from inplace._passes.optimize.lifetimes import Lifetimes
-from inplace._passes.optimize.patterns import is_empty, is_view
-from inplace._passes.optimize.shapes import Shapes
+from inplace._passes.optimize.patterns import (
+    is_assembly,
+    is_empty,
+    is_inserts,
+    is_overwritten,
+    is_sink,
+    is_view,
+    slice_behind,
+    source_of,
+)
 from inplace._registry import hints_of
 
 NOTE = "into place: the value is computed where it is going"
+_MAX_DEPTH = 8  # of arms and callees, one in another
 
 
 class Start(NamedTuple):
-    op: Op
-    destination: Operand | None  # a tensor.empty of its own; None for a concat or pad
+    op: Op  # the place must be known before it
+    result: Value
     links: int  # how many of the chain's links come after it
+    destination: Operand | None = None  # whose contents do not matter; None for an op that has none
+    inner: tuple[Chain, ...] = ()  # of what the arms of a branch yield, or of what a callee returns
+
+    @property
+    def assembles(self) -> bool:
+        return self.destination is None and is_assembly(self.op)
 
 
 class Chain(NamedTuple):
@@ -39,18 +57,18 @@ class Chain(NamedTuple):
 
 class Chains:
     def __init__(self, editor: Editor) -> None:
-        self._editor, self.lifetimes = editor, Lifetimes(editor)
-        self._shapes = cache(Shapes)
+        self._editor, self.lifetimes, self._parameters = editor, Lifetimes(editor), OutParameters(editor)
         self._claimed = set(editor.exposure.fixed)  # a value goes to one place only
         self._floors: dict[Value, Position] = {}
+        self._returned: dict[Operand, Chain] = {}
 
-    def find(self, last: Operand) -> Chain:
+    def find(self, last: Operand, depth: int = 0) -> Chain:
         chain = Chain(last, [], [], [])
         use: Operand | None = last
         while use is not None and use.value not in self._claimed:
             self._claimed.add(use.value)
             chain.values.append(use.value)
-            use = self._step_back(chain, use.value) if suits_a_view(use.value, use) else None
+            use = self._step_back(chain, use.value, depth) if suits_a_view(use.value, use) else None
         chain.starts.reverse()
         return chain
 
@@ -68,57 +86,107 @@ class Chains:
         for link in chain.links[: start.links]:
             if not isinstance(link, Op):
                 editor.redirect(link[0], link[1].handle, NOTE)
+                editor.read_in_step(*link, NOTE)
             elif inverse := hints_of(link.name).inverse:
                 target = inverse(editor.build, link.handle, target)
         if start.destination is not None:
-            editor.redirect(start.destination, target, NOTE)
+            for use in start.destination.value.uses if is_empty(start.destination.value) else [start.destination]:
+                editor.redirect(use, target, NOTE)
+        elif not start.inner and not start.assembles:
+            write_into(editor, start.op, target, NOTE)
         if floor != TOP:
             empties = [earlier.destination.value for earlier in chain.starts if earlier.destination]
-            for value in downstream([*chain.values, *empties]):
+            for value in downstream([*chain.values, *filter(is_empty, empties)]):
                 self._floors[value] = max(floor, self.floor(value))
         return target
 
-    def _step_back(self, chain: Chain, value: Value) -> Operand | None:
+    def enter(self, start: Start, target: ir.Value) -> Iterator[tuple[Chain, ir.Value]]:
+        """Pass the target on to a callee or to the arms of a branch. Gives the chains that are to begin in it."""
+        for inner in start.inner:
+            if start.op.control is Control.CALL:
+                if (argument := self._parameters.give(start.result, target)) is not None:
+                    yield inner, argument
+            elif inner.starts:
+                yield inner, target
+            elif (behind := slice_behind(inner.last)) is None or behind.value.handle != target:
+                self._copy_in(inner.last, target)
+
+    def finish(self) -> None:
+        self._parameters.finish(NOTE)
+
+    def _copy_in(self, yielded: Operand, target: ir.Value) -> None:
+        """The other arms work in the target, so only this one need pay for the copy."""
+        build, value, rank = self._editor.before(yielded.op), yielded.value.handle, len(yielded.value.type.dims)
+        insert = build.insert_slice(value, target, [[0] * rank, build.shape(value), [1] * rank])
+        self._editor.redirect(yielded, insert.result, NOTE)
+
+    def _step_back(self, chain: Chain, value: Value, depth: int) -> Operand | None:
         op = value.op
         if op is None or op.block is not chain.last.op.block or op.model.stays_on_tensors:
             return None
-        hints = hints_of(op.name)
-        if is_assembly(op) and not chain.starts:
-            chain.starts.append(Start(op, None, len(chain.links)))
-        source = self._loop_init(op, value) if value.tied_argument else _source(op, value)
+        hints, source = hints_of(op.name), self._source(op, value)
         if source is None:
+            inner = self._inner(op, value, depth + 1) if depth < _MAX_DEPTH else ()
+            if inner or can_take_destination(self._editor, op) or (not chain.starts and is_inserts(op)):
+                chain.starts.append(Start(op, value, len(chain.links), inner=inner))
             return None
         if hints.inverse:
             chain.links.append(op)
             # Dimensions of a strided view can be joined again only if all but one have size 1.
             return None if chain.starts and hints.splits and hints.splits(op.handle) else source
-        if not is_empty(source.value):
+        if not is_empty(source.value) and not self._is_replaceable(source):
             return source
-        if len(source.value.uses) == 1 and not source.access.reads:
-            chain.starts.append(Start(op, source, len(chain.links)))
-        inputs = self.lifetimes.reusable_inputs(source) if self._editor.is_free_destination(source) else []
+        if first := self._first_user(source):
+            chain.starts.append(Start(first, value, len(chain.links), source))
+        is_free = self._editor.is_free_destination(source) or not is_empty(source.value)
+        inputs = self.lifetimes.reusable_inputs(source) if is_free else []
         unplaced = (operand for operand in inputs if not any(is_assembly(use.op) for use in operand.value.uses))
         latest = max(unplaced, key=lambda operand: operand.value.time, default=None)
         if latest is not None:
             chain.links.append((source, latest.value))
         return latest
 
-    def _loop_init(self, loop: Op, result: Value) -> Operand | None:
-        """None if the loop may change the tensor's size, or asks for a layout."""
-        assert result.tied_argument is not None
-        init = next(source for source in result.tied_argument.sources if source.op is loop)
-        if any(use.op.model.accepts for use in result.tied_argument.uses):
+    def _is_replaceable(self, destination: Operand) -> bool:
+        """Is it overwritten, and not chosen for a reason: as an input too, or as a place where the result goes?"""
+        value, (result,) = destination.value, destination.targets[:1]
+        is_input = any(other.value is value for other in destination.op.operands if other is not destination)
+        is_chosen = is_input or sum(map(is_sink, result.uses)) > 1 or self._editor.exposure.is_in_memref(value)
+        return is_overwritten(destination) and not is_chosen
+
+    def _first_user(self, destination: Operand) -> Op | None:
+        """Slices of an empty tensor are there to be put together in it, so they go where it goes."""
+        value, op = destination.value, destination.op
+        if not is_empty(value):
+            return op
+        others = [use.op for use in value.uses if use is not destination]
+        is_own = all(hints_of(other.name).slices and other.block is op.block for other in others)
+        return min([op, *others], key=lambda user: user.time) if is_own and not destination.access.reads else None
+
+    def _inner(self, op: Op, result: Value, depth: int) -> tuple[Chain, ...]:
+        """The chains of a callee or of a branch, if they can begin there. One arm may copy instead."""
+        if op.control is Control.CALL and (returned := self._parameters.returned(result)):
+            if returned not in self._returned:
+                self._returned[returned] = Chain(returned, [], [], [])  # for a recursive call
+                self._returned[returned] = self.find(returned, depth)
+            return (self._returned[returned],) if self._returned[returned].starts else ()
+        if op.control is not Control.BRANCH or len(result.sources) < 2 or result.shape is None:
+            return ()
+        chains = tuple(self.find(source, depth) for source in result.sources)
+        return chains if sum(not chain.starts for chain in chains) <= 1 else ()
+
+    def _source(self, op: Op, value: Value) -> Operand | None:
+        """The operand in whose buffer the value is made, whatever the layout of that."""
+        source = source_of(value)
+        if source is None:
             return None
-        if result.type.is_static:
-            return init
-        shapes = self._shapes(self._editor.reader.functions[loop.block.region])
-        return init if shapes.key(result) == shapes.key(init.value) else None
-
-
-def is_assembly(op: Op) -> bool:
-    """Is it a concat or a pad?"""
-    hints = hints_of(op.name)
-    return bool(hints.concatenates or hints.pads)
+        if value.tied_argument is not None:
+            shapes = self._editor.shapes(self._editor.function_of(op))
+            keeps_size = value.type.is_static or shapes.key(value) == shapes.key(source.value)
+            return source if keeps_size and not any(use.op.model.accepts for use in value.tied_argument.uses) else None
+        if hints_of(op.name).inverse:
+            return source if value.type.is_static and source.value.type.is_static else None
+        is_tied = source.access.link is Link.SAME and not op.model.accepts
+        return source if is_tied and source.value.type is value.type else None
 
 
 def suits_a_view(value: Value, besides: Operand | None = None) -> bool:
@@ -129,14 +197,3 @@ def suits_a_view(value: Value, besides: Operand | None = None) -> bool:
             if use.op.model.accepts or any(reader.targets or reader.op.model.accepts for reader in readers):
                 return False
     return True
-
-
-def _source(op: Op, value: Value) -> Operand | None:
-    """The operand in whose buffer the value is made."""
-    if op.control is not Control.PLAIN or len(value.sources) != 1:
-        return None
-    (source,) = value.sources
-    if hints_of(op.name).inverse:
-        return source if value.type.is_static and source.value.type.is_static else None
-    is_tied = source.index >= 0 and source.access.writes and source.access.link is Link.SAME and not op.model.accepts
-    return source if is_tied and source.value.type is value.type else None

@@ -24,7 +24,7 @@ class Outside(Enum):
     ANYWHERE = auto()
 
 
-Home: TypeAlias = "ir.Value | Outside"  # memory that a tensor may live in, and that others can reach
+Home: TypeAlias = "ir.Value | str | Outside"  # a memref, a global or other memory that others can reach
 
 
 class Exposure:
@@ -37,7 +37,7 @@ class Exposure:
         self._bridges = [op for function in self._functions for op in function.ops if traits_of(op.name).is_bridge]
         named = [operand.value for op in self._bridges for operand in op.operands if self._names_buffer(operand)]
         # The tensors that may share a buffer which the program materializes into or frees. Each keeps its buffer.
-        self.pinned = downstream(_closure(named, self._sources))
+        self.pinned = downstream(self.upstream(named))
         self._infers_spaces = reader.options.must_infer_memory_space
 
     @cached_property
@@ -53,7 +53,7 @@ class Exposure:
 
     def _space_heirs(self, value: Value) -> Iterator[Value]:
         """An op that has a rule for its result's layout takes the space from its first operand."""
-        yield from _targets(value)
+        yield from targets_of(value)
         for use in value.uses:
             if use.op.control is Control.RETURN:
                 calls = self.callers.get(self._owners[use.op.block.region], ())
@@ -71,8 +71,21 @@ class Exposure:
             known = homes.get(value)
             if known is None or (known is not Outside.ANYWHERE and hash(known) != hash(home)):
                 homes[value] = home = home if known is None else Outside.ANYWHERE
-                pending += [(target, home) for target in _targets(value)]
+                pending += [(target, home) for target in targets_of(value)]
         return homes
+
+    @cached_property
+    def escaping(self) -> set[Value]:
+        """The tensors whose buffers the program may get as memrefs."""
+        return self.upstream(operand.value for op in self._bridges for operand in op.operands if operand.access.escapes)
+
+    def upstream(self, values: Iterable[Value]) -> set[Value]:
+        """The tensors whose buffers these may get, from callers and callees too."""
+        return _closure(values, self._sources)
+
+    def is_in_memref(self, value: Value) -> bool:
+        """May it lie in memory that the program reads by other means? Then a write to it may be the point."""
+        return self.homes.get(value, Outside.ARGUMENT) is not Outside.ARGUMENT
 
     def foreign(self, donated: set[Value]) -> set[Value]:
         """The tensors that may live in writable memory which the function was not given to overwrite."""
@@ -91,8 +104,7 @@ class Exposure:
             memrefs = [value for value in operands_of(op.handle) if is_memref(value.type)]
             if memrefs or not len(op.handle.operands):
                 yield from ((result, memrefs[0] if memrefs else Outside.ANYWHERE) for result in op.results)
-        escaping = [operand.value for op in self._bridges for operand in op.operands if operand.access.escapes]
-        yield from ((value, Outside.ANYWHERE) for value in _closure(escaping, self._sources))
+        yield from ((value, Outside.ANYWHERE) for value in self.escaping)
 
     def _names_buffer(self, operand: Operand) -> bool:
         if operand.index < 0:
@@ -107,7 +119,6 @@ class Exposure:
         return any(traits.role in _FREEING and not traits.is_bridge for traits in kinds)
 
     def _sources(self, value: Value) -> Iterator[Value]:
-        """The values whose buffers it may get, from callers and callees too."""
         operands, op = list(value.sources), value.op
         if op is not None and op.control is Control.CALL:
             returns = op.callee.returns if op.callee else []
@@ -126,10 +137,10 @@ def _names_space(value: Value) -> bool:
 
 def downstream(starts: Iterable[Value]) -> set[Value]:
     """The values that may live in the buffers of these."""
-    return _closure(starts, _targets)
+    return _closure(starts, targets_of)
 
 
-def _targets(value: Value) -> Iterator[Value]:
+def targets_of(value: Value) -> Iterator[Value]:
     """Until the engine has decided, a call may return any of its operands."""
     for use in value.uses:
         yield from use.op.results if use.op.control is Control.CALL else use.targets

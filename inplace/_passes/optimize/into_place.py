@@ -3,72 +3,124 @@
     x = f(outs empty)                 =>     x = f(outs extract_slice t[w])
     insert_slice x into t[w]                 insert_slice x into t[w]
 
-Ops are visited last first, so a destination is in its own place before anything is computed in it.
+Ops are visited last first, and callers before callees, so a destination is in its own place before anything
+is computed in it.
 """
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Op, Operand, Value
-from inplace._analysis.model.windows import are_disjoint
+from collections.abc import Iterator
+
+from inplace._analysis.graph.graphs import components
+from inplace._analysis.model.program import Control, Op, Operand, Value
+from inplace._analysis.model.windows import Window, are_disjoint
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, constant_of, operands_of
 from inplace._mlir.motion import Position
 from inplace._passes.optimize.assemble import Assembler
 from inplace._passes.optimize.barriers import may_trap
-from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start, is_assembly
+from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import is_view
+from inplace._passes.optimize.patterns import is_assembly, is_view, slice_behind, source_of
+from inplace._passes.optimize.stores import Store, Stores
 from inplace._registry import hints_of
 
 _MAX_READERS = 32  # of a destination, looked at to see when it is free
 
 
 def compute_into_place(editor: Editor) -> None:
-    sinks = [
-        op for op in editor.ops() if (hints := hints_of(op.name)).inserts_at or hints.materializes or is_assembly(op)
-    ]
+    sinks = [op for op in editor.ops() if _is_sink(op)]
     if sinks:
-        _Placer(editor).place(sinks)
+        calls = {function: [call.callee for call in function.calls if call.callee] for function in editor.functions}
+        ranks = {function: rank for rank, group in enumerate(components(calls)) for function in group}
+        _Placer(editor).place(sorted(sinks, key=lambda op: ranks[editor.function_of(op)]))
+
+
+def _is_sink(op: Op) -> bool:
+    hints = hints_of(op.name)
+    return bool(op.operands) and bool(hints.inserts_at or hints.materializes or hints.stores_to or is_assembly(op))
 
 
 class _Placer:
     def __init__(self, editor: Editor) -> None:
-        self._editor, self._chains = editor, Chains(editor)
+        self._editor, self._chains, self._stores = editor, Chains(editor), Stores(editor)
         self._assembler = Assembler(editor, self._chains)
+        self._first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
 
     def place(self, sinks: list[Op]) -> None:
-        first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
         for op in sinks:
             if op.results and hints_of(op.name).inserts_at:
-                first_inserts[op.results[0]] = first_inserts.get(op.operands[1].value, op)
+                self._first_inserts[op.results[0]] = self._first_inserts.get(op.operands[1].value, op)
         for op in reversed(sinks):
             if is_assembly(op):
                 self._assembler.assemble(op)
+            elif not (chain := self._chains.find(op.operands[0])).starts:
                 continue
-            chain = self._chains.find(op.operands[0])
-            if not chain.starts or not self._assembler.can_begin(chain.starts[-1]):
-                continue
-            if inserts_at := hints_of(op.name).inserts_at:
-                self._insert(chain, inserts_at(op.handle), first_inserts.get(op.operands[1].value, op))
+            elif inserts_at := hints_of(op.name).inserts_at:
+                self._insert(chain, inserts_at(op.handle))
             elif op.results:
                 self._materialize_in_tensor(chain)
-            else:
-                self._materialize_in_memref(chain)
+            elif store := self._stores.find(op):
+                self._store(chain, store)
+        self._chains.finish()
 
-    def _insert(self, chain: Chain, box: Box, first_insert: Op) -> None:
+    def _insert(self, chain: Chain, box: Box) -> None:
         editor, op = self._editor, chain.last.op
         if _may_repeat_elements(box):
             return
-        dynamic, floor = operands_of(op.handle, 2), self._floor(op.operands[1])
+        destination = op.operands[1]
+        dynamic, floor = operands_of(op.handle, 2), self._floor(destination)
         if may_trap(op.handle):
             floor = max(floor, editor.barriers.last_exit(op.handle))
-        for start in _after_reads(self._chains.starts_after(chain, floor), op.operands[1]):
-            # The window is the same in every version of the destination, so an earlier one will do.
-            for whole in (op.handle.operands[1], first_insert.handle.operands[1]):
-                if editor.hoist([whole, *dynamic], start.op):
-                    window = editor.before(start.op).extract_slice(whole, box, chain.last.value.type.mlir)
-                    self._begin(chain, start, window, floor)
-                    return
+        starts = self._insert_starts(chain, destination, floor)
+        # The window is the same in every version of the destination, so an earlier one will do.
+        wholes = op.handle.operands[1], self._first_inserts.get(destination.value, op).handle.operands[1]
+        for start, whole in self._reachable(chain, starts, wholes, dynamic):
+            build, type_ = editor.before(start.op), chain.last.value.type.mlir
+            window = self._slice_in_arms(start, destination) or build.extract_slice(whole, box, type_)
+            self._begin(chain, start, window, floor)
+            return
+
+    def _insert_starts(self, chain: Chain, destination: Operand, floor: Position) -> list[Start]:
+        """A value that is computed in its window already gains only if the inputs of its op move there too."""
+        starts, reads = (
+            self._chains.starts_after(chain, floor),
+            _reads(destination.value, destination.window, destination.op),
+        )
+        if self._own_slice(chain.last, destination) is None:
+            return _after_reads(starts, reads) or starts[-1:]
+        first_input = next((k for k, link in enumerate(chain.links) if not isinstance(link, Op)), len(chain.links))
+        return _after_reads([start for start in starts if start.links > first_input], reads)
+
+    def _reachable(
+        self, chain: Chain, starts: list[Start], wholes: tuple[ir.Value, ...], indices: list[ir.Value]
+    ) -> Iterator[tuple[Start, ir.Value]]:
+        """The starts before which the window can be known. Failing that, the last op goes down to where it is."""
+        editor = self._editor
+        yield from ((s, whole) for s in starts for whole in wholes if editor.hoist([whole, *indices], s.op))
+        is_last = starts and starts[-1] is chain.starts[-1] and starts[-1].op.control is Control.PLAIN
+        if is_last and starts[-1].op is starts[-1].result.op and editor.sink(starts[-1].op, [wholes[0], *indices]):
+            yield starts[-1], wholes[0]
+
+    def _own_slice(self, use: Operand, destination: Operand) -> Value | None:
+        """The slice in which the value is computed, if that is just the window where it goes."""
+        behind = slice_behind(use)
+        if behind is None:
+            return None
+        (view,) = behind.value.sources
+        boxes = [operand.window and operand.window.box for operand in (view, destination)]
+        is_same = boxes[0] == boxes[1] and self._first_version(view.value) is self._first_version(destination.value)
+        return behind.value if is_same else None
+
+    def _first_version(self, value: Value) -> Value:
+        first = self._first_inserts.get(value)
+        return value if first is None else first.operands[1].value
+
+    def _slice_in_arms(self, start: Start, destination: Operand) -> ir.Value | None:
+        """If an arm passes on the old contents of the window, the others work in that very slice."""
+        slices = (self._own_slice(arm.last, destination) for arm in start.inner if not start.links and start.op.regions)
+        fitting = (s for s in slices if s and s.time < start.op.time and s.type is start.result.type)
+        return next((found.handle for found in fitting), None)
 
     def _materialize_in_tensor(self, chain: Chain) -> None:
         editor, op = self._editor, chain.last.op
@@ -77,24 +129,25 @@ class _Placer:
             return
         if not chain.last.value.type.is_static:  # the sizes are sure to agree only if the op is reached
             floor = max(floor, editor.barriers.last_exit(op.handle))
-        for start in _after_reads(self._chains.starts_after(chain, floor), op.operands[1]):
+        starts = self._chains.starts_after(chain, floor)
+        for start in _after_reads(starts, _reads(op.operands[1].value, None, op)) or starts[-1:]:
             if editor.hoist([target], start.op):
                 editor.before(start.op)
                 self._begin(chain, start, target, floor)
                 return
 
-    def _materialize_in_memref(self, chain: Chain) -> None:
-        op, type_ = chain.last.op, chain.last.value.type.mlir
-        target = op.handle.operands[1]
-        if not _is_only_use_of_argument(op, target) or not target.type.has_rank or target.type.shape != type_.shape:
+    def _store(self, chain: Chain, store: Store) -> None:
+        editor, op, load = self._editor, store.op, store.load
+        if not self._stores.may_open(store) or not (store.is_alone or _ends_at(chain, op)):
             return
-        floor = self._editor.barriers.earliest_write(target, op.handle)
-        if start := next(iter(self._chains.starts_after(chain, floor)), None):
-            # The op's `restrict` still tells the engine that other tensors lie elsewhere. But with the new tensor it
-            # is no longer true to the letter, so it must not stay in tensor IR that is given back.
-            if (options := self._editor.options).emit == "tensor" or options.test_analysis_only:
-                del op.handle.attributes["restrict"]
-            self._begin(chain, start, self._editor.before(start.op).writable_tensor(target, type_), floor)
+        if load and load.results[0].type is not chain.last.value.type:
+            return
+        starts = self._chains.starts_after(chain, store.floor)
+        for start in _after_reads(starts, _reads(load.results[0], None, op) if load else []):
+            if editor.hoist(operands_of(op.handle, 1), start.op):
+                editor.before(start.op)
+                self._begin(chain, start, self._stores.open(store), store.floor)
+                return
 
     def _floor(self, destination: Operand) -> Position:
         """The position after which the destination may be written."""
@@ -112,26 +165,38 @@ def _may_repeat_elements(box: Box) -> bool:
     return any(not stride and size != 1 for size, stride in zip(sizes, strides, strict=True))
 
 
-def _is_only_use_of_argument(op: Op, memref: ir.Value) -> bool:
-    """Then `restrict` can go to a to_tensor, which runs once and gives the only tensor in that memory."""
-    is_argument = isinstance(memref, ir.BlockArgument) and op.block.region.op is None and not op.block.loops
-    return is_argument and "restrict" in op.handle.attributes and len(list(memref.uses)) == 1
+def _ends_at(chain: Chain, store: Op) -> bool:
+    """Is nothing that the chain would put in the store's memory used after the store?"""
+    sources = [source_of(value) for value in chain.values]
+    has_pieces = any(source and source.access.copies is not None for source in sources)
+    shown = [*chain.values, *(use.targets[0] for value in chain.values for use in value.uses if is_view(use))]
+    is_late = any(use.op.time > store.time for value in shown for use in value.uses)
+    return not (is_late or has_pieces or any(start.assembles for start in chain.starts))
 
 
-def _after_reads(starts: list[Start], destination: Operand) -> list[Start]:
-    """The starts that leave the destination alone while its old contents are read; failing that, the last."""
+def _reads(whole: Value, window: Window | None, before: Op) -> list[Operand]:
+    """Of the old contents of the window."""
     reads = []
-    for use in destination.value.uses[-_MAX_READERS:]:
-        if not (use.window and destination.window and are_disjoint(use.window, destination.window)):
+    for use in whole.uses[-_MAX_READERS:]:
+        if not (use.window and window and are_disjoint(use.window, window)):
             reads += use.targets[0].uses[-_MAX_READERS:] if is_view(use) else [use]
-    reads = [read for read in reads if read.needs and read.op.time < destination.op.time]
+    return [read for read in reads if read.needs and read.op.time < before.time]
+
+
+def _after_reads(starts: list[Start], reads: list[Operand]) -> list[Start]:
+    """The starts that leave the destination alone while its old contents are read."""
     last = max((read.op.time for read in reads), default=0)
     keys = {read.access.lockstep for read in reads if read.op.time == last}
-    free = [start for start in starts if start.op.time > last or (start.op.time == last and _in_lockstep(start, keys))]
-    return free or starts[-1:]
+    return [start for start in starts if start.op.time > last or _is_free(start, reads, last, keys)]
 
 
-def _in_lockstep(start: Start, keys: set[object]) -> bool:
-    """Does it write each element just as it reads it?"""
+def _is_free(start: Start, reads: list[Operand], last: int, keys: set[object]) -> bool:
+    """Does it write each element just as it reads it? The arms of a branch each begin after their own reads."""
+    if start.op.regions and start.inner and last < start.op.end:
+        for arm in start.inner:
+            block = arm.last.op.block
+            own = [read for read in reads if block.start <= read.op.time <= block.end]
+            arm.starts[:] = _after_reads(arm.starts, own) or arm.starts[-1:]
+        return True
     key = start.destination and start.destination.access.lockstep
-    return key is not None and keys == {key}
+    return start.op.time == last and key is not None and keys == {key}

@@ -15,9 +15,11 @@ from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
 from inplace._mlir.symbols import is_private
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import is_empty, is_view
+from inplace._passes.optimize.patterns import is_empty, is_view, source_of
+from inplace._passes.optimize.tiles import Tiling, reads_in_step
 
 _MAX_USES = 32  # of a value, compared to see whether one is the last in its arm
+_MAX_TILE_OPS = 64  # of a loop's body, searched for inputs
 
 
 class Lifetimes:
@@ -49,19 +51,23 @@ class Lifetimes:
             return False
         if self.ends[origin] <= op.end:
             return self._uses[origin][-1][0].op is op  # an op in a region comes after its parent
-        return op.block is not origin.block and self._is_last_in_its_arm(operand, is_yielded=False)
+        is_used_inside = bool(op.regions) and any(
+            op.time < use.op.time < op.end for use, _ in self._uses[origin][:_MAX_USES]
+        )
+        return op.block is not origin.block and not is_used_inside and self._is_last_in_its_arm(operand.value, op)
 
-    def _is_last_in_its_arm(self, operand: Operand, is_yielded: bool) -> bool:
-        """Is every other use over by then, or in another arm of a branch? What is yielded lives on, as a result."""
-        op, origin = operand.op, self.origins[operand.value]
+    def _is_last_in_its_arm(self, value: Value, op: Op, yielded: Operand | None = None) -> bool:
+        """Is every use over when the op is, or in another arm of a branch? What is yielded lives on, as a result."""
+        origin = self.origins[value]
         uses = self._uses[origin]
         if len(uses) > _MAX_USES or self._held[origin] > op.end or outermost_loop(op.block, origin.time):
             return False
-        others = ((use.op, end) for use, end in uses if not (is_yielded and use is operand))
-        return all((user.time <= op.time and end <= op.end) or _are_apart(user, op, origin) for user, end in others)
+        return all(end <= op.end or use is yielded or _are_apart(use.op, op, origin) for use, end in uses)
 
     def reusable_inputs(self, output: Operand) -> list[Operand]:
         """The inputs that an elementwise op could write over."""
+        if output.op.regions and (tiling := self._editor.tiling(output)):
+            return list(self._reusable_in_tiles(tiling))
         if output.access.lockstep is None:
             return []
         key = output.op, output.access.lockstep, output.value.type
@@ -82,6 +88,23 @@ class Lifetimes:
         return [
             o for origin, o in zip(origins, output.op.operands, strict=True) if origin not in unfit and self.dies_at(o)
         ]
+
+    def _reusable_in_tiles(self, tiling: Tiling) -> Iterator[Operand]:
+        loop, ops = tiling.loop, tiling.argument.block.ops[:_MAX_TILE_OPS]
+        shapes = self._editor.shapes(self._editor.function_of(loop))
+        reads = {use.value: use for op in ops for use in op.operands if tiling.takes_tile(use)}
+        for value, read in reads.items():
+            is_alike = value.time < loop.time and shapes.key(value) == shapes.key(tiling.inits[0].value)
+            if is_alike and self._dies_in(value, tiling) and reads_in_step(tiling, value):
+                yield read
+
+    def _dies_in(self, value: Value, tiling: Tiling) -> bool:
+        """Is this nest the last to use the buffer, and that only through this value?"""
+        loop, origin = tiling.loop, self.origins[value]
+        if value not in self.owned or not (self.ends[origin] <= loop.end or self._is_last_in_its_arm(value, loop)):
+            return False
+        inside = (use.value for use, _ in self._uses[origin] if tiling.holds(use.op))
+        return all(other is value or other.time > loop.time for other in inside)
 
     def spans(self, function: Function) -> Iterator[Buffer]:
         """When each computed tensor takes up memory, if every op that can takes over a dying buffer."""
@@ -140,7 +163,9 @@ class Lifetimes:
         """`arguments` are donated to the function. The buffers of `kept` are not to be taken."""
         owned = self.owned
         for value in function.values:
-            if value.tied_argument is not None:
+            if value.op is not None and value.op.control is Control.PARALLEL:
+                is_owned = (init := source_of(value)) is not None and self.dies_at(init)
+            elif value.tied_argument is not None:
                 is_owned = value.tied_argument in owned
             elif value.op is None:  # an iter_arg is owned if its init dies at the loop
                 inits = [source for source in value.sources if source.op.control is Control.LOOP]
@@ -151,7 +176,7 @@ class Lifetimes:
             elif value.op.control is Control.LOOP:
                 is_owned = self._is_forwarded(value)
             elif value.op.control is Control.BRANCH:
-                is_owned = all(s.value in owned and self._is_last_in_its_arm(s, is_yielded=True) for s in value.sources)
+                is_owned = all(s.value in owned and self._is_last_in_its_arm(s.value, s.op, s) for s in value.sources)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
             if is_owned and value not in kept:

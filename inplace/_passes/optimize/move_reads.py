@@ -7,7 +7,7 @@ x = read(old)          =>     new = update(old)
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.model.decisions import Decisions
@@ -16,20 +16,14 @@ from inplace._analysis.model.reasons import Conflict
 from inplace._mlir import ir
 from inplace._mlir.motion import MAX_MOVED, next_op
 from inplace._passes.optimize.barriers import Barriers
-from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.editor import Change, Editor
 from inplace._passes.optimize.patterns import is_view
 
 _HOISTED = "move read: it was moved above a write to what it reads"
 _SUNK = "move read: it was moved below the reads of what it overwrites"
 
 
-class Moved(NamedTuple):
-    handle: ir.Operation
-    old_successor: ir.Operation
-    note: str
-
-
-def move_reads(editor: Editor, decisions: Decisions) -> list[Moved]:
+def move_reads(editor: Editor, decisions: Decisions) -> list[Change]:
     moves = []
     for operand in (operand for function in editor.functions for operand in function.operands):
         reason = decisions.out_of_place.get(operand)
@@ -37,14 +31,9 @@ def move_reads(editor: Editor, decisions: Decisions) -> list[Moved]:
             write, *readers = (op.handle for op in ops)
             handles, successor, note = _plan(editor.barriers, write, readers)
             for handle in handles:
-                moves.append(Moved(handle, next_op(handle), note))
+                moves.append(Change(handle, note, partial(handle.move_before, next_op(handle))))
                 editor.barriers.mover.move(handle, successor)
     return moves
-
-
-def take_back(moves: list[Moved]) -> None:
-    for move in reversed(moves):
-        move.handle.move_before(move.old_successor)
 
 
 def late_readers(conflict: Conflict) -> list[Op]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from inplace._analysis.model.program import Control, Op, Operand, Pin, Storage, Value
-from inplace._registry import Hints, hints_of
+from inplace._mlir.builder import constant_of
+from inplace._registry import Hints, Padding, hints_of
 
 _NO_HINTS = Hints()
+_MAX_STEPS = 64  # back along the ops that work in one buffer
 
 
 def definer_hints(value: Value) -> Hints:
@@ -40,3 +42,66 @@ def concat_axis(op: Op) -> int:
     axis_of = hints_of(op.name).concatenates
     assert axis_of is not None
     return axis_of(op.handle)
+
+
+def source_of(value: Value) -> Operand | None:
+    """The operand that its op updates or reshapes to make it. For a loop's result that is the init."""
+    if value.tied_argument is not None:
+        return next(source for source in value.tied_argument.sources if source.op is value.op)
+    if value.op is None or value.op.control is not Control.PLAIN or len(value.sources) != 1:
+        return None
+    (source,) = value.sources
+    return source if source.index >= 0 and (source.access.writes or definer_hints(value).inverse) else None
+
+
+def slice_behind(use: Operand) -> Operand | None:
+    """The use of the slice in which this operand's value would be computed."""
+    for _ in range(_MAX_STEPS):
+        if definer_hints(use.value).slices:
+            return use
+        if (source := source_of(use.value)) is None:
+            return None
+        use = source
+    return None
+
+
+def may_write(use: Operand) -> bool:
+    """Until the engine has decided, a call may write any of its operands."""
+    return use.access.writes or use.op.control is Control.CALL or use.op.model.stays_on_tensors
+
+
+def is_sink(use: Operand) -> bool:
+    """Is the value copied into a place that the op names?"""
+    return any(other.access.copies == use.index for other in use.op.operands[:2])
+
+
+def is_assembly(op: Op) -> bool:
+    """Is it a concat or a pad?"""
+    hints = hints_of(op.name)
+    return bool(hints.concatenates or hints.pads)
+
+
+def padding_of(op: Op) -> Padding | None:
+    pads = hints_of(op.name).pads
+    return pads(op.handle) if pads else None
+
+
+def is_inserts(op: Op) -> bool:
+    """Can this concat or pad be written as inserts? The window of an empty piece, or of a crop, would be invalid."""
+    if not is_assembly(op):
+        return False
+    pieces, (result,) = [operand.value for operand in op.operands], op.results
+    if any(value.type.encoding is not None or not value.size for value in (result, *pieces)):
+        return False
+    if hints_of(op.name).concatenates:
+        axis = concat_axis(op)
+        offset = sum(piece.type.dims[axis] or 0 for piece in pieces[:-1])
+        return _is_inside(offset, result.type.dims[axis])
+    if (padding := padding_of(op)) is None:
+        return False
+    low, high = ([n if isinstance(n, int) else constant_of(n) or 0 for n in side] for side in padding[:2])
+    return min([*low, *high], default=0) >= 0 and all(map(_is_inside, low, result.type.dims))
+
+
+def _is_inside(offset: int, extent: int | None) -> bool:
+    return extent is None or offset < extent

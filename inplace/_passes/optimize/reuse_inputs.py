@@ -1,4 +1,4 @@
-"""Let an elementwise op write over an input that dies there.
+"""Let an elementwise op, tiled or not, write over an input that dies there.
 
 y = f(ins x, outs empty)     =>     y = f(ins x, outs x)
 """
@@ -15,7 +15,12 @@ _NOTE = "reuse input: it writes over an input that dies here"
 
 
 def reuse_inputs(editor: Editor) -> None:
-    outputs = [o for op in editor.ops() for o in op.operands if o.access.lockstep and editor.is_free_destination(o)]
+    outputs = [
+        o
+        for op in editor.ops()
+        for o in op.operands
+        if (o.access.lockstep or op.regions) and editor.is_free_destination(o)
+    ]
     if not outputs:
         return
     lifetimes = Lifetimes(editor)
@@ -26,5 +31,6 @@ def reuse_inputs(editor: Editor) -> None:
         for dying in untried.setdefault(inputs[0], iter(inputs)) if inputs else ():
             if (origin := lifetimes.origins[dying.value]) not in taken:
                 taken.add(origin)
+                editor.read_in_step(output, dying.value, _NOTE)
                 editor.write_over(output, dying.value, _NOTE)
                 break

@@ -32,9 +32,8 @@ def reuse_scratch(editor: Editor) -> None:
     if not blocks:
         return
     lifetimes, loops = Lifetimes(editor), DoubleBuffers(editor)
-    shapes = {function: Shapes(function) for function in editor.functions}
     for block in blocks:
-        pool = _Pool(editor, lifetimes, shapes[editor.reader.functions[block.region]], block)
+        pool = _Pool(editor, lifetimes, editor.shapes(editor.reader.functions[block.region]), block)
         if loop := loop_of(block):
             loops.add(block, pool.roots, pool.leftovers(), pool.shapes)
             if not options.dealloc:  # deallocation hoists allocations itself
@@ -94,7 +93,7 @@ def _hoist(editor: Editor, loop: Op, pool: _Pool) -> None:
     for root in dict.fromkeys(pool.roots.get(value) for value in pool.leftovers()):
         is_temporary = root is not None and is_empty(root) and root not in pool.passed_on
         if root and root.op and is_temporary and (outermost := _outermost(editor, loop, root, pool.shapes)):
-            editor.move(root.op, outermost)
+            editor.move(root.op.handle, outermost.handle)
             for use in root.uses:
                 editor.note(use.op.handle, _HOISTED)
 
