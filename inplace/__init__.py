@@ -13,13 +13,13 @@ _HOMES = {
     "_options": ("Options",),
     "_pass": ("as_pass",),
     "_result": ("Analysis",),
-    "_ops.specs": ("Destination", "OpSpec", "View", "register_op"),
+    "_ops.specs": ("Destination", "OpSpec", "TypeSpec", "View", "register_op", "register_type"),
     "_verify": ("Verification", "verify"),
 }
 
 if TYPE_CHECKING:
     from inplace._api import analyze, bufferize, finalize
-    from inplace._ops.specs import Destination, OpSpec, View, register_op
+    from inplace._ops.specs import Destination, OpSpec, TypeSpec, View, register_op, register_type
     from inplace._options import Options
     from inplace._pass import as_pass
     from inplace._report.report import Decision, OperandDecision, Report
@@ -47,6 +47,7 @@ __all__ = [
     "OperandDecision",
     "Options",
     "Report",
+    "TypeSpec",
     "Verification",
     "View",
     "__version__",
@@ -55,5 +56,6 @@ __all__ = [
     "bufferize",
     "finalize",
     "register_op",
+    "register_type",
     "verify",
 ]

@@ -10,7 +10,7 @@ from inplace._mlir import ir
 from inplace._mlir.live import Live
 from inplace._mlir.source import Input, Source, handed_back, load, process
 from inplace._options import Options, parse_options
-from inplace._pipeline import Run, working_on
+from inplace._pipeline import Run
 
 if TYPE_CHECKING:
     from inplace._result import Analysis
@@ -51,7 +51,7 @@ def finalize(module: Source, **options: Any) -> ir.Module:
 def finalized(module: ir.Module, options: Options) -> ir.Module:
     from inplace._passes.bufferize import finalize
 
-    with working_on(module):
+    with Run(module, options).working():
         finalize.finalize(module, options.buffer_alignment)
     return module
 

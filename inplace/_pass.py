@@ -11,7 +11,7 @@ from inplace._api import check_if_asked
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live, restored_on_failure
-from inplace._ops.specs import custom_models
+from inplace._ops.specs import load_specs
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run
 
@@ -19,7 +19,7 @@ from inplace._pipeline import Run
 def as_pass(**options: Any) -> Callable[[ir.Operation, Any], None]:
     """A callable for `PassManager.add`, which bufferizes the module in place. If it fails, the module is as it was."""
     settings = parse_options(options)
-    custom_models(settings.ops)  # a bad file is an error now, and not in the middle of the pipeline
+    load_specs(settings.ops)  # a bad file is an error now, and not in the middle of the pipeline
 
     def inplace_bufferize(module: ir.Operation, running: Any) -> None:
         # No exception may leave: it would unwind through the pass manager, which is built without support for them.

@@ -20,15 +20,18 @@ from inplace._analysis.model.program import Function, Operand, Program
 from inplace._errors import InplaceError, InplaceWarning
 from inplace._mlir import bindings_of, ir, plain_ops
 from inplace._mlir.live import Live, verify
+from inplace._mlir.own_types import declaring
 from inplace._mlir.rebuilding import loosen
 from inplace._mlir.source import Input, as_warning, handed_back
 from inplace._mlir.walk import nested_ops
-from inplace._ops.specs import custom_models
+from inplace._ops import described
+from inplace._ops.specs import load_specs
 from inplace._options import Options
 from inplace._passes import annotate
 from inplace._passes.layouts import Layouts
 from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
+from inplace._registry import describing
 
 if TYPE_CHECKING:
     from inplace._passes.arena import ArenaPlan
@@ -73,6 +76,7 @@ class Run:
 
     def __init__(self, module: ir.Module, options: Options, clock: Clock | None = None) -> None:
         self.module, self.options, self.clock = module, options, clock or Clock()
+        self.specs = load_specs(options.ops)
         self.reader: Reader
         self.layouts: Layouts
         self.program: Program
@@ -81,8 +85,18 @@ class Run:
         self.arenas: list[ArenaPlan] = []
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """With the user's own ops and types known."""
+        with (
+            working_on(self.module),
+            declaring(described.own_types(self.specs)),
+            describing(described.traits(self.specs)),
+        ):
+            yield
+
     def analyze(self, for_rewriting: bool = False) -> Run:
-        with working_on(self.module):
+        with self.working():
             if for_rewriting or self.options.optimize:
                 loosen(self.module.operation)
             if self.options.optimize:
@@ -98,7 +112,7 @@ class Run:
 
     def following(self, other: Run) -> Run:
         """Take the decisions of another run, whose module this one's is a copy of."""
-        with working_on(self.module):
+        with self.working():
             loosen(self.module.operation)
             copies = dict(zip(nested_ops(other.module.operation), nested_ops(self.module.operation), strict=True))
             places = {(copies[o.op.handle], o.op.operands.index(o)) for o in other.decisions.out_of_place}
@@ -112,7 +126,7 @@ class Run:
 
     def read(self) -> Reader:
         with self.clock.phase("read"):
-            self.reader = Reader(self.options, custom_models(self.options.ops))
+            self.reader = Reader(self.options, described.models(self.specs))
             self.program = self.reader.read(self.module.operation)
         return self.reader
 
@@ -159,7 +173,7 @@ class Run:
         """Follow the decisions. The program model is of no use afterwards."""
         options = self.options
         self.warnings += self.reader.warnings
-        with working_on(self.module):
+        with self.working():
             if options.test_analysis_only:
                 with self.clock.phase("annotate"):
                     annotate.annotate(self.reader, self.decisions)

@@ -7,7 +7,9 @@ The passes ask here and name no op. The modules of `_ops` fill the table, each w
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Hashable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 from functools import cache
@@ -118,6 +120,7 @@ class Traits(NamedTuple):
     is_arithmetic: bool = False  # it works on tensors only if its first result is one
     never_on_tensors: bool = False  # the program model leaves it out, though not the ops that it holds
     is_sparse: bool = False  # it shows that sparsification has run
+    allocates: Callable[[ir.Operation], Sequence[ir.Value]] | None = None  # the results that are new, and ours to free
     loads: bool = False  # a number or a memref that it gives was stored before, and is no alias of an operand
     joins_group: bool = False  # it adds a token to a group, its last operand
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
@@ -254,9 +257,32 @@ def integer_rule_of(name: str) -> IntegerRule[Any] | None:
     return _find(_INTEGER_RULES, name)
 
 
-@cache
+class _KnownTraits(dict[str, Traits]):
+    def __missing__(self, name: str) -> Traits:
+        found = self[name] = _find(_TRAITS, name) or Traits()
+        return found
+
+
+class _InUse(threading.local):
+    traits = _KnownTraits()
+
+
+_in_use = _InUse()
+
+
 def traits_of(name: str) -> Traits:
-    return _find(_TRAITS, name) or Traits()
+    return _in_use.traits[name]
+
+
+@contextmanager
+def describing(own: Mapping[str, Traits]) -> Iterator[None]:
+    """For a while, let users' ops have these traits."""
+    before = _in_use.traits
+    _in_use.traits = _KnownTraits(own) if own else before
+    try:
+        yield
+    finally:
+        _in_use.traits = before
 
 
 def token_of(type_: ir.Type) -> Token | None:

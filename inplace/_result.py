@@ -18,7 +18,7 @@ from inplace._mlir.source import Input, process
 from inplace._mlir.twins import Twins
 from inplace._mlir.walk import children, nested_ops
 from inplace._passes import annotate
-from inplace._pipeline import Run, working_on
+from inplace._pipeline import Run
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -57,7 +57,7 @@ class Analysis:
         """One for each tensor operand, function by function and in the order of execution."""
         from inplace._report import records
 
-        with working_on(self._run.module):
+        with self._run.working():
             inside, functions = self._asked_about(), self._run.program.functions
             operands = (o for f in functions for o in f.operands if inside is None or o.op.handle in inside)
             return [records.decision(operand, self._listing) for operand in operands]
@@ -97,7 +97,7 @@ class Analysis:
             raise InplaceError("error: this is no op on tensors in the module that was analyzed")
         for candidate in found.operands:
             if candidate.index == operand:
-                with working_on(self._run.module):
+                with self._run.working():
                     return records.decision(candidate, self._listing)
         raise InplaceError(f"error: operand {operand} of '{found.name}' is no tensor")
 
@@ -115,26 +115,26 @@ class Analysis:
         """Edges lead from each tensor to those that live in its buffer. The weak components are the alias sets."""
         from inplace._report.graphs import alias_graph
 
-        with working_on(self._run.module):
+        with self._run.working():
             return alias_graph(self._run.program.functions, self._listing)
 
     def annotated(self) -> str:
         """The IR with the decisions as attributes, spelled as One-Shot Bufferize's `test-analysis-only` does."""
-        with working_on(self._run.module), annotate.annotated(self._run.reader, self._run.decisions):
+        with self._run.working(), annotate.annotated(self._run.reader, self._run.decisions):
             return text_of(self._run.module).decode()
 
     def report(self) -> Report:
         """Decisions, reasons, conflicts, alias sets, costs and summaries, as data."""
         from inplace._report import records
 
-        with working_on(self._run.module):
+        with self._run.working():
             return records.report(self._listing)
 
     def explain(self, top: int = 10) -> str:
         """What `inplace explain` prints: the costliest causes of copies, or all with 0, and remedies that work."""
         from inplace._report import diagnostics, findings
 
-        with working_on(self._run.module):
+        with self._run.working():
             found = findings.group(findings.select(self._listing), self._run.decisions)
             shown = found[: top or None]
             diagnostics.try_remedies(shown, self._listing)
@@ -142,7 +142,7 @@ class Analysis:
 
     @cached_property
     def _listing(self) -> Listing:
-        with working_on(self._run.module):
+        with self._run.working():
             listing = listing_of(self._run, self._source)
         listing.users = self._users
         return listing
@@ -187,7 +187,7 @@ class Analysis:
     def _names(self) -> dict[str, list[Value]]:
         listing = self._listing
         names: dict[str, list[Value]] = {}
-        with working_on(self._run.module):
+        with self._run.working():
             keys = listing.keys
         for value, key in keys.items():
             name, line = listing.name_of(value), listing.position(listing.definition(value).start)[0]

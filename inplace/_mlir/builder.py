@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.own_types import of_buffer
 from inplace._mlir.properties import is_registered, property_names
 from inplace._mlir.types import DYNAMIC, Layout, Static, encoded, layout_of, memref_type, sliced, statics
 
@@ -119,6 +120,8 @@ class Builder:
 
     def alloc_unranked(self, like: ir.Value, type_: ir.Type) -> ir.Value:
         """A buffer with the shape of `like`: a flat one, reshaped."""
+        if own := of_buffer(type_):
+            return self.value(own.op_to("alloc", self.location), [like], type_)
         shape = self.alloc(memref_type([None], self.index_type, Layout()), [self.rank(like)])
         count = self.element_count(like, shape)
         flat = self.alloc(memref_type([None], type_.element_type, Layout(space=type_.memory_space)), [count])
@@ -198,7 +201,8 @@ class Builder:
         return buffer if buffer.type == type_ else self.value("memref.cast", [buffer], type_)
 
     def copy(self, source: ir.Value, target: ir.Value) -> None:
-        self.create("memref.copy", [source, target])
+        own = of_buffer(source.type)
+        self.create(own.op_to("copy", self.location) if own else "memref.copy", [source, target])
 
     def slice_arguments(self, *lists: Sequence[Size]) -> tuple[list[ir.Value], dict[str, Any], list[int]]:
         """The dynamic operands, the static attributes and the operand counts for offsets, sizes and strides."""
@@ -246,14 +250,16 @@ class Builder:
         return fill
 
     def dealloc(self, buffer: ir.Value) -> None:
-        self.create("memref.dealloc", [buffer])
+        own = of_buffer(buffer.type)
+        self.create(own.op_to("free", self.location) if own else "memref.dealloc", [buffer])
 
     def view(self, bytes_: ir.Value, offset: int, type_: ir.Type) -> ir.Value:
         return self.value("memref.view", [bytes_, self.index(offset)], type_)
 
     def base(self, view: ir.Value) -> ir.Value:
         """The allocation behind a view: only that may be freed."""
-        type_ = view.type
+        if of_buffer(type_ := view.type):
+            return view
         base = memref_type([], type_.element_type, Layout(space=type_.memory_space))
         if isinstance(type_, ir.UnrankedMemRefType):
             return self.reinterpret(view, base, 0, [], [])
@@ -264,6 +270,10 @@ class Builder:
 
     def address(self, buffer: ir.Value) -> ir.Value:
         """The same for all strided views of one allocation."""
+        if of_buffer(buffer.type):
+            raise InplaceError.at(
+                self.location, f"a free here would have to compare addresses, and {buffer.type} has none"
+            )
         return self.value("memref.extract_aligned_pointer_as_index", [buffer], self.index_type)
 
     # Tensors

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from inplace._analysis.model.program import UNKNOWN_EXTENT
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.own_types import declared, of_buffer, of_tensor
 from inplace._mlir.stand_ins import stands_in
 
 Static: TypeAlias = int | None
@@ -20,7 +21,7 @@ def is_tensor(type_: ir.Type) -> bool:
     """One that has a buffer, as a sparse one has not."""
     if isinstance(type_, ir.RankedTensorType):
         return type_.encoding is None or not is_sparse(type_)
-    return isinstance(type_, ir.UnrankedTensorType)
+    return isinstance(type_, ir.UnrankedTensorType) or (bool(declared.types) and of_tensor(type_) is not None)
 
 
 def is_sparse(type_: ir.Type) -> bool:
@@ -64,11 +65,12 @@ class Layout(NamedTuple):
 class TensorType:
     """One for each MLIR type, so that the bindings are asked once."""
 
-    __slots__ = ("_memrefs", "element", "encoding", "is_static", "location", "mlir", "shape", "size")
+    __slots__ = ("_memrefs", "_own", "element", "encoding", "is_static", "location", "mlir", "shape", "size")
 
     def __init__(self, mlir: ir.Type, location: ir.Location) -> None:
         self.mlir, self.location = mlir, location  # where it is first used
-        self.element = mlir.element_type
+        self._own = of_tensor(mlir)
+        self.element = mlir if self._own else mlir.element_type
         is_ranked = isinstance(mlir, ir.RankedTensorType)
         self.shape = statics(mlir.shape) if is_ranked else None
         self.encoding = mlir.encoding if is_ranked else None
@@ -88,7 +90,8 @@ class TensorType:
         found = self._memrefs.get(layout)
         if found is None:
             try:
-                found = self._memrefs[layout] = memref_type(self.shape, self.element, layout)
+                found = self._own.buffer_type(self.mlir) if self._own else memref_type(self.shape, self.element, layout)
+                self._memrefs[layout] = found
             except ir.MLIRError as error:
                 cause = f"{self.mlir} has no buffer type: {error.error_diagnostics[0].message}"
                 cause += "; the command can hold types of other dialects" if "!" in str(self.element) else ""
@@ -157,6 +160,8 @@ def memref_type(shape: Sequence[Static] | None, element: ir.Type, layout: Layout
 
 
 def layout_of(memref: ir.Type) -> Layout:
+    if declared.types and of_buffer(memref):
+        return Layout()
     if isinstance(memref, ir.UnrankedMemRefType):
         return Layout(space=memref.memory_space)
     spelling = memref.layout

@@ -11,7 +11,8 @@ from inplace._analysis.model.summary import Summary, group_aliases
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
-from inplace._mlir.types import Layout, fits, is_tensor
+from inplace._mlir.own_types import name_of
+from inplace._mlir.types import Layout, fits, is_sparse, is_tensor
 from inplace._mlir.versions import RETIRED
 from inplace._ops.models import op
 from inplace._passes.layouts import Layouts
@@ -79,10 +80,31 @@ def func(reader: Reader, op: Op) -> None:
         argument.storage = Storage.FRESH if is_writable and is_bufferized else Storage.READ_ONLY
         argument.may_be_freed = True
         reader.has_layout_demands |= "bufferization.buffer_layout" in attributes
+    if is_bufferized:
+        _warn_of_tensor_likes(reader, handle)
     if not is_bufferized:
         reader.tensor_arguments.update(function.arguments)
     elif not function.body.blocks:
         function.declared = _declared_summary(reader, handle)
+
+
+def _warn_of_tensor_likes(reader: Reader, handle: ir.Operation) -> None:
+    """The bindings cannot ask a type for its interfaces, so its name has to tell."""
+    signature, warned = handle.attributes["function_type"], reader.memo(_warned_names)
+    for name in reader.memo(_undescribed_names, signature):
+        if name not in warned:
+            warned.add(name)
+            cause = f"!{name} is left as it is; if it is tensor-like, give its buffer type with --ops FILE"
+            reader.warnings.append(InplaceError.at(handle, cause))
+
+
+def _warned_names() -> set[str]:
+    return set()
+
+
+def _undescribed_names(signature: ir.Attribute) -> list[str]:
+    others = (t for t in (*signature.value.inputs, *signature.value.results) if not (is_tensor(t) or is_sparse(t)))
+    return [name for name in map(name_of, others) if name.endswith("tensor")]
 
 
 def _is_bufferized(reader: Reader, handle: ir.Operation) -> bool:

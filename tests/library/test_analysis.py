@@ -28,8 +28,19 @@ def bytecode(text: str) -> bytes:
 def test_the_public_names():
     assert [name for name in dir(inplace) if getattr(inplace, name)] == [
         *("Analysis", "Decision", "Destination", "InplaceError", "InplaceWarning", "OpSpec", "OperandDecision"),
-        *("Options", "Report", "Verification", "View", "__version__", "analyze", "as_pass", "bufferize", "finalize"),
-        *("register_op", "verify"),
+        *(
+            "Options",
+            "Report",
+            "TypeSpec",
+            "Verification",
+            "View",
+            "__version__",
+            "analyze",
+            "as_pass",
+            "bufferize",
+            "finalize",
+        ),
+        *("register_op", "register_type", "verify"),
     ]
 
 

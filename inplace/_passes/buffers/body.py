@@ -10,6 +10,7 @@ from inplace._mlir.walk import nested_ops
 from inplace._registry import Role, traits_of
 
 _FREES = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
+_OBTAINS = (Role.ALLOCATE, Role.CLONE, Role.REALLOCATE, Role.CALL)
 
 
 class Body:
@@ -28,7 +29,12 @@ class Body:
         self.op = op
         self.symbols = symbols
         self.name: str = op.attributes["sym_name"].value
-        self.signature: ir.FunctionType = op.attributes["function_type"].value
+        self.is_foreign = (
+            traits_of(op.name).role is not Role.FUNCTION
+        )  # we can follow neither its calls nor its returns
+        self.signature: ir.FunctionType = (
+            ir.FunctionType.get([], []) if self.is_foreign else op.attributes["function_type"].value
+        )
         self.table = op.parent
         self.function = BufferFunction()
         self.address_arguments: set[int] = set()  # the positions at which a caller passes a buffer's address
@@ -47,7 +53,7 @@ class ModuleSymbols:
 
     def declare(self, table: ir.Operation) -> list[Body]:
         """Take note of what a module defines and names outside its functions, and give those that have a body."""
-        ops = nested_ops(table, skips=lambda op: traits_of(op.name).role is Role.FUNCTION)
+        ops = nested_ops(table, skips=lambda op: traits_of(op.name).role is Role.FUNCTION or _is_foreign_function(op))
         for name, symbols in index_symbols(ops).items():
             self.names.add(name)
             if any(map(_hides_a_free, symbols)):
@@ -56,9 +62,10 @@ class ModuleSymbols:
         for op in ops:
             if traits_of(op.name).role is not Role.FUNCTION:
                 self.note_mentions(op)
+                bodies += [Body(op, self)] if _is_foreign_function(op) else []
             elif len(op.regions[0].blocks):
                 bodies.append(Body(op, self))
-        self._bodies.update(((body.table, body.name), body) for body in bodies)
+        self._bodies.update(((body.table, body.name), body) for body in bodies if not body.is_foreign)
         return bodies
 
     def find(self, table: ir.Operation, name: str) -> Body | None:
@@ -74,6 +81,15 @@ class ModuleSymbols:
         names = symbols_named(op)
         self.mentioned.update(names)
         return names
+
+
+def _is_foreign_function(op: ir.Operation) -> bool:
+    """A function of another dialect, such as gpu.func or llvm.func, with buffers that may need frees."""
+    attributes, regions = op.attributes, op.regions
+    if not (len(regions) == 1 and "function_type" in attributes and "sym_name" in attributes):
+        return False
+    inner = {traits_of(name) for name in {inner.name for inner in nested_ops(op)}}
+    return any(traits.role in _OBTAINS or traits.allocates for traits in inner)
 
 
 def _hides_a_free(symbol: ir.Operation) -> bool:

@@ -29,7 +29,7 @@ class BufferModule:
                 self._read(body)
         taken: dict[ir.Type, list[BufferFunction]] = {}
         for body in self.bodies:
-            if body.name in self.symbols.mentioned:
+            if body.name in self.symbols.mentioned and not body.is_foreign:
                 taken.setdefault(body.signature, []).append(body.function)
         for body in self.bodies:
             for step, signature in body.indirect_calls:

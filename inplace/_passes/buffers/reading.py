@@ -54,7 +54,9 @@ class BodyReader:
         results = [self.new(None) if self.is_buffer(type_) else FOREIGN for type_ in body.signature.results]
         function.exit = Step(StepKind.ENTRY, defines=results)
         function.arguments = [self._argument(*pair) for pair in enumerate(body.op.regions[0].blocks[0].arguments)]
-        function.body = self.region(body.op.regions[0], Step(StepKind.ENTRY), function.exit)
+        function.body = self.region(
+            body.op.regions[0], Step(StepKind.ENTRY), None if body.is_foreign else function.exit
+        )
         function.value_count = len(body.values)
         body.order = StepOrder(function)
 

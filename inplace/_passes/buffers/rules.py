@@ -22,6 +22,8 @@ _RULES: dict[Role, Rule] = {}
 def read_op(reader: BodyReader, op: ir.Operation) -> None:
     traits = traits_of(op.name)
     _RULES.get(traits.role, _access)(reader, op, traits)
+    if traits.allocates and not _is_manual(op):
+        reader.add(op, StepKind.CALL, (), reader.slots(traits.allocates(op)))  # as from an external callee
 
 
 def _rule(*roles: Role) -> Callable[[Rule], Rule]:

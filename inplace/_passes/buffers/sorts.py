@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 
 from inplace._mlir import ir
+from inplace._mlir.own_types import of_buffer
 from inplace._mlir.types import is_memref, is_scalar
 from inplace._registry import token_of
 
@@ -23,7 +24,7 @@ AWAITABLE = (Sort.TOKEN, Sort.FUTURE)
 
 class Sorts(dict["ir.Type", Sort]):
     def __missing__(self, type_: ir.Type) -> Sort:
-        if is_memref(type_):
+        if is_memref(type_) or ((own := of_buffer(type_)) and own.free):
             sort = Sort.BUFFER
         elif is_scalar(type_):
             sort = Sort.PLAIN

@@ -5,11 +5,14 @@ from __future__ import annotations
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size
+from inplace._mlir.own_types import of_buffer
 from inplace._mlir.types import Layout, fits, layout_of, memref_type, statics
 
 
 def copy_buffer(build: Builder, buffer: ir.Value) -> ir.Value:
-    if isinstance(buffer.type, ir.UnrankedMemRefType):
+    if of_buffer(buffer.type):
+        copy = build.alloc_unranked(buffer, buffer.type)
+    elif isinstance(buffer.type, ir.UnrankedMemRefType):
         copy = build.alloc_unranked(buffer, buffer.type)
         build.dealloc(copy.owner.operands[1])  # the shape that it was made from
     else:

@@ -27,6 +27,7 @@ from inplace._analysis.model.program import (
 from inplace._analysis.model.windows import Shape, Window, covers
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.own_types import declared
 from inplace._mlir.types import DYNAMIC, TensorType, is_sparse, is_tensor, touches_tensors
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options
@@ -93,6 +94,7 @@ class Reader:
         self.shared: SharedMemory | None = None  # only where an op lets tensors and memrefs or globals meet
         self.warnings: list[InplaceError] = []
         self._sparse: set[ir.Operation] | None = None  # the ops that stay on sparse tensors
+        self._has_own_types = bool(declared.types)
         self._custom = custom
         self._unknown = unknown_model()
         self._memo: dict[Hashable, object] = {}
@@ -137,7 +139,8 @@ class Reader:
             if type_ is not ir.RankedTensorType and type_ is not ir.UnrankedTensorType:
                 if type_ is ir.IndexType or type_ is ir.IntegerType:
                     self.indices.definers[result] = handle
-                return
+                if not (self._has_own_types and is_tensor(result.type)):
+                    return
             plan = self.model(name)
         if self._sparse and handle in self._sparse:
             plan = None
