@@ -80,7 +80,7 @@ MUTATIONS = [
     ("a stored memref may come back", "inplace/_passes/read/memory_classes", "Origin.UNKNOWN, Origin.EXPOSED),\n    Origin.EXPOSED", "Origin.UNKNOWN),\n    Origin.EXPOSED"),
     ("a return frees the stack", "inplace/_passes/read/memory_flow", "self._routine.stack += made", "pass"),
     ("an external function may keep a memref", "inplace/_passes/read/memory", "classes.add(kept, {Origin.EXPOSED})", "pass"),
-    ("an external function may call back", "inplace/_passes/read/memory", "tags | self._outside[least]", "tags"),
+    ("an external function may call back", "inplace/_passes/read/memory", "(*named, *outside)", "named"),
     ("a store in a loop comes before the next trip's read", "inplace/_passes/read/shared_memory", "for time in (loop.start, loop.end)", "for time in ()"),
 ]  # fmt: skip
 

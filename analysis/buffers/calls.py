@@ -58,6 +58,6 @@ def _join(old: CallSummary, new: CallSummary) -> CallSummary:
     for position, (a, b) in enumerate(zip(old.results, new.results, strict=True)):
         leader = leaders.setdefault(groups.find(position), position)
         shares = leader if leader != position else None
-        ownership, arguments = a.ownership | b.ownership, a.arguments | b.arguments
+        ownership, arguments = a.ownership | b.ownership, a.arguments | b.arguments if a.arguments else b.arguments
         results.append(ResultSummary(ownership, arguments, a.foreign or b.foreign, shares, a.carved | b.carved))
     return CallSummary(tuple(results), old.escaping | new.escaping, old.freed | new.freed)

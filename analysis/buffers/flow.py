@@ -72,16 +72,19 @@ class BufferFlow:
         return [value for value, origin in self.origins.items() if origin == MIXED]
 
     def summarize_arguments(self) -> CallSummary:
-        function = self.order.function
-        arguments = {value: position for position, value in enumerate(function.arguments) if value}
+        arguments = self.positions
         escaping = {(arguments[value], self.escaped[value]) for value in arguments.keys() & self.escaped}
         freed = {arguments[value] for value in arguments.keys() & self.upstream(self._freed)}
         return CallSummary((), frozenset(escaping), frozenset(freed))
 
     def carved_arguments(self, result: int) -> frozenset[int]:
         """The positions of the arguments that a result may be a part of."""
-        bases = self.bases.get(result, ())
-        return frozenset(position for position, value in enumerate(self.order.function.arguments) if value in bases)
+        return frozenset(self.positions[base] for base in self.bases.get(result, ()) if base in self.positions)
+
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """Of the arguments that are buffers."""
+        return {value: position for position, value in enumerate(self.order.function.arguments) if value}
 
     @cached_property
     def _receivers(self) -> dict[int, list[int]]:

@@ -195,16 +195,16 @@ class _Planner:
                     self.borrows.unite(move.slot, transfer.moves[0].slot)
 
     def summarize(self, ownership: list[int]) -> tuple[ResultSummary, ...]:
-        positions = {value: position for position, value in enumerate(self.function.arguments) if value}
         results = []
-        leaders: dict[int, int] = {}
+        firsts: dict[int, tuple[int, frozenset[int], bool]] = {}  # of each group: its first result, and its owners
         for position, slot in enumerate(self.function.exit.defines):
             group = self.borrows.group(slot)
-            owners = list(self.borrows.owners(group))
-            leader = leaders.setdefault(group, position) if slot else position
-            arguments = frozenset(positions[owner] for owner in owners if owner)
-            shares = leader if leader != position else None
+            if group not in firsts:
+                owners = list(self.borrows.owners(group))
+                firsts[group] = position, frozenset(self.flow.positions[o] for o in owners if o), FOREIGN in owners
+            first, arguments, is_foreign = firsts[group]
+            shares = first if slot and first != position else None
             results.append(
-                ResultSummary(ownership[slot], arguments, FOREIGN in owners, shares, self.flow.carved_arguments(slot))
+                ResultSummary(ownership[slot], arguments, is_foreign, shares, self.flow.carved_arguments(slot))
             )
         return tuple(results)

@@ -64,14 +64,16 @@ def plan_transfer(
 
     # The slots may be among the dying, so their groups change only when the tracing is done.
     sharing: list[tuple[int, int]] = []
-    borrowing: list[tuple[int, list[int]]] = []
+    borrowing: list[tuple[int, int]] = []
+    traces: dict[int, tuple[list[int], list[int]]] = {}
     first_to_reach: dict[int, int] = {}
     for move, value in zip(moves, passed, strict=True):
         if moved.get(value, move) is not move:
             sharing.append((move.slot, moved[value].slot))
             continue
-        groups, survivors = borrows.trace([value], dropped.__contains__)
-        borrowing.append((move.slot, survivors))
+        start = group_of(value) if group_of(value) in dropped else value
+        groups, survivors = traces.get(start) or traces.setdefault(start, borrows.trace([start], dropped.__contains__))
+        borrowing.append((move.slot, start))
         is_sole_claim = not survivors
         for group in filter(aliases.may_own, groups):
             move.claims += dropped[group]
@@ -80,7 +82,9 @@ def plan_transfer(
             is_sole_claim &= first == move.slot and len(dropped[group]) == len(borrows.members(group))
         if is_sole_claim and move.moved_from is None:
             move.assured_by = move.claims
-    changes = [borrows.unite(*pair) for pair in sharing] + [borrows.borrow(*borrow) for borrow in borrowing]
+    changes = [borrows.unite(*pair) for pair in sharing]
+    for group, start in dict.fromkeys((group_of(slot), start) for slot, start in borrowing):
+        changes.append(borrows.borrow(group, traces[start][1]))
     return OwnershipTransfer(moves, [value for values in dropped.values() for value in values]), any(changes)
 
 

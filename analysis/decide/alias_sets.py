@@ -80,10 +80,10 @@ class AliasSets:
             return None
         self._budget += smaller.size
         for pair in larger.pairs(smaller):
-            self._budget -= 10 if pair else 1
+            self._budget -= 10
             if self._budget < 0:
                 return GAVE_UP
-            if pair and (outcome := self._conflicts.test(*pair)):
+            if outcome := self._conflicts.test(*pair):
                 if not isinstance(outcome, Proved):
                     return outcome
                 self.proof = outcome

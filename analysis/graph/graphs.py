@@ -94,7 +94,8 @@ class Dominators(Generic[N]):
         import networkx as nx
 
         order = reverse_postorder(entry, graph)
-        immediate = nx.immediate_dominators(digraph(graph, [entry]), entry)
+        # With the latest predecessor first, a node that a whole chain jumps to takes networkx linear time.
+        immediate = nx.immediate_dominators(digraph({node: graph.get(node, ()) for node in reversed(order)}), entry)
         self.parents: dict[N, N] = {node: immediate[node] for node in order[1:]}
         sizes = dict.fromkeys(order, 1)
         for node, parent in reversed(self.parents.items()):

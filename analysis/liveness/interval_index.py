@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from inplace._analysis.liveness.intervals import LiveInterval, Write
 
 _SMALL = 10  # events; up to here a scan is quicker than an index
 _CHUNK_BITS = 5
+_since = attrgetter("since")
 
 
 class _Index:
-    """Writes lie in sorted chunks of time, live intervals in cells at least as long as themselves."""
+    """Writes lie in sorted chunks of time, and so do short live intervals. Long ones form a centred interval tree."""
 
-    __slots__ = ("cells", "chunks", "keys")
+    __slots__ = ("chunks", "keys", "long", "short")
 
     def __init__(self) -> None:
         self.chunks: dict[int, list[Write]] = {}
         self.keys: list[int] = []  # negated, since sets mostly grow backward in time
-        self.cells: dict[int, dict[int, list[LiveInterval]]] = {}
+        self.short: dict[int, list[LiveInterval]] = {}
+        # By level and cell, those that cross the cell's middle: the earliest start first, and the latest end first.
+        self.long: dict[int, dict[int, tuple[list[LiveInterval], list[LiveInterval]]]] = {}
 
     def add(self, writes: Sequence[Write], intervals: Sequence[LiveInterval]) -> None:
         for write in writes:
@@ -30,22 +34,27 @@ class _Index:
                 self.chunks[key] = [write]
                 insort(self.keys, key)
         for interval in intervals:
-            level = (interval.until - interval.since | 15).bit_length()
-            self.cells.setdefault(level, {}).setdefault(interval.since >> level, []).append(interval)
+            if (interval.until - interval.since) >> _CHUNK_BITS == 0:
+                self.short.setdefault(interval.since >> _CHUNK_BITS, []).append(interval)
+            else:
+                level = (interval.since ^ interval.until).bit_length()
+                by_start, by_end = self.long.setdefault(level, {}).setdefault(interval.since >> level, ([], []))
+                insort(by_start, interval, key=_since)
+                insort(by_end, interval, key=_latest_first)
 
-    def pairs(
-        self, writes: Sequence[Write], intervals: Sequence[LiveInterval]
-    ) -> Iterator[tuple[Write, LiveInterval] | None]:
-        """None stands for a long interval that was looked at in vain, so that the caller can count the work."""
+    def pairs(self, writes: Sequence[Write], intervals: Sequence[LiveInterval]) -> Iterator[tuple[Write, LiveInterval]]:
         for write in writes:
             time = write.time
-            for level, cells in self.cells.items():
-                for key in (time >> level, (time >> level) - 1):
-                    for interval in cells.get(key, ()):
-                        if interval.since <= time <= interval.until:
-                            yield write, interval
-                        elif level > _CHUNK_BITS + 2:
-                            yield None
+            for key in (time >> _CHUNK_BITS, (time >> _CHUNK_BITS) - 1):
+                for interval in self.short.get(key, ()):
+                    if interval.since <= time <= interval.until:
+                        yield write, interval
+            for level, cells in self.long.items():
+                if cell := cells.get(time >> level):
+                    for interval in cell[time >> level - 1 & 1]:
+                        if not interval.since <= time <= interval.until:
+                            break
+                        yield write, interval
         keys = self.keys
         for interval in intervals:
             since, end = interval.since, interval.until
@@ -55,6 +64,10 @@ class _Index:
                     if since <= write.time <= end:
                         yield write, interval
                 position += 1
+
+
+def _latest_first(interval: LiveInterval) -> int:
+    return -interval.until
 
 
 class IntervalIndex:
@@ -75,7 +88,7 @@ class IntervalIndex:
         if self._partitions is not None:
             other._sort_into(self._partitions)
 
-    def pairs(self, smaller: IntervalIndex) -> Iterator[tuple[Write, LiveInterval] | None]:
+    def pairs(self, smaller: IntervalIndex) -> Iterator[tuple[Write, LiveInterval]]:
         """Each write of one with each live interval of the other that covers it, unless their partitions differ."""
         if self.size <= _SMALL:
             found = [(w, n) for w in smaller.writes for n in self.intervals if n.since <= w.time <= n.until]
@@ -88,7 +101,7 @@ class IntervalIndex:
             else self._whole().pairs(smaller.writes, smaller.intervals)
         )
 
-    def _pairs_by_partition(self, smaller: IntervalIndex) -> Iterator[tuple[Write, LiveInterval] | None]:
+    def _pairs_by_partition(self, smaller: IntervalIndex) -> Iterator[tuple[Write, LiveInterval]]:
         for write in smaller.writes:
             for index in self._indices(write.partition):
                 yield from index.pairs((write,), ())

@@ -7,11 +7,12 @@ from functools import cached_property
 from math import gcd
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from inplace._analysis.model.index import Index, Symbol
+from inplace._analysis.model.index import Index, Linear, Symbol, add, scale
 from inplace._analysis.model.windows import Window, contains, period
 
 T = TypeVar("T")
 _LEAF = 4  # boxes
+_MOST_CHUNKS = 1 << 14
 _FAR = 1 << 62  # constants within this cannot differ by enough to wrap
 
 
@@ -52,7 +53,18 @@ def ranges_of(
         for modulus, rest in ((period(offset), first), *([residue(offset)] if residue else ())) if terms else ():
             if (modulus := gcd(step, modulus)) > 1:
                 ranges[Axis(space, dim, (), modulus)] = (rest % modulus,) * 2
+        if residue and step == 1 and window.in_bounds and isinstance(size, Linear):
+            ranges |= _chunk(space, dim, offset, size)
     return ranges
+
+
+def _chunk(space: Hashable, dim: int, offset: Index, size: Linear) -> Ranges:
+    """The k of a window `[rest + k * size] [size]`. That cannot wrap, under the proofs' bound on dimensions."""
+    symbol, unit = size.terms[0]
+    count = 0 if isinstance(offset, int) else dict(offset.terms).get(symbol, 0) // unit
+    rest = add(offset, scale(size, -count))
+    terms = size.terms if isinstance(rest, int) else size.terms + rest.terms
+    return {Axis((space, rest, size), dim, terms): (count, count)} if abs(count) < _MOST_CHUNKS else {}
 
 
 def meet(a: Ranges, b: Ranges) -> bool:

@@ -16,6 +16,7 @@ Form: TypeAlias = dict[int, int]
 """A factor, never 0, for the number of each unknown's node, and for CONSTANT."""
 CONSTANT = -1
 
+_MOST_NODES = 100  # z3 is quicker on a larger query
 _MOST_CASES = 16
 _MOST_INEQUALITIES = 128
 
@@ -26,6 +27,8 @@ class _Atom(NamedTuple):
 
 
 def is_infeasible(query: Query) -> bool:
+    if len(query.nodes) > _MOST_NODES:
+        return False
     forms = linear_forms(query.nodes)
     clauses = [list(_arms(query.nodes, forms, number)) for number, node in enumerate(query.nodes) if node[0] == "ite"]
     clauses += [list(_cases(query.nodes, forms, fact, True)) for fact in query.facts]

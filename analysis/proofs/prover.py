@@ -53,6 +53,8 @@ class ArithmeticProver:
         return bool(f.is_false or is_unsatisfiable(f.query()))
 
     def residue(self, offset: Index) -> tuple[int, int]:
+        if not isinstance(offset, int) and any(symbol.operator for symbol, _ in offset.terms):
+            return 1, 0
         f = Formula()
         term = SymbolicState(f)(offset)
         return (0, term.low) if term.node < 0 else residue(linear_forms(f.query().nodes)[term.node])

@@ -16,13 +16,15 @@ from inplace._passes.read.memory_classes import Argument, Origin, Result, Tag, r
 from inplace._passes.read.memory_flow import Effect, EffectKind, MemoryFlow, Routine
 from inplace._registry import Role, traits_of
 
+_ORIGINS = frozenset(Origin)
 _PASSED_BACK = {Origin.EXPOSED, Origin.VIEWED}  # what a callee can do to the class of an argument
 
 
 class _Footprint(NamedTuple):
     """What a function does, in the tags that mean something to its callers."""
 
-    effects: frozenset[tuple[EffectKind, Tag]] = frozenset()
+    effects: frozenset[tuple[EffectKind, Argument | Result]] = frozenset()
+    named: tuple[frozenset[Tag], ...] = (frozenset(),) * len(EffectKind)  # by kind: effects on globals and origins
     tags: frozenset[tuple[Argument | Result, Tag]] = frozenset()  # of the class of each argument and result
 
 
@@ -32,7 +34,8 @@ class Memory:
         self._flow = flow = MemoryFlow(ops)
         self._footprints = {routine: _Footprint() for routine in flow.routines.values()}
         self._call_effects: dict[int, list[Effect]] = {}
-        self._changed: dict[tuple[Routine, EffectKind], set[Tag]] = {}
+        self._changed: dict[tuple[Routine, EffectKind], frozenset[Tag]] = {}
+        self._reached: dict[object, frozenset[Tag]] = {}  # many calls may each reach many globals
         calls = {routine: [c for _, name in routine.calls for c in self._bodies(name)] for routine in self._footprints}
         for component in components(calls):
             fixed_point(component, calls, self._summarize)
@@ -53,18 +56,23 @@ class Memory:
     def changes(self, op: ir.Operation, memref: ir.Value) -> bool:
         return not self.reached(op, EffectKind.WRITE).isdisjoint(self.tags([memref]))
 
-    def reached(self, op: ir.Operation, least: EffectKind) -> set[Tag]:
+    def reached(self, op: ir.Operation, least: EffectKind) -> frozenset[Tag]:
         """Memory with any of these tags may suffer an effect of the op that is at least `least`."""
         effects = self._call_effects.get(address(op)) or self._flow.effects.get(address(op), [])
-        tags = {tag for effect in effects if effect.kind >= least for tag in self._tags_of(effect)}
-        return reach(tags | self._outside[least] if Origin.OUTSIDE in tags else tags)
+        own, named = self._targets(effect for effect in effects if effect.kind >= least)
+        key = frozenset(reach(own)), frozenset(named), least
+        if key not in self._reached:
+            outside = [self._outside[least]] if any(Origin.OUTSIDE in tags for tags in named) else []
+            self._reached[key] = key[0].union(*map(_reach_named, (*named, *outside)))
+        return self._reached[key]
 
-    def changed_in(self, op: ir.Operation, least: EffectKind = EffectKind.WRITE) -> set[Tag]:
+    def changed_in(self, op: ir.Operation, least: EffectKind = EffectKind.WRITE) -> frozenset[Tag]:
         """The same, for all the ops of the function that holds this one."""
         routine = self._flow.routines[address(op.parent)]
         if (routine, least) not in self._changed:
             effects = (effect for effect in self._effects_in(routine) if effect.kind >= least)
-            self._changed[routine, least] = reach(tag for effect in effects for tag in self._tags_of(effect))
+            own, named = self._targets(effects)
+            self._changed[routine, least] = frozenset(reach(own)).union(*map(_reach_named, named))
         return self._changed[routine, least]
 
     def is_freed(self, result: ir.Value) -> bool:
@@ -86,9 +94,8 @@ class Memory:
     @cached_property
     def changed_later(self) -> set[Tag]:
         """Memory that anybody may change once a function has returned. Its arguments are its caller's concern."""
-        written = {
-            tag for found in self._footprints.values() for kind, tag in found.effects if kind >= EffectKind.WRITE
-        }
+        written: set[Tag] = set()
+        written.update(*(tags for found in self._footprints.values() for tags in found.named[EffectKind.WRITE :]))
         written |= {tag for found in self._footprints.values() for end, tag in found.tags if isinstance(end, Result)}
         names = {tag for tag in written | self._outside[EffectKind.WRITE] if isinstance(tag, str)}
         return {Origin.EXPOSED, *names}
@@ -99,30 +106,38 @@ class Memory:
 
     # Calls
 
-    def _tags_of(self, effect: Effect) -> set[Tag]:
-        return self._flow.classes.tags(effect.values) | effect.tags
+    def _targets(self, effects: Iterable[Effect]) -> tuple[set[Tag], set[frozenset[Tag]]]:
+        """The tags of the values that the effects are on, and the sets of tags that they name."""
+        own: set[Tag] = set()
+        named = set()
+        for effect in effects:
+            own |= self._flow.classes.tags(effect.values)
+            named.add(effect.tags)
+        return own, named
 
     def _bodies(self, name: str | None) -> list[Routine]:
         symbols = self._flow.symbols.get(name or "", ())
         return [self._flow.routines[address(symbol)] for symbol in symbols if _has_body(symbol)]
 
     @cached_property
-    def _outside(self) -> dict[EffectKind, set[Tag]]:
+    def _outside(self) -> dict[EffectKind, frozenset[Tag]]:
         """What an external function may get at: visible or handed-out globals, and what visible functions do."""
-        effects: set[tuple[EffectKind, Tag]] = set()
+        found: list[set[Tag]] = [set() for _ in EffectKind]
         for name, symbols in self._flow.symbols.items():
             for symbol in filter(self.is_visible, symbols):
                 if _has_body(symbol):
-                    effects |= self._footprints[self._flow.routines[address(symbol)]].effects
+                    footprint = self._footprints[self._flow.routines[address(symbol)]]
+                    for tags, named in zip(found, footprint.named, strict=True):
+                        tags |= named
                 elif "type" in symbol.attributes and _is_mutable(symbol):
-                    effects.add((EffectKind.WRITE, name))
+                    found[EffectKind.WRITE].add(name)
                     if is_memref(symbol.attributes["type"].value):
-                        effects.add((EffectKind.WRITE, Origin.GLOBAL))
+                        found[EffectKind.WRITE].add(Origin.GLOBAL)
         for memref, name in self._flow.globals.items():
             tags = self.tags([memref])
             if name in tags and _is_lost(tags):
-                effects |= {(EffectKind.WRITE, name), (EffectKind.WRITE, Origin.GLOBAL)}
-        return {least: {tag for kind, tag in effects if kind >= least} for least in EffectKind}
+                found[EffectKind.WRITE] |= {name, Origin.GLOBAL}
+        return {least: frozenset().union(*found[least:]) for least in EffectKind}
 
     def _effects_in(self, routine: Routine) -> list[Effect]:
         called = (effect for call, _ in routine.calls for effect in self._call_effects[address(call)])
@@ -138,8 +153,15 @@ class Memory:
             ends += [(Argument(k), value) for k, value in enumerate(routine.handle.regions[0].blocks[0].arguments)]
             ends += [(Result(k), value) for returned in routine.returns for k, value in enumerate(returned)]
         before = self._footprints[routine]
+        targets = [self._targets(effect for effect in effects if effect.kind is kind) for kind in EffectKind]
         self._footprints[routine] = _Footprint(
-            frozenset((effect.kind, tag) for effect in effects for tag in _for_callers(self._tags_of(effect))),
+            frozenset(
+                (kind, tag) for kind in EffectKind for tag in targets[kind][0] if isinstance(tag, Argument | Result)
+            ),
+            tuple(
+                frozenset(tag for tag in _for_callers(own) if isinstance(tag, Origin | str)).union(*named)
+                for own, named in targets
+            ),
             frozenset((end, tag) for end, value in ends for tag in _for_callers(self.tags([value]))),
         )
         return self._footprints[routine] != before
@@ -162,9 +184,8 @@ class Memory:
                 elif isinstance(end, Result) or tag in _PASSED_BACK:
                     for value in values(end):
                         classes.add(value, {tag})
-            for kind, tag in footprint.effects:
-                if not isinstance(tag, Result):
-                    yield Effect(kind, values(tag)) if isinstance(tag, Argument) else Effect(kind, (), frozenset([tag]))
+            yield from (Effect(kind, values(tag)) for kind, tag in footprint.effects if isinstance(tag, Argument))
+            yield from (Effect(kind, (), tags) for kind, tags in zip(EffectKind, footprint.named, strict=True) if tags)
 
     def _external_call(self, operands: list[ir.Value], results: list[ir.Value], name: str | None) -> Iterator[Effect]:
         classes, referring = self._flow.classes, self._flow.referring
@@ -190,6 +211,11 @@ class Memory:
 def _is_lost(tags: set[Tag]) -> bool:
     """Does the function let the memory out of its sight?"""
     return any(tag is Origin.EXPOSED or isinstance(tag, Result) for tag in tags)
+
+
+def _reach_named(tags: frozenset[Tag]) -> frozenset[Tag]:
+    """`reach`, without a look at each of the names."""
+    return tags - _ORIGINS | reach(tags & _ORIGINS)
 
 
 def _for_callers(tags: set[Tag]) -> Iterator[Tag]:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -27,6 +27,7 @@ from inplace._registry import Role, traits_of
 
 STORE = Access(writes=True, pin=Pin.ALWAYS)
 _FREE = STORE._replace(frees=True)
+_FEW_TAGS = 8
 _FOREVER = float("inf")
 _time = attrgetter("time")
 _Bucket = tuple[Access, Tag, bool]  # what is done, to what, and whether `restrict` rules it out
@@ -91,19 +92,20 @@ class SharedMemory:
                 for state in viewed:
                     _add_writes(state, buckets)
 
-    def _written(self, handle: ir.Operation) -> set[Tag]:
+    def _written(self, handle: ir.Operation) -> frozenset[Tag]:
         if traits_of(handle.name).role is Role.WAIT and not len(handle.operands) and not len(handle.results):
             return self._memory.changed_in(handle)  # at a barrier, by the other threads
         return self._memory.reached(handle, EffectKind.WRITE)
 
-    def _buckets(self, function: Function, shared: _Shared, wanted: set[Tag]) -> dict[_Bucket, list[Op]]:
-        """The ops that may write or free memory with each tag, in order."""
+    def _buckets(self, function: Function, shared: _Shared, wanted: set[Tag]) -> dict[_Bucket, list[list[Op]]]:
+        """Lists of the ops that may write or free memory with each tag, each in order."""
         exported: dict[Value, set[Tag]] = defaultdict(set)
         for operand in function.operands:
             if operand.access.exports:
                 exported[viewed_root(operand.value)] |= reach(self._memory.tags(operand.op.handle.results))
-        after_return = self._memory.changed_later | {tag for tag in wanted if isinstance(tag, Result)}
-        buckets: dict[_Bucket, list[Op]] = defaultdict(list)
+        after_return = (wanted & self._memory.changed_later) | {tag for tag in wanted if isinstance(tag, Result)}
+        # Ops that reach the same many tags, as external calls do, share one list.
+        groups: dict[tuple[Access, Collection[Tag], bool], list[Op]] = defaultdict(list)
         for op in function.ops:
             tags = self._written(op.handle)
             if traits_of(op.name).role is Role.RETURN:
@@ -111,16 +113,22 @@ class SharedMemory:
             for operand in op.operands if exported else ():
                 if operand.access.materializes or operand.access.frees:
                     tags = tags | exported.get(viewed_root(operand.value), set())
-            for tag in tags & wanted:
-                buckets[STORE, tag, op in shared.restricted and isinstance(tag, Origin)].append(op)
-            for tag in self._memory.reached(op.handle, EffectKind.FREE) & wanted if tags else ():
-                buckets[_FREE, tag, False].append(op)
+            if tags:
+                for access, hit in ((STORE, tags), (_FREE, self._memory.reached(op.handle, EffectKind.FREE))):
+                    for part in [hit] if len(hit) > _FEW_TAGS else zip(hit & wanted):
+                        groups[access, part, access is STORE and op in shared.restricted].append(op)
+        buckets: dict[_Bucket, list[list[Op]]] = defaultdict(list)
+        for (access, group, is_restricted), ops in groups.items():
+            for tag in wanted.intersection(group) if len(group) < len(wanted) else filter(group.__contains__, wanted):
+                buckets[access, tag, is_restricted and isinstance(tag, Origin)].append(ops)
         return buckets
 
 
-def _add_writes(state: _State, buckets: dict[_Bucket, list[Op]]) -> None:
+def _add_writes(state: _State, buckets: dict[_Bucket, list[list[Op]]]) -> None:
     kinds = ((_FREE, False), (STORE, False), *(() if state.is_restrict else [(STORE, True)]))
-    found = [(access, ops) for access, flag in kinds for tag in state.tags if (ops := buckets.get((access, tag, flag)))]
+    found = [
+        (access, ops) for access, flag in kinds for tag in state.tags for ops in buckets.get((access, tag, flag), ())
+    ]
     if not found:
         return
     events = _events(state.value)

@@ -37,6 +37,7 @@ def test_the_indexes_for_large_programs_are_right_on_small_ones(monkeypatch):
         (construction, "_MANY", 0),
         (construction, "_MAX_SCREENED", 0),
         (interval_index, "_SMALL", 2),
+        (interval_index, "_CHUNK_BITS", 2),
         (boxes, "_LEAF", 1),
         (location, "_LONG_SUM", 0),
         (footprints, "_FEW", 0),
