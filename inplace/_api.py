@@ -51,8 +51,10 @@ def finalize(module: Source, **options: Any) -> ir.Module:
 def finalized(module: ir.Module, options: Options) -> ir.Module:
     from inplace._passes.bufferize import finalize
 
-    with Run(module, options).working():
+    run = Run(module, options)
+    with run.working():
         finalize.finalize(module, options.buffer_alignment)
+        run.use_chosen_ops()
     return module
 
 

@@ -5,9 +5,18 @@ from __future__ import annotations
 import difflib
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from inplace._errors import InplaceError
 
@@ -21,6 +30,37 @@ Names: TypeAlias = Annotated[
 Paths: TypeAlias = Annotated[
     tuple[Path, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | Path) else given)
 ]
+
+_CHOSEN = re.compile(r"(?:(.+?)=)??\s*([A-Za-z_][\w$]*\.[\w$.]+)\s*(\{.*\})?", re.DOTALL)
+
+
+class Chosen(NamedTuple):
+    """An op that is to allocate, free or copy."""
+
+    space: str | None  # None for all that have no op of their own
+    name: str
+    attributes: str
+
+    @classmethod
+    def parse(cls, text: str) -> Chosen:
+        match = _CHOSEN.fullmatch(text.strip())
+        if match is None:
+            raise ValueError(f"'{text}' is not of the form [SPACE=]dialect.op [{{attributes}}]")
+        return cls(match[1] and match[1].replace(" ", ""), match[2], match[3] or "")
+
+
+def _as_choices(given: Any) -> Any:
+    if isinstance(given, dict):
+        return [op if space is None else f"{space}={op}" for space, op in given.items()]
+    return [given] if isinstance(given, str) else given
+
+
+def _is_choice(text: str) -> str:
+    Chosen.parse(text)
+    return text
+
+
+Choices: TypeAlias = Annotated[tuple[Annotated[str, AfterValidator(_is_choice)], ...], BeforeValidator(_as_choices)]
 
 
 def _with_radix(given: Any) -> Any:
@@ -68,6 +108,9 @@ class Options(BaseModel):
     allow_return_allocs_from_loops: bool = _option(False, "Accepted for compatibility: loops always may.")
 
     buffer_alignment: int = _option(64, "The alignment of new buffers in bytes, or 0 for none.", ge=0, lt=1 << 62)
+    alloc_op: Choices = _option((), "The op that allocates, in one memory space or in all.")
+    free_op: Choices = _option((), "The op that frees, likewise.")
+    copy_op: Choices = _option((), "The op that copies, likewise.")
     must_infer_memory_space: bool = _option(False, "Refuse a buffer whose memory space the IR does not give.")
     use_encoding_for_memory_space: bool = _option(False, "Take a tensor's encoding as its memory space.")
 

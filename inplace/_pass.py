@@ -13,13 +13,14 @@ from inplace._mlir import ir
 from inplace._mlir.live import Live, restored_on_failure
 from inplace._ops.specs import load_specs
 from inplace._options import Options, parse_options
+from inplace._passes.allocators.choice import Choice
 from inplace._pipeline import Run
 
 
 def as_pass(**options: Any) -> Callable[[ir.Operation, Any], None]:
     """A callable for `PassManager.add`, which bufferizes the module in place. If it fails, the module is as it was."""
     settings = parse_options(options)
-    load_specs(settings.ops)  # a bad file is an error now, and not in the middle of the pipeline
+    Choice(load_specs(settings).chosen)  # a bad file is an error now, and not in the middle of the pipeline
 
     def inplace_bufferize(module: ir.Operation, running: Any) -> None:
         # No exception may leave: it would unwind through the pass manager, which is built without support for them.

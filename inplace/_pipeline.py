@@ -28,13 +28,15 @@ from inplace._ops import described
 from inplace._ops.specs import load_specs
 from inplace._options import Options
 from inplace._passes import annotate
+from inplace._passes.allocators.choice import Choice
 from inplace._passes.layouts import Layouts
 from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
-from inplace._registry import describing
+from inplace._registry import describing, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.arena import ArenaPlan
+    from inplace._passes.buffers.module import BufferModule
 
 _RECURSION_LIMIT = 20_000  # a few frames for each level of regions
 
@@ -76,12 +78,14 @@ class Run:
 
     def __init__(self, module: ir.Module, options: Options, clock: Clock | None = None) -> None:
         self.module, self.options, self.clock = module, options, clock or Clock()
-        self.specs = load_specs(options.ops)
+        self.specs = load_specs(options)
+        self.choice = Choice(self.specs.chosen)
         self.reader: Reader
         self.layouts: Layouts
         self.program: Program
         self.decisions: Decisions
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
+        self._has_kernels = False
         self.arenas: list[ArenaPlan] = []
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
@@ -91,7 +95,7 @@ class Run:
         with (
             working_on(self.module),
             declaring(described.own_types(self.specs)),
-            describing(described.traits(self.specs)),
+            describing(described.traits(self.specs) | self.choice.traits()),
         ):
             yield
 
@@ -128,6 +132,7 @@ class Run:
         with self.clock.phase("read"):
             self.reader = Reader(self.options, described.models(self.specs))
             self.program = self.reader.read(self.module.operation)
+            self._has_kernels = any(traits_of(name).locality for name in self.reader.op_names)
         return self.reader
 
     def decide(self, for_rewriting: bool, given: set[Operand] | None = None) -> Decisions:
@@ -184,6 +189,10 @@ class Run:
             if options.dealloc:
                 with self.clock.phase("memory"):
                     self.manage_memory()
+            elif options.emit == "memref":
+                self._leave_heap()
+            if options.emit == "memref":
+                self.use_chosen_ops()
         return self.module
 
     def finish_for(self, source: Input | Live, stacklevel: int) -> ir.Module:
@@ -201,7 +210,25 @@ class Run:
         self.warnings += prepared.warnings
         if self.options.arena:
             self.arenas = arena.pack_temporaries(prepared.functions, alignment)
+        deallocate.settle(prepared)
+        self._leave_heap(prepared.module)
         deallocate.deallocate(prepared, alignment)
+
+    def _leave_heap(self, buffers: BufferModule | None = None) -> None:
+        if self.choice.uses_stack or self._has_kernels:
+            from inplace._passes.allocators.stack import leave_heap
+            from inplace._passes.buffers.module import BufferModule
+
+            self.warnings += leave_heap(
+                buffers or BufferModule(self.module), self.choice, self.options.buffer_alignment
+            )
+
+    def use_chosen_ops(self) -> None:
+        if self.choice:
+            from inplace._passes.allocators.replacing import replace_ops
+
+            replace_ops(self.module, self.choice, self.options.buffer_alignment)
+            verify(self.module.operation, "the op that the options choose does not fit here: ")
 
     def _rewrite(self) -> None:
         from inplace._passes.bufferize import rewriter, tensor_copies

@@ -71,6 +71,7 @@ _INTEGER_RULES: dict[str, IntegerRule[Any]] = {}
 _TRAITS: dict[str, Traits] = {}
 _HINTS: dict[str, Hints] = {}
 _TOKENS: dict[str, Token] = {}
+_MAKERS: dict[str, Maker] = {}
 
 
 class Role(Enum):
@@ -110,6 +111,29 @@ class Purity(IntEnum):
     MAY_NOT_RETURN = 2  # or it has an effect that others can see, as printing has
 
 
+class Locality(Enum):
+    """Whose memory a space is, inside a GPU kernel."""
+
+    PRIVATE = "private"
+    WORKGROUP = "workgroup"
+
+
+class Job(Enum):
+    ALLOC = "alloc"
+    FREE = "free"
+    COPY = "copy"
+
+
+class Maker(NamedTuple):
+    """An op that the options may choose for a job."""
+
+    job: Job
+    # Builds it in place of memref's op, with these attributes; or gives None if it cannot. None for memref's op itself.
+    make: Callable[[Builder, ir.Operation, dict[str, Any]], ir.Operation | None] | None = None
+    free: str | None = None  # the op that frees what it allocates
+    is_on_stack: bool = False
+
+
 class Traits(NamedTuple):
     role: Role = Role.OPAQUE
     purity: Purity = Purity.MAY_NOT_RETURN
@@ -121,6 +145,8 @@ class Traits(NamedTuple):
     never_on_tensors: bool = False  # the program model leaves it out, though not the ops that it holds
     is_sparse: bool = False  # it shows that sparsification has run
     allocates: Callable[[ir.Operation], Sequence[ir.Value]] | None = None  # the results that are new, and ours to free
+    is_chosen: Callable[[ir.Operation], bool] | None = None  # the options make it as good as memref.alloc or dealloc
+    locality: Callable[[str], Locality | None] | None = None  # it holds a kernel's code; this tells whose a space is
     loads: bool = False  # a number or a memref that it gives was stored before, and is no alias of an operand
     joins_group: bool = False  # it adds a token to a group, its last operand
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
@@ -219,6 +245,10 @@ def describe_token(token: Token, name: str) -> None:
     _TOKENS[name] = token
 
 
+def add_maker(maker: Maker, name: str) -> None:
+    _MAKERS[name] = maker
+
+
 def hint(hints: Hints, *names: str) -> None:
     _HINTS.update(dict.fromkeys(names, hints))
 
@@ -283,6 +313,11 @@ def describing(own: Mapping[str, Traits]) -> Iterator[None]:
         yield
     finally:
         _in_use.traits = before
+
+
+@cache
+def maker_of(name: str) -> Maker | None:
+    return _find(_MAKERS, name)
 
 
 def token_of(type_: ir.Type) -> Token | None:

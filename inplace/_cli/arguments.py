@@ -178,6 +178,8 @@ def _add_options(parser: _Parser) -> None:
             group.add_argument(flag(name), choices=get_args(field.annotation), **common)
         elif field.annotation is int:
             group.add_argument(flag(name), metavar="N", **common)
+        elif name.endswith("_op"):
+            group.add_argument(flag(name), action="append", metavar="[SPACE=]OP", **common)
         elif get_args(field.annotation)[0] is Path:
             group.add_argument(flag(name), action="append", metavar="FILE", **common)
         else:

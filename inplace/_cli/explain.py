@@ -41,8 +41,9 @@ def _memory(listing: Listing) -> page.Memory:
     plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
     options = listing.options.model_copy(update=plain)
     try:
-        module = Run(listing.plain.parse(options), options).analyze(for_rewriting=True).finish()
-        with working_on(module):
+        run = Run(listing.plain.parse(options), options)
+        module = run.analyze(for_rewriting=True).finish()
+        with run.working():
             return lifetimes(module)
     except InplaceError as error:
         return listing.plain.named(str(error))

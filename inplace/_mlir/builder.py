@@ -118,6 +118,29 @@ class Builder:
     def alloc(self, type_: ir.Type, dynamic_sizes: Sequence[ir.Value]) -> ir.Value:
         return self.value("memref.alloc", dynamic_sizes, type_, self.alignment | self.segments(len(dynamic_sizes), 0))
 
+    def alloca(self, type_: ir.Type, operands: Sequence[ir.Value], attributes: dict[str, Any]) -> ir.Value:
+        """With the operands and attributes of a memref.alloc."""
+        return self.value("memref.alloca", operands, type_, attributes)
+
+    def static_buffer(self, module: ir.Operation, name: str, type_: ir.Type, attributes: dict[str, Any]) -> ir.Value:
+        """A new global with undefined contents, and the alignment that is among the attributes."""
+        declaration = {key: attributes[key] for key in attributes.keys() & {"alignment"}} | {
+            "sym_name": ir.StringAttr.get(name),
+            "sym_visibility": ir.StringAttr.get("private"),
+            "type": ir.TypeAttr.get(type_),
+            "initial_value": ir.UnitAttr.get(),
+        }
+        start = ir.InsertionPoint.at_block_begin(module.regions[0].blocks[0])
+        self.at(start, self.location).create("memref.global", attributes=declaration)
+        return self.value("memref.get_global", [], type_, {"name": ir.FlatSymbolRefAttr.get(name)})
+
+    def knows(self, name: str) -> bool:
+        """Is the op registered? Its dialect is loaded if need be."""
+        context = ir.Context.current
+        with suppress(ValueError):
+            context.get_dialect_descriptor(name.partition(".")[0])
+        return bool(context.is_registered_operation(name))
+
     def alloc_unranked(self, like: ir.Value, type_: ir.Type) -> ir.Value:
         """A buffer with the shape of `like`: a flat one, reshaped."""
         if own := of_buffer(type_):

@@ -10,7 +10,7 @@ from inplace._analysis.model.program import UNKNOWN_EXTENT
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.own_types import declared, of_buffer, of_tensor
-from inplace._mlir.stand_ins import stands_in
+from inplace._mlir.stand_ins import spelled, stands_in
 
 Static: TypeAlias = int | None
 DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
@@ -173,6 +173,18 @@ def layout_of(memref: ir.Type) -> Layout:
         return Layout((None,) * memref.rank, None, memref.memory_space, spelling, is_strided=False)
     is_plain = isinstance(spelling, ir.StridedLayoutAttr)
     return Layout(statics(strides), statics([offset])[0], memref.memory_space, None if is_plain else spelling)
+
+
+def space_name(memref: ir.Type) -> str:
+    """Its memory space as the options spell it: with no type and no blanks, and 0 for the default one."""
+    space = memref.memory_space
+    return (
+        "0"
+        if space is None
+        else str(space.value)
+        if isinstance(space, ir.IntegerAttr)
+        else spelled(space).replace(" ", "")
+    )
 
 
 def strides_of(layout: Layout, shape: Sequence[Static]) -> tuple[Static, ...]:

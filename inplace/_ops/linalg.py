@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from inplace._analysis.model.program import Access, Op, use
 from inplace._mlir import indexing_maps, ir
-from inplace._mlir.builder import operands_of
+from inplace._mlir.builder import Builder, operands_of
 from inplace._mlir.properties import is_registered
 from inplace._mlir.types import TensorType
 from inplace._mlir.walk import nested_ops
@@ -15,7 +15,7 @@ from inplace._ops.forms import destination_style
 from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
-from inplace._registry import Hints, Purity, Role, Traits, describe, hint, purity_of, traits_of
+from inplace._registry import Hints, Job, Maker, Purity, Role, Traits, add_maker, describe, hint, purity_of, traits_of
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
@@ -160,3 +160,16 @@ def softmax(reader: Reader, op: Op) -> None:
 hint(Hints(has_run_time_shapes), "linalg.*")
 hint(Hints(has_run_time_shapes, is_cheap=True, splat=lambda handle: handle.operands[0]), "linalg.fill")
 hint(Hints(), "linalg.index", "linalg.yield")
+
+
+def _copy(build: Builder, handle: ir.Operation, attributes: dict[str, Any]) -> ir.Operation | None:
+    buffers = operands_of(handle)
+    if not all(buffer.type.has_rank for buffer in buffers):
+        return None
+    copy = build.create("linalg.copy", buffers, (), attributes | build.segments(1, 1), regions=1)
+    body = build.inside(copy, [buffers[0].type.element_type] * 2)
+    body.create("linalg.yield", [body.point.block.arguments[0]])
+    return copy
+
+
+add_maker(Maker(Job.COPY, _copy), "linalg.copy")

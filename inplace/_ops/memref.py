@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, constant_of, operands_of
 from inplace._mlir.types import Layout, is_memref
-from inplace._registry import Purity, Role, Traits, describe
+from inplace._registry import Job, Maker, Purity, Role, Traits, add_maker, describe
 
 _LOAD = Traits(Role.ACCESS, Purity.MAY_TRAP)
 
@@ -72,3 +72,8 @@ describe(_LOAD._replace(writes=_dma_targets, is_async=True, tag=_dma_tag), "memr
 describe(Traits(Role.WAIT, tag=_dma_tag), "memref.dma_wait")
 describe(Traits(Role.BRANCH, Purity.PURE), "memref.alloca_scope")
 describe(Traits(Role.YIELD, Purity.PURE), "memref.alloca_scope.return", "memref.atomic_yield")
+
+add_maker(Maker(Job.ALLOC), "memref.alloc")
+add_maker(Maker(Job.ALLOC, lambda build, handle, attributes: None, is_on_stack=True), "memref.alloca")
+add_maker(Maker(Job.FREE), "memref.dealloc")
+add_maker(Maker(Job.COPY), "memref.copy")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from inplace._errors import InplaceError
+from inplace._options import Chosen, Options
+from inplace._registry import Job
 
 _Name: TypeAlias = Annotated[str, Field(pattern=r"^[^.\s!]+\.\S+$")]
 _Position: TypeAlias = Annotated[int, Field(ge=0)]
@@ -70,15 +71,35 @@ class TypeSpec(_Strict):
         return self
 
 
+class _Memory(_Strict):
+    """The options of these names, for one memory space or for all."""
+
+    space: str | int | None = None
+    alloc_op: str | None = None
+    free_op: str | None = None
+    copy_op: str | None = None
+
+    @model_validator(mode="after")
+    def _names_ops(self) -> Self:
+        self.chosen()
+        return self
+
+    def chosen(self) -> list[tuple[Job, Chosen]]:
+        prefix = "" if self.space is None else f"{self.space}="
+        return [(job, Chosen.parse(prefix + op)) for job in Job if (op := getattr(self, f"{job.value}_op"))]
+
+
 class _File(_Strict):
     version: Literal[1]
     op: tuple[OpSpec, ...] = ()
     type: tuple[TypeSpec, ...] = ()
+    memory: tuple[_Memory, ...] = ()
 
 
 class Specs(NamedTuple):
     ops: dict[str, OpSpec]
     types: dict[str, TypeSpec]
+    chosen: list[tuple[Job, Chosen]]
 
 
 _registered: dict[str, OpSpec] = {}
@@ -95,12 +116,15 @@ def register_type(spec: TypeSpec) -> None:
     _registered_types[spec.name] = spec
 
 
-def load_specs(paths: Sequence[Path]) -> Specs:
-    """What is registered, and then what the files say."""
-    files = list(map(_load, paths))
+def load_specs(options: Options) -> Specs:
+    """What is registered, then what the files say, and then the options."""
+    files = list(map(_load, options.ops))
+    chosen = [pair for file in files for memory in file.memory for pair in memory.chosen()]
+    chosen += ((job, Chosen.parse(text)) for job in Job for text in getattr(options, f"{job.value}_op"))
     return Specs(
         _registered | {spec.name: spec for file in files for spec in file.op},
         _registered_types | {spec.name: spec for file in files for spec in file.type},
+        chosen,
     )
 
 

@@ -14,6 +14,8 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Builder
 from inplace._mlir.types import Layout, element_bytes, layout_of, memref_type, static_bytes
 from inplace._passes.buffers.allocations import Allocations
+from inplace._passes.buffers.kernels import locality_of
+from inplace._registry import Locality
 
 Temporary: TypeAlias = tuple[Lifetime, int]  # with its bytes
 
@@ -63,6 +65,8 @@ class _Packer:
             step = lifetime.allocation
             stays_apart = lifetime.carried or lifetime.escapes or lifetime.returned or lifetime.compared
             if stays_apart or self.sites.is_concurrent(step):
+                continue
+            if locality_of(self.body.ops[step]) is Locality.WORKGROUP:  # other threads may still be using its bytes
                 continue
             type_ = self.body.ops[step].result.type
             if type_ not in sizes:

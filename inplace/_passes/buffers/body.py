@@ -89,7 +89,7 @@ def _is_foreign_function(op: ir.Operation) -> bool:
     if not (len(regions) == 1 and "function_type" in attributes and "sym_name" in attributes):
         return False
     inner = {traits_of(name) for name in {inner.name for inner in nested_ops(op)}}
-    return any(traits.role in _OBTAINS or traits.allocates for traits in inner)
+    return any(traits.role in _OBTAINS or traits.allocates or traits.is_chosen for traits in inner)
 
 
 def _hides_a_free(symbol: ir.Operation) -> bool:

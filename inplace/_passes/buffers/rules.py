@@ -17,10 +17,13 @@ from inplace._registry import Role, Traits, traits_of
 
 Rule: TypeAlias = Callable[[BodyReader, "ir.Operation", Traits], None]
 _RULES: dict[Role, Rule] = {}
+_AS_CHOSEN = {Role.RESERVE: Role.ALLOCATE, Role.RELEASE: Role.FREE}
 
 
 def read_op(reader: BodyReader, op: ir.Operation) -> None:
     traits = traits_of(op.name)
+    if traits.is_chosen and traits.role in _AS_CHOSEN and traits.is_chosen(op):
+        traits = Traits(_AS_CHOSEN[traits.role])
     _RULES.get(traits.role, _access)(reader, op, traits)
     if traits.allocates and not _is_manual(op):
         reader.add(op, StepKind.CALL, (), reader.slots(traits.allocates(op)))  # as from an external callee

@@ -42,11 +42,16 @@ def prepare(module: ir.Module, alignment: int) -> Prepared:
     return Prepared(buffers, functions, describe_escapes(buffers, plan))
 
 
-def deallocate(prepared: Prepared, alignment: int) -> None:
+def settle(prepared: Prepared) -> None:
+    """Move each allocation to its place, and erase the program's frees that planned ones will replace."""
     for allocations in prepared.functions:
         move_allocations(allocations)
         allocations.erase(set(filter(allocations.flow.is_replaced, allocations.body.order.steps)))
     prepared.functions.clear()
+
+
+def deallocate(prepared: Prepared, alignment: int) -> None:
+    settle(prepared)
     plan, build = prepared.module.analyze(plan_all=True), Builder(alignment)
     boundaries = Boundaries(prepared.module, plan, build)
     for body in prepared.module.bodies:

@@ -110,7 +110,8 @@ class Reader:
             self.warnings += (InplaceError.at(op, _HELD.format(op.name)) for op in held.values())
             self._handles = nested_ops(root, skips=held.__contains__)
             names = [handle.name for handle in self._handles]
-        self._sparse = ops_on_sparse_tensors(self._handles, set(names))
+        self.op_names = set(names)
+        self._sparse = ops_on_sparse_tensors(self._handles, self.op_names)
         if shares_memory(self._handles, names):
             self.shared = SharedMemory(self.memory)
         for handle, name in zip(self._handles, names, strict=True):
