@@ -10,7 +10,7 @@ from inplace._analysis.model.program import Function
 from inplace._errors import InplaceError
 from inplace._mlir.source import Input
 from inplace._passes.costs import Charge
-from inplace._pipeline import Run, working_on
+from inplace._pipeline import Run
 from inplace._report import diagnostics, findings, graphs, page
 from inplace._report.listing import Listing
 from inplace._result import listing_of

@@ -248,13 +248,13 @@ class Reader:
     def tensor(self, handle: ir.Value) -> Value | None:
         """The model of a value, if it is a tensor."""
         value = self.values.get(handle)
-        if value is None and is_tensor(handle.type):  # its block is further down in the text
+        if value is None and is_tensor(type_ := handle.type):  # its block is further down in the text
             block = self.blocks.get(handle.owner.operation.block)
             assert block is not None
             value = self._value(handle, block, None, handle.result_number, Storage.DERIVED, None)
             self._used_early.add(handle)
-        elif value is None and self._sparse is None and is_sparse(handle.type):
-            self.type(handle.type, handle)  # refuses it
+        elif value is None and self._sparse is None and is_sparse(type_):
+            self.type(type_, handle)  # refuses it
         return value
 
     def result(self, op: Op, index: int = 0, storage: Storage = Storage.DERIVED, shape: Shape | None = None) -> Value:
