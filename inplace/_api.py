@@ -10,7 +10,7 @@ from inplace._mlir import ir
 from inplace._mlir.live import Live
 from inplace._mlir.source import Input, Source, handed_back, load, process
 from inplace._options import Options, parse_options
-from inplace._pipeline import Run
+from inplace._pipeline import Run, load_to_analyze
 
 if TYPE_CHECKING:
     from inplace._result import Analysis
@@ -23,7 +23,7 @@ def analyze(module: Source, **options: Any) -> Analysis:
     settings = parse_options(options)
 
     def decided(given: Input | Live) -> Analysis:
-        run = Run(load(given, settings, may_change=settings.optimize), settings).analyze()
+        run = Run(load_to_analyze(given, settings), settings).analyze()
         check_if_asked(run, given)
         return Analysis(run, given)
 

@@ -94,6 +94,7 @@ class Options(BaseModel):
     optimize: bool = _option(False, "Rewrite the tensor program to need fewer copies and buffers.")
     dealloc: bool = _option(False, "Free every buffer after its last use.")
     arena: bool = _option(False, "Pack each function's temporaries into one allocation. Implies dealloc.")
+    out_params: bool = _option(False, "Turn tensor results into trailing arguments, and compute them there.")
     verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")
     from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
     emit: Literal["memref", "tensor"] = _option("memref", "With `tensor`, only insert the copies, as alloc_tensor.")
@@ -138,6 +139,8 @@ class Options(BaseModel):
                 raise ValueError(f"{one} and {other} exclude each other")
         if self.arena:
             object.__setattr__(self, "dealloc", True)  # no other pass could free an arena's views correctly
+        if self.out_params and not self.bufferize_function_boundaries:
+            raise ValueError("out_params changes signatures, so it needs bufferize_function_boundaries")
         if self.emit == "tensor" and self.dealloc:
             raise ValueError("dealloc and arena work on buffers, so they exclude emit='tensor'")
         return self

@@ -14,7 +14,7 @@ from inplace._mlir.live import Live, restored_on_failure
 from inplace._ops.specs import load_specs
 from inplace._options import Options, parse_options
 from inplace._passes.allocators.choice import Choice
-from inplace._pipeline import Run
+from inplace._pipeline import Run, is_rewritten
 
 
 def as_pass(**options: Any) -> Callable[[ir.Operation, Any], None]:
@@ -43,10 +43,10 @@ def _bufferize(module: ir.Operation, options: Options) -> None:
         raise InplaceError.at(module, cause)
     live, run = Live(module), Run(module, options)
     with ExitStack() as guard:
-        if options.optimize:
+        if is_changed_early := is_rewritten(module, options):
             live = Live(guard.enter_context(restored_on_failure(module)))
         check_if_asked(run.analyze(for_rewriting=True), live)
-        if not options.optimize:  # until here nothing has changed, and the user's handles to ops stay good
+        if not is_changed_early:  # until here nothing has changed, and the user's handles to ops stay good
             guard.enter_context(restored_on_failure(module))
         run.finish_for(live, stacklevel=4)
 

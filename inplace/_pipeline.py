@@ -17,18 +17,21 @@ from inplace._analysis.decide.settings import Settings
 from inplace._analysis.graph.block_order import MAX_CYCLE_DEPTH, TooDeep
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Operand, Program
+from inplace._analysis.model.summary import Summary
 from inplace._errors import InplaceError, InplaceWarning
 from inplace._mlir import bindings_of, ir, plain_ops
 from inplace._mlir.live import Live, verify
 from inplace._mlir.own_types import declaring
 from inplace._mlir.rebuilding import loosen
-from inplace._mlir.source import Input, as_warning, handed_back
+from inplace._mlir.source import Input, as_warning, handed_back, load
 from inplace._mlir.walk import nested_ops
 from inplace._ops import described
 from inplace._ops.specs import load_specs
 from inplace._options import Options
 from inplace._passes import annotate
 from inplace._passes.allocators.choice import Choice
+from inplace._passes.conventions.arguments import add_homes, has_conventions
+from inplace._passes.conventions.results import drop_results, restore_results
 from inplace._passes.layouts import Layouts
 from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
@@ -73,8 +76,19 @@ def working_on(module: ir.Module) -> Iterator[None]:
             gc.enable()
 
 
+def is_rewritten(module: ir.Module, options: Options) -> bool:
+    """Does analyzing the module change it?"""
+    with working_on(module):
+        return options.optimize or has_conventions(module.operation, options)
+
+
+def load_to_analyze(source: Input | Live, options: Options) -> ir.Module:
+    """A live module is copied only if that would change it."""
+    return load(source, options, may_change=isinstance(source, Live) and is_rewritten(source.top, options))
+
+
 class Run:
-    """One module on its way through the phases. Only `optimize` and `finish` change it."""
+    """One module on its way through the phases. Only `finish` changes it, unless it `is_rewritten`."""
 
     def __init__(self, module: ir.Module, options: Options, clock: Clock | None = None) -> None:
         self.module, self.options, self.clock = module, options, clock or Clock()
@@ -84,6 +98,7 @@ class Run:
         self.layouts: Layouts
         self.program: Program
         self.decisions: Decisions
+        self.is_rewritten = False  # before it was decided
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
         self._has_kernels = False
         self.arenas: list[ArenaPlan] = []
@@ -101,9 +116,13 @@ class Run:
 
     def analyze(self, for_rewriting: bool = False) -> Run:
         with self.working():
-            if for_rewriting or self.options.optimize:
+            has_homes = has_conventions(self.module.operation, self.options)
+            self.is_rewritten = self.options.optimize or has_homes
+            if for_rewriting or self.is_rewritten:
                 loosen(self.module.operation)
-            if self.options.optimize:
+            if has_homes:
+                self.warnings += add_homes(self.module.operation, self.options, self._summaries)
+            if self.is_rewritten and not self.options.from_annotations:
                 from inplace._passes.optimize import Phases, optimize
 
                 decide, timed = partial(self.decide, for_rewriting), partial(self.clock.phase, "optimize")
@@ -113,6 +132,10 @@ class Run:
                 self.read()
                 self.decide(for_rewriting)
         return self
+
+    def _summaries(self) -> dict[ir.Operation, Summary]:
+        _, decisions = self._decide_apart(False, self.module)
+        return {function.handle: summary for function, summary in decisions.summaries.items()}
 
     def following(self, other: Run) -> Run:
         """Take the decisions of another run, whose module this one's is a copy of."""
@@ -186,11 +209,15 @@ class Run:
             with self.clock.phase("rewrite"):
                 require_destinations(self.program, self.decisions)
                 self._rewrite()
+            homes = {f.handle: f.homes for f in self.program.functions if f.homes and options.emit == "memref"}
+            dropped = drop_results(self.module.operation, homes) if homes else {}
             if options.dealloc:
                 with self.clock.phase("memory"):
                     self.manage_memory()
             elif options.emit == "memref":
                 self._leave_heap()
+            if dropped and not options.out_params:
+                restore_results(self.module.operation, dropped)
             if options.emit == "memref":
                 self.use_chosen_ops()
         return self.module

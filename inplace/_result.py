@@ -48,7 +48,7 @@ class Analysis:
     @property
     def module(self) -> ir.Module:
         """What the live ops and values belong to: the user's own IR, unless it was text or `optimize` rewrote it."""
-        if isinstance(self._source, Live) and not self._run.options.optimize:
+        if isinstance(self._source, Live) and not self._run.is_rewritten:
             return self._source.given
         return self._source.live if isinstance(self._source, Input) and self._twins else self._run.module
 
@@ -151,7 +151,7 @@ class Analysis:
     def _twins(self) -> Twins | None:
         """From the user's ops and values to those that were analyzed, if these are a copy that was not rewritten."""
         source, module = self._source, self._run.module
-        if self._run.options.optimize:
+        if self._run.is_rewritten:
             return None
         if isinstance(source, Live):
             return None if module is source.given else Twins(source.parts, module)
@@ -206,7 +206,7 @@ class Analysis:
         if not isinstance(given, str):
             if value := self._run.reader.values.get(self._twins.value(given) if self._twins else given):
                 return value
-            way = "; optimize works on a copy, which is `.module`" if self._run.options.optimize else ""
+            way = "; the rewrites work on a copy, which is `.module`" if self._run.is_rewritten else ""
             raise InplaceError(f"error: this value is no tensor of the module that was analyzed{way}")
         values = self._names.get(given, [])
         if len(values) > 1:

@@ -12,11 +12,11 @@ from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
-from inplace._mlir.source import Input, Source, load, process
+from inplace._mlir.source import Input, Source, process
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options, parse_options
 from inplace._passes.annotate import DECISIONS
-from inplace._pipeline import Run, working_on
+from inplace._pipeline import Run, load_to_analyze, working_on
 from inplace._registry import Role, traits_of
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> V
 
     def checked(given: Input | Live) -> Verification:
         source = given.without_locations() if isinstance(given, Input) else given
-        return verify_module(load(source, settings, may_change=settings.optimize), settings, dump_smt, source)
+        return verify_module(load_to_analyze(source, settings), settings, dump_smt, source)
 
     return process(module, checked)
 

@@ -31,7 +31,7 @@ class Summary(NamedTuple):
     static: frozenset[int] = frozenset()  # results that may not be freed either
     borrowed: frozenset[int] = frozenset()  # results that may lie in the memory of a memref
     shuffled: frozenset[int] = frozenset()  # results that may show an argument in another order
-    is_external: bool = False  # then all its results are its own, and siblings
+    is_external: bool = False  # then all its results are its own, and siblings, unless they have homes
 
     def join(self, other: Summary) -> Summary:
         return Summary._make(mine | theirs for mine, theirs in zip(self, other, strict=True))  # type: ignore[operator]
@@ -84,12 +84,14 @@ class Effects:
     def _call(self, op: Op, summary: Summary) -> None:
         """Replaces all that the engine has concluded about the call."""
         results = {result.index: result for result in op.results}
+        at_home = {result for result, _, link in summary.ties if link is not Link.ANY}
+        unknown = dict.fromkeys(index for index in results if summary.is_external and index not in at_home)
         for index, result in results.items():
-            storage = Storage.FRESH if index in summary.own or summary.is_external else Storage.DERIVED
+            storage = Storage.FRESH if index in summary.own or index in unknown else Storage.DERIVED
             self.storage[result] = Storage.READ_ONLY if index in summary.read_only else storage
             if index not in summary.static:
                 self.freeable.add(result)
-        for a, b in combinations(results, 2) if summary.is_external else summary.siblings:
+        for a, b in combinations(unknown, 2) if summary.is_external else summary.siblings:
             self.siblings |= {(results[a], results[b]), (results[b], results[a])}
         for operand in op.operands:
             if (k := operand.index) >= 0:

@@ -17,7 +17,7 @@ def declared(function: Function) -> Summary:
     given = function.declared
     if given is None:  # its boundary is not bufferized, so nothing calls it in the model
         return Summary()
-    ties = frozenset((result, argument, Link.ANY) for result, argument in given.alias_pairs())
+    ties = frozenset((*pair, Link.RESHAPE if pair in given.equivalents else Link.ANY) for pair in given.alias_pairs())
     return Summary(
         given.reads,
         given.writes,

@@ -216,6 +216,7 @@ class Function:
     arguments: list[Value] = field(default_factory=list)
     calls: list[Op] = field(default_factory=list)
     returns: list[Op] = field(default_factory=list)
+    homes: dict[int, int] = field(default_factory=dict)  # by its convention, the argument that a result is left in
     declared: Summary | None = None  # what an external function does
     # derived, each in order of time
     ops: list[Op] = field(default_factory=list)

@@ -22,6 +22,7 @@ _PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge
 
 
 TENSOR_OPS = ("tensor.empty", "tensor.extract_slice", "tensor.insert_slice", "linalg.fill")  # that it builds
+HOME_OPS = ("tensor.empty", "tensor.cast", "bufferization.materialize_in_destination")
 WITH_REMOVABLE_FLAGS = ("bufferization.to_tensor", "bufferization.materialize_in_destination")
 BRANCH_OP = "scf.if"
 
@@ -315,6 +316,14 @@ class Builder:
         operands, attributes, counts = self.slice_arguments(*box)
         attributes |= self.segments(1, 1, *counts)
         return self.create("tensor.insert_slice", [part, whole, *operands], [whole.type], attributes)
+
+    def cast_tensor(self, tensor: ir.Value) -> ir.Value:
+        """To its own type."""
+        return self.value("tensor.cast", [tensor], tensor.type)
+
+    def materialize(self, tensor: ir.Value, destination: ir.Value, mark: str) -> ir.Value:
+        operands, attributes = [tensor, destination], {mark: ir.UnitAttr.get()}
+        return self.value("bufferization.materialize_in_destination", operands, destination.type, attributes)
 
     def writable_tensor(self, buffer: ir.Value, type_: ir.Type) -> ir.Value:
         """The only tensor in this buffer."""

@@ -17,6 +17,10 @@ DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
 _UNKNOWN_BYTES = 8  # stands in for the size of an element that we cannot tell
 
 
+def is_builtin_tensor(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.RankedTensorType | ir.UnrankedTensorType) and is_tensor(type_)
+
+
 def is_tensor(type_: ir.Type) -> bool:
     """One that has a buffer, as a sparse one has not."""
     if isinstance(type_, ir.RankedTensorType):

@@ -10,6 +10,7 @@ from inplace._mlir.builder import Builder, Flag, operands_of
 from inplace._mlir.types import Layout, fits, layout_of
 from inplace._ops.models import op
 from inplace._ops.tensor import allocate_if_used
+from inplace._passes.homes import AT_HOME
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.reader import KEEPS_CONTENTS, OVERWRITE, PASS, READ, TEMPORARY, Reader
 from inplace._passes.read.shared_memory import STORE
@@ -98,7 +99,9 @@ def _dealloc_tensor(rewriter: Rewriter, op: Op) -> None:
 def materialize_in_destination(reader: Reader, op: Op) -> None:
     source = reader.operand(op, 0, READ)
     assert source is not None
-    if len(op.handle.results):
+    if AT_HOME in op.handle.attributes:  # callers know of this write, and give the function a copy if need be
+        reader.tie(op, 1, OVERWRITE._replace(pin=Pin.ALWAYS, copies=0))
+    elif len(op.handle.results):
         reader.tie(op, 1, OVERWRITE._replace(pin=Pin.FIRST, copies=0, materializes=True))
     else:
         use(op, -1, reader.state_of(op, op.handle.operands[1], source.value), STORE._replace(copies=0))

@@ -6,7 +6,19 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from inplace._analysis.model.program import Access, Block, Control, Function, Link, Op, Operand, Storage, Value, use
+from inplace._analysis.model.program import (
+    Access,
+    Block,
+    Control,
+    Function,
+    Link,
+    Op,
+    Operand,
+    Pin,
+    Storage,
+    Value,
+    use,
+)
 from inplace._analysis.model.summary import Summary, group_aliases
 from inplace._errors import InplaceError
 from inplace._mlir import ir
@@ -15,9 +27,10 @@ from inplace._mlir.own_types import name_of
 from inplace._mlir.types import Layout, fits, is_sparse, is_tensor
 from inplace._mlir.versions import RETIRED
 from inplace._ops.models import op
+from inplace._passes.homes import homes_of, is_out_parameter
 from inplace._passes.layouts import Layouts
 from inplace._passes.read.memory_classes import Origin
-from inplace._passes.read.reader import READ, Reader
+from inplace._passes.read.reader import OVERWRITE, READ, Reader
 from inplace._registry import Purity, Role, Traits, describe
 
 if TYPE_CHECKING:
@@ -84,8 +97,10 @@ def func(reader: Reader, op: Op) -> None:
         _warn_of_tensor_likes(reader, handle)
     if not is_bufferized:
         reader.tensor_arguments.update(function.arguments)
-    elif not function.body.blocks:
-        function.declared = _declared_summary(reader, handle)
+        return
+    function.homes = homes_of(handle)
+    if not function.body.blocks:
+        function.declared = _with_homes(_declared_summary(reader, handle), function)
 
 
 def _warn_of_tensor_likes(reader: Reader, handle: ir.Operation) -> None:
@@ -123,6 +138,25 @@ def _declared_summary(reader: Reader, handle: ir.Operation) -> Summary:
     return worst._replace(
         reads=frozenset(index for index, (reads, _) in accesses.items() if reads),
         writes=frozenset(index for index, (_, writes) in accesses.items() if writes),
+    )
+
+
+def _with_homes(summary: Summary, function: Function) -> Summary:
+    homes, at_home = function.homes, frozenset(function.homes)
+    if not homes:
+        return summary
+    others = [(result, arguments) for results, arguments in summary.aliases for result in results - at_home]
+    rest = sorted(summary.shuffled - at_home)
+    return summary._replace(
+        reads=summary.reads - {home for home in homes.values() if is_out_parameter(function.handle, home)},
+        writes=summary.writes.union(homes.values()),
+        aliases=group_aliases([*others, *((result, frozenset([home])) for result, home in homes.items())]),
+        siblings=frozenset((rest[0], result) for result in rest[1:]),
+        read_only=summary.read_only - at_home,
+        static=summary.static - at_home,
+        borrowed=summary.borrowed - at_home,
+        shuffled=frozenset(rest),
+        equivalents=frozenset(homes.items()),
     )
 
 
@@ -188,6 +222,18 @@ def _view_memory(reader: Reader, op: Op) -> None:
 
 def _resolve(reader: Reader, op: Op) -> None:
     op.callee = find(reader, op, op.handle.attributes["callee"].value)
+    for result in op.results:  # the rewrites may know this before the engine has summarized the callee
+        if home := _home(result):
+            is_out = is_out_parameter(op.callee.handle, home.index)
+            home.access, home.targets = OVERWRITE if is_out else READ._replace(writes=True), (result,)
+            result.sources, result.storage = [home], Storage.DERIVED
+
+
+def _home(result: Value) -> Operand | None:
+    """The operand of a call in whose buffer the callee leaves this result."""
+    assert result.op is not None
+    position = _callee(result.op).homes.get(result.index)
+    return None if position is None else next(operand for operand in result.op.operands if operand.index == position)
 
 
 def find(reader: Reader, op: Op, name: str) -> Function:
@@ -205,7 +251,11 @@ def find(reader: Reader, op: Op, name: str) -> Function:
 def return_(reader: Reader, op: Op) -> None:
     op.control = Control.RETURN
     reader.operands(op, READ)
-    reader.functions[op.block.region].returns.append(op)
+    function = reader.functions[op.block.region]
+    function.returns.append(op)
+    for operand in op.operands:
+        if operand.index in function.homes:
+            operand.access = READ._replace(pin=Pin.ALWAYS)
 
 
 call.only_if(_is_bufferized)
@@ -229,6 +279,8 @@ def _fits_parameter(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
 @call.result_layout
 def _call_layout(layouts: Layouts, result: Value) -> Layout:
     assert result.op is not None
+    if home := _home(result):
+        return layouts.given(home)
     layout = layouts.result(_callee(result.op), result.index, result.type)
     return Layout(space=layout.space) if _copied_view(layouts, result) else layout
 
@@ -239,10 +291,18 @@ def _copied_view(layouts: Layouts, result: Value) -> Operand | None:
 
 @call.buffer_form
 def pass_buffers(rewriter: Rewriter, op: Op) -> None:
+    at_home = {home: result for result in op.results if (home := _home(result))}
     for operand in op.operands:
         if operand.index >= 0:
-            op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
+            buffer = op.handle.operands[operand.index] = rewriter.buffer(operand, _parameter(rewriter.layouts, operand))
+            if result := at_home.get(operand):
+                result.handle.set_type(buffer.type)
+                is_own = rewriter.in_place(operand)
+                own = rewriter.buffers[operand.value] if is_own else rewriter.build.cast(buffer, rewriter.type(result))
+                rewriter.buffers[result] = own
     for result in op.results:
+        if result.index in _callee(op).homes:
+            continue
         if view := _copied_view(rewriter.layouts, result):
             result.handle.set_type(result.type.memref(rewriter.layouts.result(_callee(op), result.index, result.type)))
             rewriter.build.move_to_point(ir.InsertionPoint.after(op.handle), op.handle.location)
@@ -254,7 +314,7 @@ def pass_buffers(rewriter: Rewriter, op: Op) -> None:
 @return_.accepts_layout
 def _fits_result(layouts: Layouts, operand: Operand, layout: Layout) -> bool:
     function = layouts.reader.functions[operand.op.block.region]
-    if layouts.is_left_as_tensor(operand.value):
+    if layouts.is_left_as_tensor(operand.value) or operand.index in function.homes:
         return True
     if not layout.shares_space(layouts.returned(function, operand.value.type, layout)):
         return False

@@ -141,6 +141,8 @@ class Layouts:
 
     def result(self, function: Function, index: int, type_: TensorType) -> Layout:
         """Asked before `conclude`, as in a recursion, this fixes the layout at the most general one."""
+        if index in function.homes:
+            return self.argument(function.handle, function.homes[index], type_)
         key = (function, index)
         if key not in self._results:
             self._results[key] = self.at_boundary(type_)

@@ -133,7 +133,7 @@ def _notes(finding: CostFinding, listing: Listing) -> list[str]:
     if origin := listing.origin(charge.op):
         notes.append(f"the op comes from {origin}")
     if rewrite := listing.run.rewrites.get(charge.op.handle):
-        notes.append(f"--optimize: {rewrite}")
+        notes.append(f"{words.rewriter(listing)}: {rewrite}")
     if charge.is_decided and not charge.copies:
         notes.append("nothing needs the old contents in the new buffer, so nothing is copied")
     if any(other.is_estimate for other in finding.charges):

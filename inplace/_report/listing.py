@@ -42,6 +42,7 @@ class Decided(Protocol):
     module: ir.Module
     options: Options
     reader: Reader
+    is_rewritten: bool
     program: Program
     decisions: Decisions
     rewrites: dict[ir.Operation, str]
@@ -81,11 +82,11 @@ class Listing:
         if source.is_bytecode and source.tool:
             return source.printed_by_tool()
         if source.is_bytecode:
-            return Printed(Live(source.parse(self.options) if self.options.optimize else self.run.module), source.name)
+            return Printed(Live(source.parse(self.options) if self.run.is_rewritten else self.run.module), source.name)
         return source.without_locations()
 
     def _match(self) -> Twins:
-        if self.options.optimize:
+        if self.run.is_rewritten:
             twin = self.decide(self.plain.parse(self.options), self.options).module
         else:
             twin = self.plain.outline(self.options)

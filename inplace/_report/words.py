@@ -37,7 +37,11 @@ def charge_cause(charge: Charge, decisions: Decisions) -> str:
 
 def reason(operand: Operand, listing: Listing) -> str:
     rewrite = listing.run.rewrites.get(operand.op.handle)
-    return _reason(operand, listing) + (f" (--optimize: {rewrite})" if rewrite else "")
+    return _reason(operand, listing) + (f" ({rewriter(listing)}: {rewrite})" if rewrite else "")
+
+
+def rewriter(listing: Listing) -> str:
+    return "--optimize" if listing.options.optimize else "calling convention"
 
 
 def _reason(operand: Operand, listing: Listing) -> str:

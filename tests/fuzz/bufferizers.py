@@ -16,6 +16,10 @@ class RefusedError(Exception):
 def ours(text: str, options: Options) -> str:
     import inplace  # late, so that the generator can be checked against upstream without the bindings
 
+    if options.get("donate"):
+        from tests.support.donations import donate
+
+        text, options = donate(text), {name: value for name, value in options.items() if name != "donate"}
     try:
         return str(inplace.bufferize(text, bufferize_function_boundaries=True, **options))
     except inplace.InplaceError as error:

@@ -7,6 +7,7 @@ import pytest
 import inplace
 from tests.ops.cases import read_cases
 from tests.support.batch import execute_batch
+from tests.support.donations import donate
 
 CASES = read_cases()
 DIALECTS = ("arith", "tensor", "linalg", "vector", "math", "affine", "scf", "cf", "bufferization", "ml_program", "func")
@@ -27,6 +28,9 @@ ROUTES = {
     "shuffled": partial(bufferize, analysis_fuzzer_seed=1),
     "copy before write": partial(bufferize, copy_before_write=True),
     "every option": partial(bufferize, prove=True, optimize=True, verify=True, dealloc=True, arena=True),
+    "out-parameters": partial(bufferize, out_params=True, verify=True, dealloc=True),
+    "donations": lambda text: bufferize(donate(text), verify=True, dealloc=True),
+    "both conventions": lambda text: bufferize(donate(text, 1), out_params=True, optimize=True),
     "through alloc_tensor": lambda text: bufferize(bufferize(text, emit="tensor")),
     "functions last": partial(dialect_by_dialect, dialects=DIALECTS),
     "functions first": partial(

@@ -27,6 +27,7 @@ from inplace._passes.optimize.carried import drop_unused_results, use_own_tiles
 from inplace._passes.optimize.destinations import give_destinations
 from inplace._passes.optimize.editor import Change, Editor
 from inplace._passes.optimize.grow_concats import grow_concats
+from inplace._passes.optimize.homes import compute_at_home, separate_results
 from inplace._passes.optimize.into_place import compute_into_place
 from inplace._passes.optimize.move_reads import move_reads
 from inplace._passes.optimize.narrow_layouts import narrow_layouts
@@ -55,6 +56,7 @@ class Phases(NamedTuple):
 def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
     """Leaves the module read and decided. Gives the rewrites that made or changed each op.
 
+    Without the option `optimize`, only the rewrites of `homes.py` run.
     If it has become costlier, it is restored, and rewritten again without the functions that are to blame.
     """
     with phases.timed():
@@ -73,6 +75,8 @@ def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
         attempt = _Attempt(phases, spared)
     else:
         attempt.decide()
+    if not attempt.editor.options.optimize:
+        return attempt.notes.by_op()
     attempt.try_out(narrow_layouts)
     for _ in range(_MAX_ROUNDS):  # a conflict can hide another
         if not attempt.try_out(move_reads):
@@ -89,6 +93,11 @@ class _Attempt:
 
     def rewrite(self) -> None:
         if not all(map(self.editor.options._allows, TENSOR_OPS)):
+            self.decide()
+            return
+        if not self.editor.options.optimize:
+            self._apply(separate_results)
+            self._apply(compute_at_home)
             self.decide()
             return
         for prepare in (give_destinations, sink_into_arms, drop_unused_results, use_own_tiles):

@@ -185,7 +185,7 @@ class Chains:
             return source if keeps_size and not any(use.op.model.accepts for use in value.tied_argument.uses) else None
         if hints_of(op.name).inverse:
             return source if value.type.is_static and source.value.type.is_static else None
-        is_tied = source.access.link is Link.SAME and not op.model.accepts
+        is_tied = source.access.link is Link.SAME and (op.control is Control.CALL or not op.model.accepts)
         return source if is_tied and source.value.type is value.type else None
 
 

@@ -96,7 +96,8 @@ class Exposure:
 
     def _entries(self) -> Iterator[tuple[Value, Home]]:
         for function in self._functions:
-            yield from ((argument, Outside.ARGUMENT) for argument in function.arguments)
+            homes = set(function.homes.values())  # nobody may look at them until the function returns
+            yield from ((argument, Outside.ARGUMENT) for argument in function.arguments if argument.index not in homes)
             for call in function.calls:
                 if self._bridges or not (call.callee and call.callee.body.blocks):
                     yield from ((result, Outside.ANYWHERE) for result in call.results)

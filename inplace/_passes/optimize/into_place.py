@@ -9,7 +9,7 @@ is computed in it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from inplace._analysis.graph.graphs import components
 from inplace._analysis.model.program import Control, Op, Operand, Value
@@ -28,8 +28,8 @@ from inplace._registry import hints_of
 _MAX_READERS = 32  # of a destination, looked at to see when it is free
 
 
-def compute_into_place(editor: Editor) -> None:
-    sinks = [op for op in editor.ops() if _is_sink(op)]
+def compute_into_place(editor: Editor, is_chosen: Callable[[Op], bool] = lambda op: True) -> None:
+    sinks = [op for op in editor.ops() if _is_sink(op) and is_chosen(op)]
     if sinks:
         calls = {function: [call.callee for call in function.calls if call.callee] for function in editor.functions}
         ranks = {function: rank for rank, group in enumerate(components(calls)) for function in group}
@@ -134,6 +134,8 @@ class _Placer:
             if editor.hoist([target], start.op):
                 editor.before(start.op)
                 self._begin(chain, start, target, floor)
+                if start.destination and not any(isinstance(link, Op) for link in chain.links[: start.links]):
+                    editor.read_in_step(start.destination, op.operands[1].value, NOTE)
                 return
 
     def _store(self, chain: Chain, store: Store) -> None:

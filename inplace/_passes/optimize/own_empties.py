@@ -20,10 +20,10 @@ def give_own_empties(editor: Editor) -> None:
             if (len(users) > 1 or not is_empty(empty)) and empty not in editor.exposure.fixed:
                 for use in users:
                     if not is_reshaped_empty(use.targets[0]):
-                        _separate(editor, use, op)
+                        give_own_empty(editor, use, op)
 
 
-def _separate(editor: Editor, use: Operand, definition: Op) -> None:
+def give_own_empty(editor: Editor, use: Operand, definition: Op) -> None:
     """The slices that are inserted back are there to be put together in the tensor, so they go with it."""
     pieces = list(_pieces(use))
     first = min([use, *pieces], key=lambda user: user.op.time)

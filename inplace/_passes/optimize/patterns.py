@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._analysis.model.program import Control, Op, Operand, Pin, Storage, Value
+from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir.builder import constant_of
 from inplace._registry import Hints, Padding, hints_of
 
@@ -48,10 +48,13 @@ def source_of(value: Value) -> Operand | None:
     """The operand that its op updates or reshapes to make it. For a loop's result that is the init."""
     if value.tied_argument is not None:
         return next(source for source in value.tied_argument.sources if source.op is value.op)
+    if value.op and value.op.callee and value.index in value.op.callee.homes:
+        return next(source for source in value.sources if source.index >= 0)
     if value.op is None or value.op.control is not Control.PLAIN or len(value.sources) != 1:
         return None
     (source,) = value.sources
-    return source if source.index >= 0 and (source.access.writes or definer_hints(value).inverse) else None
+    is_same = source.access.link is Link.SAME and source.value.type is value.type
+    return source if source.index >= 0 and (source.access.writes or is_same or definer_hints(value).inverse) else None
 
 
 def slice_behind(use: Operand) -> Operand | None:

@@ -46,6 +46,15 @@ def refill(editor: Editor) -> None:
                     _refill(editor, use, filler)
 
 
+def refill_if_shared(editor: Editor, use: Operand) -> bool:
+    """Tells whether this one use got a fill of its own."""
+    is_shared = len(use.value.uses) > 1 or use.value.storage is Storage.READ_ONLY
+    filler = _filler(editor, use.value) if use.needs and is_shared else None
+    if filler is not None:
+        _refill(editor, use, filler)
+    return filler is not None
+
+
 def refill_copied(decisions: Decisions, editor: Editor) -> None:
     """After the decisions, for what only they show, such as a callee that writes its argument."""
     for function in editor.open_functions:
