@@ -20,7 +20,7 @@ from inplace._analysis.model.program import Function, Operand, Program
 from inplace._analysis.model.summary import Summary
 from inplace._errors import InplaceError, InplaceWarning
 from inplace._mlir import bindings_of, ir, plain_ops
-from inplace._mlir.live import Live, verify
+from inplace._mlir.live import Live, copy_of, verify
 from inplace._mlir.own_types import declaring
 from inplace._mlir.rebuilding import loosen
 from inplace._mlir.source import Input, as_warning, handed_back, load
@@ -28,10 +28,11 @@ from inplace._mlir.walk import nested_ops
 from inplace._ops import described
 from inplace._ops.specs import load_specs
 from inplace._options import Options
-from inplace._passes import annotate
+from inplace._passes import annotate, costs
 from inplace._passes.allocators.choice import Choice
 from inplace._passes.conventions.arguments import add_homes, has_conventions
 from inplace._passes.conventions.results import drop_results, restore_results
+from inplace._passes.costs import Charge
 from inplace._passes.layouts import Layouts
 from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
@@ -197,6 +198,23 @@ class Run:
                 raise InplaceError.at(error.args[0].handle.owner.location, cause) from None
         return self.decisions
 
+    def charges(self) -> list[Charge]:
+        """Every copy and allocation of the IR that `finish` would give. Ask before that."""
+        from inplace._passes import final_costs
+
+        found, options = costs.charges(self.program, self.decisions.out_of_place), self.options
+        with self.working():
+            is_plain = not (options.dealloc or final_costs.has_own_costs(self.module.operation))
+            if options.emit == "tensor" or is_plain:
+                return found
+            twin = Run(copy_of(self.module), options.model_copy(update={"test_analysis_only": False}))
+            final_costs.number_ops(twin.module.operation)
+            try:
+                twin.following(self)._to_buffers()
+            except InplaceError:  # there is no final IR, and `finish` will say why
+                return found
+            return final_costs.reconcile(found, self.reader, twin.module.operation)
+
     def finish(self) -> ir.Module:
         """Follow the decisions. The program model is of no use afterwards."""
         options = self.options
@@ -206,21 +224,25 @@ class Run:
                 with self.clock.phase("annotate"):
                     annotate.annotate(self.reader, self.decisions)
                 return self.module
-            with self.clock.phase("rewrite"):
-                require_destinations(self.program, self.decisions)
-                self._rewrite()
-            homes = {f.handle: f.homes for f in self.program.functions if f.homes and options.emit == "memref"}
-            dropped = drop_results(self.module.operation, homes) if homes else {}
-            if options.dealloc:
-                with self.clock.phase("memory"):
-                    self.manage_memory()
-            elif options.emit == "memref":
-                self._leave_heap()
-            if dropped and not options.out_params:
-                restore_results(self.module.operation, dropped)
+            self._to_buffers()
             if options.emit == "memref":
                 self.use_chosen_ops()
         return self.module
+
+    def _to_buffers(self) -> None:
+        options = self.options
+        with self.clock.phase("rewrite"):
+            require_destinations(self.program, self.decisions)
+            self._rewrite()
+        homes = {f.handle: f.homes for f in self.program.functions if f.homes and options.emit == "memref"}
+        dropped = drop_results(self.module.operation, homes) if homes else {}
+        if options.dealloc:
+            with self.clock.phase("memory"):
+                self.manage_memory()
+        elif options.emit == "memref":
+            self._leave_heap()
+        if dropped and not options.out_params:
+            restore_results(self.module.operation, dropped)
 
     def finish_for(self, source: Input | Live, stacklevel: int) -> ir.Module:
         """As the library does it: the warnings are raised, at positions in the user's input."""

@@ -118,7 +118,7 @@ class Command:
         self._runs.append(run)
         _api.check_if_asked(run, source, getattr(self.given, "dump_smt", None))
         if any(self._flag(name) is not None for name in ("statistics", "max_copies", "max_copy_bytes")):
-            self.tally.add(run.program, run.decisions)
+            self.tally.add(run.program, run.decisions, run.charges())
         return run
 
     # Output

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Program
 from inplace._passes import costs
+from inplace._passes.costs import Charge
 
 if TYPE_CHECKING:
     from inplace._passes.arena import ArenaPlan
@@ -20,14 +21,18 @@ class Tally:
     out_of_place: int = 0
     copies: int = 0
     copy_bytes: int = 0
+    allocations: int = 0
+    allocated_bytes: int = 0
     arenas: list[ArenaPlan] = field(default_factory=list)
 
-    def add(self, program: Program, decisions: Decisions) -> None:
+    def add(self, program: Program, decisions: Decisions, charges: list[Charge]) -> None:
         self.in_place += sum(len(function.operands) for function in program.functions) - len(decisions.out_of_place)
         self.out_of_place += len(decisions.out_of_place)
-        for charge in costs.copies(program, decisions.out_of_place):
-            self.copies += 1
-            self.copy_bytes += charge.bytes
+        self.copies += sum(charge.copies for charge in charges)
+        self.allocations += sum(charge.allocates for charge in charges)
+        copied, allocated = costs.total(charges)
+        self.copy_bytes += copied
+        self.allocated_bytes += allocated
 
     def statistics(self, seconds: dict[str, float]) -> str:
         return json.dumps({"seconds": seconds, **asdict(self)}, indent=2) + "\n"

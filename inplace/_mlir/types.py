@@ -79,10 +79,7 @@ class TensorType:
         self.shape = statics(mlir.shape) if is_ranked else None
         self.encoding = mlir.encoding if is_ranked else None
         self.is_static = self.shape is not None and None not in self.shape
-        extents = (None,) if self.shape is None else self.shape
-        self.size = (element_bytes(self.element) or _UNKNOWN_BYTES) * prod(
-            UNKNOWN_EXTENT if n is None else n for n in extents
-        )
+        self.size = _estimate(self.element, self.shape)
         self._memrefs: dict[Layout, ir.Type] = {}
 
     @property
@@ -118,6 +115,15 @@ def element_bytes(element: ir.Type) -> int | None:
         *rows, columns = element.shape or [1]
         return int(prod(rows) * _power_of_two(columns * each))
     return None
+
+
+def estimated_bytes(memref: ir.Type) -> int:
+    return _estimate(memref.element_type, statics(memref.shape) if memref.has_rank else None)
+
+
+def _estimate(element: ir.Type, shape: Sequence[Static] | None) -> int:
+    extents = (UNKNOWN_EXTENT if n is None else n for n in ((None,) if shape is None else shape))
+    return (element_bytes(element) or _UNKNOWN_BYTES) * prod(extents)
 
 
 def static_bytes(shaped: ir.Type) -> int | None:

@@ -13,31 +13,52 @@ from inplace._analysis.model.program import Block, Control, Function, Link, Op, 
 from inplace._registry import Role, hints_of, traits_of
 
 
+class Measure(NamedTuple):
+    """Of an op of the final IR."""
+
+    size: int
+    runs: int
+    is_estimate: bool
+
+
 class Charge(NamedTuple):
     op: Op
     value: Value  # it has the size of what is copied or allocated
     operand: Operand | None  # None for a result that the op allocates
     copies: bool
     allocates: bool
-
-    @property
-    def is_decided(self) -> bool:
-        """Is it the price of a decision, rather than what the op is for?"""
-        return self.operand is not None and self.allocates
+    is_decided: bool = False  # it is the price of a decision, rather than what the op is for
+    allocation: Measure | None = None  # in the final IR, where it may have left its loops
+    found: Measure | None = None  # if only the final IR shows it
 
     @property
     def size(self) -> int:
         """The bytes of one run. A copy may fill only a part of its buffer."""
-        return copied_bytes(self.operand) if self.operand and self.copies and self.allocates else self.value.size
+        if self.found:
+            return self.found.size
+        return copied_bytes(self.operand) if self.operand and self.copies and self.is_decided else self.value.size
+
+    @property
+    def runs(self) -> int:
+        """In one call of the function."""
+        measure = self.found if self.copies else self.allocation
+        return measure.runs if measure else self.op.block.weight
 
     @property
     def bytes(self) -> int:
-        """In one call of the function."""
-        return self.size * self.op.block.weight
+        return self.size * self.runs
+
+    @property
+    def allocated_bytes(self) -> int:
+        if self.allocation:
+            return self.allocation.size * self.allocation.runs
+        return self.value.size * self.op.block.weight * self.allocates
 
     @property
     def is_estimate(self) -> bool:
-        return not (self.value.type.is_static and _has_known_runs(self.op.block))
+        if measure := self.found if self.copies else self.allocation:
+            return measure.is_estimate
+        return not (self.value.type.is_static and has_known_runs(self.op.block))
 
 
 def charges(program: Program, out_of_place: OutOfPlace) -> list[Charge]:
@@ -54,21 +75,14 @@ def charges(program: Program, out_of_place: OutOfPlace) -> list[Charge]:
 
 def total(found: Sequence[Charge]) -> tuple[int, int]:
     """The bytes copied, and the bytes allocated."""
-    allocated = sum(charge.value.size * charge.op.block.weight for charge in found if charge.allocates)
-    return sum(charge.bytes for charge in found if charge.copies), allocated
-
-
-def copies(program: Program, out_of_place: OutOfPlace) -> Iterator[Charge]:
-    for function in program.functions:
-        yield from (charge for charge in _out_of_place(function, out_of_place) if charge.copies)
-        yield from _own_copies(function, out_of_place)
+    return sum(charge.bytes for charge in found if charge.copies), sum(charge.allocated_bytes for charge in found)
 
 
 def _out_of_place(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge]:
     for operand in function.operands:
         if operand in out_of_place and traits_of(operand.op.name).role is not Role.FREE:
             sized = operand.targets[0] if operand.access.link is Link.WINDOW else operand.value
-            yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True)
+            yield Charge(operand.op, sized, operand, copies=operand.needs, allocates=True, is_decided=True)
 
 
 def _own_copies(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge]:
@@ -77,7 +91,7 @@ def _own_copies(function: Function, out_of_place: OutOfPlace) -> Iterator[Charge
         op, source = operand.op, None
         if operand.access.copies is not None:
             source = None if is_self_copy(operand, equivalents(), out_of_place) else operand.copy_source
-        elif hints_of(op.name).copies_operands and op.results[0].needed:
+        elif hints_of(op.name).copies_operands and op.results[0].needed and operand.value.size:
             source = operand
         if source is not None and source.needs:
             yield Charge(op, source.value, source, copies=True, allocates=False)
@@ -89,7 +103,7 @@ def _is_allocated(value: Value, op: Op, out_of_place: OutOfPlace) -> bool:
     return value.storage is Storage.FRESH and op.control is not Control.CALL
 
 
-def _has_known_runs(block: Block) -> bool:
+def has_known_runs(block: Block) -> bool:
     cycles, counted = len(block.loops), 0
     while (op := block.region.op) is not None:
         counted += op.trips is not None

@@ -62,6 +62,8 @@ def _diagnostic(finding: CostFinding, listing: Listing, paint: Palette) -> list[
 
 def _headline(charge: Charge, listing: Listing) -> str:
     name, op = listing.name_of(charge.operand.value if charge.operand else charge.value), charge.op.name
+    if charge.found and charge.operand is None:
+        return f"{op} copies a buffer" if charge.copies else f"a buffer is allocated at {op}"
     if not charge.is_decided:
         return f"{op} copies {name}" if charge.copies else f"{op} allocates {name}"
     return f"{name} is copied for {op}" if charge.copies else f"{op} gets a new buffer in place of {name}"
@@ -71,7 +73,7 @@ def _cost(finding: CostFinding) -> str:
     charge, total = finding.charges[0], _amount(finding.bytes, finding.charges)
     if len(finding.charges) > 1:
         return f"{len(finding.charges):,} {'copies' if charge.copies else 'allocations'} like this, {total} in all"
-    runs = charge.op.block.weight
+    runs = charge.runs
     return total if runs == 1 else f"{total}: {runs:,} times {words.size(charge.size)}"
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Op, Value
-from inplace._passes import costs
 from inplace._passes.costs import Charge
 from inplace._report import words
 from inplace._report.listing import Listing
@@ -30,7 +29,7 @@ def select(listing: Listing, function: str | None = None, line: int | None = Non
     """The charges in a function, or those in which a line takes part."""
     return [
         charge
-        for charge in costs.charges(listing.run.program, listing.decisions.out_of_place)
+        for charge in listing.charges
         if function in (None, listing.function_of(charge.value).name)
         and (line is None or line in _lines(charge, listing))
     ]

@@ -23,6 +23,7 @@ from inplace._mlir.live import LIVE, Live, Printed
 from inplace._mlir.source import Input
 from inplace._mlir.twins import Twins
 from inplace._options import Options
+from inplace._passes.costs import Charge
 
 if TYPE_CHECKING:
     from inplace._passes.read.reader import Reader
@@ -46,6 +47,8 @@ class Decided(Protocol):
     program: Program
     decisions: Decisions
     rewrites: dict[ir.Operation, str]
+
+    def charges(self) -> list[Charge]: ...
 
 
 Decide: TypeAlias = Callable[["ir.Module", Options], Decided]
@@ -91,6 +94,10 @@ class Listing:
         else:
             twin = self.plain.outline(self.options)
         return Twins([self.run.module.operation], twin)
+
+    @cached_property
+    def charges(self) -> list[Charge]:
+        return self.run.charges()
 
     def live_op(self, op: ir.Operation) -> ir.Operation | None:
         return self.users.op(op) if self.users else op
@@ -212,7 +219,7 @@ class Listing:
     def _result(self, op: ir.Operation, index: int) -> tuple[str, Span]:
         span = self._op_name_at(self._op_offset(op))
         names, written = self._results_before(span.start), self.text[span.start : span.end].decode().strip('"')
-        if f".{op.name}".endswith(f".{written}") and (count := len(op.results)) <= len(names):
+        if f".{op.name}".endswith(f".{written}") and 0 < (count := len(op.results)) <= len(names):
             return names[index - count]  # any before these were in a comment
         # The result has no name, or an optimization made the op and gave it another's location.
         suffix = op.name.rpartition(".")[2]

@@ -40,6 +40,8 @@ class _Data:
     def __init__(self, listing: Listing) -> None:
         self.listing, self.program = listing, listing.run.program
         self.values = {value: k for k, value in enumerate(v for f in self.program.functions for v in f.values)}
+        self.memrefs = [charge.value for charge in listing.charges if charge.value not in self.values]
+        self.values |= {value: len(self.values) + k for k, value in enumerate(self.memrefs)}
         self.operands = {use: k for k, use in enumerate(o for f in self.program.functions for o in f.operands)}
         self.uses = {operand: listing.use(operand) for operand in self.operands}
         self.strings: dict[str | None, int] = {}
@@ -92,6 +94,8 @@ class _Data:
             for members in records.partition(listing, find):
                 for value in members:
                     leaders[value].append(self.values[members[0]])
+        leaders |= {value: [self.values[value]] * 2 for value in self.memrefs}
+        types[None] = "memref"
         return [
             [listing.name_of(value), self._line(listing.definition(value)), self._string(types[value.type]), *sets]
             for value, sets in leaders.items()

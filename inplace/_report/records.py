@@ -34,7 +34,7 @@ S = TypeVar("S", bound=Site)
 
 def report(listing: Listing) -> Report:
     program, keys = listing.run.program, listing.keys
-    charges, types = costs.charges(program, listing.decisions.out_of_place), type_names(program)
+    charges, types = listing.charges, type_names(program)
 
     def sets(find: Callable[[Function, OutOfPlace], UnionFind[Value]]) -> list[list[str]]:
         return [[keys[value] for value in members] for members in partition(listing, find) if len(members) > 1]
@@ -139,7 +139,7 @@ def _cost(charge: costs.Charge, listing: Listing) -> Cost:
         allocates=charge.allocates,
         cause=words.charge_cause(charge, listing.decisions),
         bytes=charge.size,
-        runs=charge.op.block.weight,
+        runs=charge.runs,
         is_estimate=charge.is_estimate,
     )
 
@@ -169,5 +169,6 @@ def _use(kind: type[S], op: Op, value: Value, listing: Listing, **fields: Any) -
 
 def _site(kind: type[S], tensor: Value, op: ir.Operation, offset: int, listing: Listing, **fields: Any) -> S:
     line, column = listing.position(offset)
-    site = kind(value=listing.keys[tensor], op=op.name, line=line, column=column, **fields)
+    key = listing.keys.get(tensor) or f"@{listing.function_of(tensor).name}/{listing.name_of(tensor)}"  # of a memref
+    site = kind(value=key, op=op.name, line=line, column=column, **fields)
     return site._linked(listing.live_op(op), listing.live_value(tensor), listing.run.module)  # which owns the ops

@@ -87,7 +87,8 @@ class Cost(Site):
     copies: bool
     allocates: bool
     cause: str
-    """That of the decision, or `op` if the op copies or allocates by its nature."""
+    """That of the decision; `op` if the op does so by its nature; `memory` for an arena, a copy for the caller, or
+    an op on memrefs."""
     bytes: int
     runs: int
     """How often it happens in one call of its function."""

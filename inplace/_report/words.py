@@ -8,7 +8,7 @@ from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
 from inplace._passes.costs import Charge
-from inplace._registry import Purity, traits_of
+from inplace._registry import Purity, Role, traits_of
 from inplace._report.listing import Listing
 
 _CAUSES = {Conflict: "conflict", ReadOnly: "read-only", Race: "race", Proved: "proved", type(None): "free"}
@@ -32,7 +32,9 @@ def cause(operand: Operand, decisions: Decisions) -> str:
 
 
 def charge_cause(charge: Charge, decisions: Decisions) -> str:
-    return cause(charge.operand, decisions) if charge.operand and charge.is_decided else "op"
+    return (
+        cause(charge.operand, decisions) if charge.operand and charge.is_decided else "memory" if charge.found else "op"
+    )
 
 
 def reason(operand: Operand, listing: Listing) -> str:
@@ -99,6 +101,13 @@ def why_read_only(value: Value, listing: Listing) -> str:
 
 def why_own(charge: Charge) -> str:
     """For a copy or allocation that no decision caused."""
+    if charge.found:
+        role = traits_of(charge.op.name).role
+        if role in (Role.RETURN, Role.FUNCTION):
+            return "the caller must own the result, and this buffer is not the function's to give"
+        if charge.op.model is None:
+            return "the program asks for it"
+        return "the memory plan needs it" if charge.copies else "the memory plan puts a buffer here"
     if not charge.copies:
         return "its result needs a buffer of its own"
     if charge.operand and any(operand.access.copies is not None for operand in charge.op.operands):

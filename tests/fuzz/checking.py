@@ -68,7 +68,7 @@ def judge(program: Program, outcomes: Sequence[Outcome], options: Options) -> Fa
 
 def _bufferized(program: Program, options: Options, bufferize: Bufferizer) -> str | Failure | None:
     """None if the program was refused with good reason."""
-    parts = []
+    parts, options = [], _possible_conventions(program.text, options)
     for part in program.text.split(SEPARATOR):
         try:
             parts.append(bufferize(part, {**options, **program.options}))
@@ -78,6 +78,17 @@ def _bufferized(program: Program, options: Options, bufferize: Bufferizer) -> st
         except Exception as error:
             return Failure("crashed", f"{type(error).__name__}: {error}")
     return link(parts)
+
+
+def _possible_conventions(text: str, options: Options) -> Options:
+    """A declaration on memrefs spells out the default convention, and no caller can size a dynamic out-parameter."""
+    signatures = re.findall(r"^func\.func (?:private )?@(\w+)(.*)$", text, re.MULTILINE)
+    declared = {name: rest for name, rest in signatures if not rest.endswith("{")}
+    if any("tensor<" in rest and "tensor<" not in declared.get(name, rest) for name, rest in signatures):
+        return {name: value for name, value in options.items() if name not in ("donate", "out_params")}
+    if any(re.search(r"tensor<[^>]*[?*]", rest.rpartition("->")[2]) for rest in declared.values()):
+        return {name: value for name, value in options.items() if name != "out_params"}
+    return options
 
 
 def _blames_a_materialization(diagnostic: str, text: str) -> bool:

@@ -23,9 +23,8 @@ def _donate(function: ir.Operation, seed: int) -> None:
     for result, type_ in enumerate(signature.results):
         # A dynamic size may differ between the two, and then the donation would be a false promise.
         if isinstance(type_, ir.RankedTensorType) and type_.has_static_shape and rng.random() < 0.8:
-            free = [
-                entry for entry, other in zip(entries, signature.inputs, strict=True) if other == type_ and not entry
-            ]
+            alike = [entry for entry, other in zip(entries, signature.inputs, strict=True) if other == type_]
+            free = [entry for entry in alike if "inplace.aliases_result" not in entry]
             for entry in rng.sample(free, min(len(free), 1)):
                 if len(function.regions[0].blocks):
                     entry["bufferization.writable"] = ir.BoolAttr.get(True)
