@@ -29,6 +29,8 @@ from inplace._passes.conventions.functions import (
     set_signature,
 )
 from inplace._passes.homes import AT_HOME, DONATED, OUT_PARAMETER, WRITABLE, homes_of, is_out_parameter
+from inplace._passes.read.handles import handles_of
+from inplace._registry import Role, traits_of
 
 Summaries = Callable[[], dict["ir.Operation", Summary]]  # of the functions as they are written
 
@@ -168,6 +170,8 @@ def _leave_at_home(function: ir.Operation, build: Builder) -> None:
     """One result may lie in the home of another. It goes through a cast, which the engine can make a copy."""
     homes = homes_of(function)
     has_donations = not all(is_out_parameter(function, position) for position in homes.values())
+    for position in homes.values() if has_body(function) else ():
+        _shield(function.regions[0].blocks[0].arguments[position], build)
     for end in returns_of(function):
         before, returned = build.before(end), operands_of(end)
         if has_donations:
@@ -179,3 +183,21 @@ def _leave_at_home(function: ir.Operation, build: Builder) -> None:
             if position in homes:
                 value = before.materialize(value, arguments[homes[position]], AT_HOME)
             end.operands[position] = value
+
+
+def _shield(home: ir.Value, build: Builder) -> None:
+    """A handle may keep the old contents past the return. Its op has no out-of-place form, so it too gets a cast."""
+    uses = [(use.owner.operation, use.operand_number) for use in home.uses if _may_keep(use.owner.operation)]
+    if uses:
+        cast = build.at(ir.InsertionPoint.at_block_begin(home.owner), home.location).cast_tensor(home)
+        for user, position in uses:
+            user.operands[position] = cast
+
+
+def _may_keep(user: ir.Operation) -> bool:
+    """Or hand it on to one that does, as an op with no model may."""
+    while (role := traits_of(user.name).role) is not Role.FUNCTION:
+        if role is Role.OPAQUE or handles_of(user):
+            return True
+        user = user.parent
+    return False

@@ -13,11 +13,16 @@ from inplace._registry import Role, traits_of
 _KEPT = Access(pin=Pin.ALWAYS, escapes=True)
 
 
+def handles_of(op: ir.Operation) -> list[ir.Value]:
+    if traits_of(op.name).role not in (Role.OPAQUE, Role.CALL):
+        return []
+    return [result for result in op.results if not (is_scalar(result.type) or is_tensor(result.type))]
+
+
 def keep_tensors(op: Op, waits: Mapping[int, Op]) -> None:
     """If the op gives a handle, then all the tensors that it is given or that its regions name escape."""
-    traits = traits_of(op.name)
-    handles = [result for result in op.handle.results if not (is_scalar(result.type) or is_tensor(result.type))]
-    if not handles or traits.role not in (Role.OPAQUE, Role.CALL):
+    traits, handles = traits_of(op.name), handles_of(op.handle)
+    if not handles:
         return
     inner, blocks = list(op.operands), [block for region in op.regions for block in region.blocks]
     for block in blocks:

@@ -155,3 +155,13 @@ def test_analyzing_leaves_a_live_module_as_it_is():
         before = str(module)
         analysis = inplace.analyze(module, bufferize_function_boundaries=True)
         assert "total: 0 copies" in analysis.explain() and str(module) == before
+
+
+@pytest.mark.parametrize("before", ["%v = tensor.cast %a : T to T", '%v = "my.view"(%a) : (T) -> T', ""])
+def test_a_handle_that_outlives_the_call_keeps_the_old_contents(before):
+    text = f"""func.func @f(%a: T @0, %b: T) -> (T, !my.handle) {{
+      {before}
+      %h = "my.wrap"({"%v" if before else "%a"}) : (T) -> !my.handle
+      return %b, %h : T, !my.handle
+    }}"""
+    assert cost(bufferize(spell(text), allow_unknown_ops=True, allow_unregistered_dialect=True, verify=True)) == (2, 1)
