@@ -34,9 +34,13 @@ class Live:
     def load(self, may_change: bool) -> ir.Module:
         """The user's own module if that will do, and else a copy."""
         with bindings_of(self.op):
+            if not (self.is_module or self.table) and _uses_outer_values(self.top):
+                raise InplaceError.at(
+                    self.top, "this op is in no module, but uses values from outside; insert it first"
+                )
             for part in self.parts:
                 verify(part)
-            if self.op.name == _MODULE and self.op.parent is None and not may_change:
+            if self.op.name == _MODULE and not _is_nested(self.op) and not may_change:
                 return self.given
             return self.copy()
 
@@ -52,11 +56,22 @@ class Live:
 
 def _outermost(op: ir.Operation) -> tuple[ir.Operation, ir.Operation | None]:
     """The op around this one that uses no value from outside, and the module whose symbols it may name."""
-    while op.name != _MODULE and op.parent is not None:
+    while op.name != _MODULE and _is_nested(op):
         if op.parent.name == _MODULE and "sym_name" in op.attributes and not len(op.operands):
             return op, op.parent
         op = op.parent
     return op, None
+
+
+def _is_nested(op: ir.Operation) -> bool:
+    return bool(op.attached) and op.parent is not None
+
+
+def _uses_outer_values(root: ir.Operation) -> bool:
+    ops = nested_ops(root)
+    defined = {result for op in ops for result in op.results}
+    defined |= {argument for op in ops for region in op.regions for block in region for argument in block.arguments}
+    return any(operand not in defined for op in ops for operand in op.operands)
 
 
 def _with_its_symbols(top: ir.Operation, module: ir.Operation) -> list[ir.Operation]:

@@ -78,6 +78,7 @@ _BUNDLED = re.compile(
 # What we ask of a host's bindings. Those of LLVM 21 and before lack some of it.
 _HOST_API = (
     ("InsertionPoint", "after"),
+    ("Operation", "attached"),
     ("Operation", "block"),
     ("OpAttributeMap", "get"),
     ("BlockArgument", "set_location"),

@@ -164,6 +164,18 @@ def test_an_op_is_decided_as_in_its_module_whatever_the_other_functions_hold(con
     assert len(ops(result := inplace.bufferize(function, **OPTIONS), "func.func")) == 2 and result.operation.verify()
 
 
+def test_an_op_that_is_in_no_module_is_taken_unless_it_uses_values_from_one(module):
+    function = TEXT.partition("func.func @f")[0]
+    for text in (function, f"module {{ {function} }}"):
+        op = ir.Operation.parse(text, context=module.context)
+        assert inplace.analyze(op, **OPTIONS).decisions[0].live_op == ops(op, "tensor.insert")[0]
+        assert "memref.store" in str(inplace.bufferize(op, **OPTIONS))
+    loop = ops(module, "scf.for")[0].clone(ip=False)
+    with pytest.raises(InplaceError, match="uses values from outside"):
+        inplace.analyze(loop)
+    loop.erase()
+
+
 def test_under_optimize_the_ops_are_those_of_the_rewritten_module(module):
     before, analysis = str(module), inplace.analyze(module, optimize=True, **OPTIONS)
     gc.collect()
