@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
-from inplace._mlir.source import Input, Source, handed_back, load, process
+from inplace._mlir.source import Source, handed_back, load, process
+from inplace._mlir.text import Input
 from inplace._options import Options, parse_options
 from inplace._pipeline import Run, load_to_analyze
 

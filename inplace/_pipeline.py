@@ -23,7 +23,8 @@ from inplace._mlir import bindings_of, ir, plain_ops
 from inplace._mlir.live import Live, copy_of, verify
 from inplace._mlir.own_types import declaring
 from inplace._mlir.rebuilding import loosen
-from inplace._mlir.source import Input, as_warning, handed_back, load
+from inplace._mlir.source import as_warning, handed_back, load
+from inplace._mlir.text import Input
 from inplace._mlir.walk import nested_ops
 from inplace._ops import described
 from inplace._ops.specs import load_specs

@@ -14,7 +14,8 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live, copy_of
 from inplace._mlir.printing import text_of
-from inplace._mlir.source import Input, process
+from inplace._mlir.source import process
+from inplace._mlir.text import Input
 from inplace._mlir.twins import Twins
 from inplace._mlir.walk import children, nested_ops
 from inplace._passes import annotate

@@ -12,7 +12,8 @@ from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
-from inplace._mlir.source import Input, Source, process
+from inplace._mlir.source import Source, process
+from inplace._mlir.text import Input
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options, parse_options
 from inplace._passes.annotate import DECISIONS

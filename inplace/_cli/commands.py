@@ -16,7 +16,8 @@ from inplace._cli.progress import progress
 from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
 from inplace._mlir import ir
-from inplace._mlir.source import Input, as_warning, process
+from inplace._mlir.source import as_warning, process
+from inplace._mlir.text import Input
 from inplace._mlir.tool import Tool
 from inplace._mlir.writing import Format, write_module
 from inplace._options import Options

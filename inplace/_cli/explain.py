@@ -8,7 +8,7 @@ from argparse import Namespace
 
 from inplace._analysis.model.program import Function
 from inplace._errors import InplaceError
-from inplace._mlir.source import Input
+from inplace._mlir.text import Input
 from inplace._passes.costs import Charge
 from inplace._pipeline import Run
 from inplace._report import diagnostics, findings, graphs, page

@@ -9,7 +9,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import booleans, ir, parsing, stand_ins, versions
 from inplace._mlir.printing import needs_generic_form
 from inplace._mlir.properties import is_registered, property_names
-from inplace._mlir.source import Input
+from inplace._mlir.text import Input
 from inplace._mlir.tool import GENERIC, LOCATIONS
 from inplace._mlir.walk import nested_ops
 

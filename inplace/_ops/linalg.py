@@ -107,7 +107,10 @@ def _unregistered_maps(handle: ir.Operation) -> list[ir.Attribute]:
     name, attributes = handle.name.removeprefix("linalg."), handle.attributes
     if _MEMO in attributes:
         return list(attributes[_MEMO])
-    ranks = [operand.type.rank if isinstance(operand.type, ir.ShapedType) else 0 for operand in operands_of(handle)]
+    ranks = [
+        operand.type.rank if isinstance(operand.type, ir.RankedTensorType | ir.MemRefType) else 0
+        for operand in operands_of(handle)
+    ]
     loops = range(max(ranks, default=0))
     kept = [k for k in loops if k not in attributes.get("dimensions", ())]
     dims: list[Sequence[int]]

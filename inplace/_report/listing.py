@@ -20,7 +20,7 @@ from inplace._analysis.model.program import Function, Op, Operand, Program, Valu
 from inplace._errors import file_position, is_a
 from inplace._mlir import ir
 from inplace._mlir.live import LIVE, Live, Printed
-from inplace._mlir.source import Input
+from inplace._mlir.text import Input
 from inplace._mlir.twins import Twins
 from inplace._options import Options
 from inplace._passes.costs import Charge

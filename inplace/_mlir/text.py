@@ -1,0 +1,234 @@
+"""MLIR text or bytecode: how it is parsed, and how messages find their way back into it."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from inplace._errors import UNKNOWN, InplaceError
+from inplace._mlir import bindings_of, booleans, ir, lexing, origins, parsing, stand_ins, versions
+from inplace._mlir.builder import attributes_of
+from inplace._mlir.live import LIVE
+from inplace._mlir.printing import parsable, portable_text, text_of
+from inplace._mlir.rebuilding import replaced
+from inplace._mlir.tool import GENERIC, LOCATIONS, Tool
+from inplace._mlir.walk import nested_ops
+
+_BYTECODE_MAGIC = b"ML\xefR"
+_UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
+_SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
+_MAX_NOTES = 4
+
+
+class ParseOptions(Protocol):
+    @property
+    def allow_unregistered_dialect(self) -> bool: ...
+    @property
+    def use_encoding_for_memory_space(self) -> bool: ...
+
+
+@dataclass
+class Input:
+    """MLIR text or bytecode, and the name that messages call it by."""
+
+    name: str
+    data: bytes
+    is_file: bool = False  # MLIR can read these very bytes from `name`, and then puts the name in locations
+    live: ir.Operation | None = None  # the op that `data` is the generic form of, if its bindings are too old for us
+    shown: bytes | None = None  # the text that the locations point into, if that is not `data`
+    tool: Tool | None = None  # reads it for us
+    leaves_as_text: bool = False  # so the module may be held in whichever way loses least
+    # What parsing found:
+    has_stand_ins: bool = field(default=False, init=False)
+    doubt: str | None = field(default=None, init=False)  # why the bindings could not verify it
+    _parsed: bytes | None = field(default=None, init=False)  # if that was not the text itself
+
+    @classmethod
+    def of(cls, data: bytes, name: str, is_file: bool = False) -> Input:
+        text = data.removeprefix(codecs.BOM_UTF8)
+        return cls(name, text, is_file and len(text) == len(data))
+
+    @classmethod
+    def read(cls, path: Path) -> Input:
+        name = str(path)
+        try:
+            return cls.of(path.read_bytes(), name, path.is_file() and name.isprintable() and name != "-")
+        except OSError as error:
+            raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
+
+    @classmethod
+    def printed(cls, op: ir.Operation) -> Input:
+        """An op of old bindings as the user sees it printed, with positions in that text for locations.
+
+        Only the op's own bindings are sure to read its custom form, and only they know which names it prints.
+        """
+        name, shown = LIVE, op.get_asm(binary=True)
+        text = parsable(op, shown)
+        with bindings_of(op):
+            try:
+                again = ir.Module.parse(text.decode(), op.context)
+            except ir.MLIRError:
+                cause = "its own package cannot parse what it prints, so its tensors have no names; pass its text"
+                raise InplaceError(f"{name}: error: {cause} in generic form") from None
+        return cls(name, portable_text(again.operation), shown=shown)
+
+    @property
+    def text(self) -> bytes:
+        return self.shown or self.data
+
+    @property
+    def is_text(self) -> bool:
+        """Did the user give this text, so that its names and lines mean something to them?"""
+        return self.live is None and not self.is_bytecode
+
+    @property
+    def is_bytecode(self) -> bool:
+        return self.data.startswith(_BYTECODE_MAGIC)
+
+    @cached_property
+    def generic(self) -> bytes:
+        assert self.tool is not None
+        return self.tool.convert(self.data, self.name, [GENERIC, LOCATIONS], self.is_file)
+
+    def parse(self, options: ParseOptions) -> ir.Module:
+        parsing.require_bindings(self.name)
+        if not self.is_bytecode and (position := lexing.too_deep(self.data)):
+            cause = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
+            raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
+        try:
+            if self.live is not None and self.live.parent is not None:
+                self._require_whole()
+            if self.tool or self.live is not None:
+                return self._parse(options, parsing.bare_context(), may_mask=True)
+            return self._parse_generic(options) if lexing.is_generic(self.data) else self._parse_fully(options)
+        except ir.MLIRError as error:
+            message = self.named(parsing.diagnostic(error, self.name, has_tool=self.tool is not None))
+            raise InplaceError(message) from None
+
+    def _require_whole(self) -> None:
+        """Old bindings give us no way to the symbols that an op names."""
+        assert self.live is not None
+        with bindings_of(self.live):
+            try:
+                ir.Module.parse(self.data.decode(), self.live.context)
+            except ir.MLIRError:
+                cause = (
+                    "with these bindings an op is taken alone; if it uses anything outside it, pass the whole module"
+                )
+                raise InplaceError(f"{self.name}: error: {cause}") from None
+
+    def _parse_generic(self, options: ParseOptions) -> ir.Module:
+        """It may be any version's. The bindings' dialects would drop the properties that they do not know."""
+        try:
+            module = self._parse_fully(options)
+        except ir.MLIRError as error:
+            complaint = parsing.complaint(error)
+            if "unregistered dialect" in complaint or not versions.may_be_valid_elsewhere(complaint):
+                raise
+            self.doubt = parsing.diagnostic(error, self.name, has_tool=False)
+        else:
+            if not (self.leaves_as_text or versions.is_before_21(self.data)):
+                return module
+        return self._parse(options, parsing.bare_context(), may_mask=True)
+
+    def _parse_fully(self, options: ParseOptions) -> ir.Module:
+        may_mask = options.allow_unregistered_dialect
+        context = parsing.full_context(self.data, options.allow_unregistered_dialect)
+        if may_mask and not self.leaves_as_text:
+            with suppress(ir.MLIRError):
+                return self._parse(options, context, may_mask=False)
+        return self._parse(options, context, may_mask)
+
+    def _parse(self, options: ParseOptions, context: ir.Context, may_mask: bool) -> ir.Module:
+        text = self.generic if self.tool else self.data
+        if not text.startswith(_BYTECODE_MAGIC):
+            is_known = "builtin".__eq__ if parsing.is_bare(context) else parsing.has_dialect
+            text = booleans.unpacked(text)
+            if context.allow_unregistered_dialects:
+                text = stand_ins.with_aliases_written_out(text, is_known)
+            held = stand_ins.masked(text, is_known, options.use_encoding_for_memory_space) if may_mask else text
+            text, self.has_stand_ins = held, held is not text
+        self._parsed = None if self.tool or text is self.data else text
+        if self.is_file and text is self.data:
+            return ir.Module.parseFile(self.name, context)
+        return ir.Module.parse(text, context)
+
+    def outline(self, options: ParseOptions) -> ir.Module:
+        return self.parse(options)
+
+    def position(self, line: int, column: int) -> tuple[int, int]:
+        """Where a location of a parsed module is in the text. Stand-ins shift the columns, but add no `%`."""
+        if self._parsed is None or self.shown or not 0 < line <= len(self._lines):
+            return line, column
+        parsed, written = self._lines[line - 1]
+        *before, rest = parsed[:column].split(b"%")
+        return line, (len(b"%".join(written.split(b"%")[: len(before)])) + 1 if before else 0) + len(rest)
+
+    @cached_property
+    def _lines(self) -> list[tuple[bytes, bytes]]:
+        assert self._parsed is not None
+        return list(zip(self._parsed.split(b"\n"), self.data.split(b"\n"), strict=False))
+
+    def use_its_names(self, module: ir.Module) -> None:
+        """Give the ops that we made the names that they have in the version that the input came from."""
+        if not parsing.is_bare(module.context) or not (self.tool or self._is_before_21()):
+            return
+        made = [op for op in nested_ops(module.operation) if op.name == versions.TO_BUFFER]
+        with module.context:
+            for op in made if made and self._is_before_21() else ():
+                replaced(op, versions.TO_MEMREF, attributes_of(op))
+
+    def _is_before_21(self) -> bool:
+        if self.live is not None:
+            return versions.lacks_to_buffer(self.live.context)
+        return self.tool.is_before_21 if self.tool else versions.is_before_21(self.data)
+
+    def handed_back(self, module: ir.Module) -> ir.Module:
+        """A module that was made of this input, as the library returns it."""
+        self.use_its_names(module)
+        if self.live is not None:
+            text = text_of(module, enable_debug_info=True).decode()
+            with bindings_of(self.live):
+                return ir.Module.parse(text, self.live.context)
+        if self.has_stand_ins:
+            cause = "IREE's bindings cannot hold its memrefs, which have parts of a dialect that they lack"
+            raise InplaceError(f"{self.name}: error: {cause}; pass a module of your own bindings, or use the command")
+        return module
+
+    def named(self, message: str) -> str:
+        return stand_ins.spelled(_UNNAMED.sub(lambda _: self.name, message))
+
+    def placed(self, error: InplaceError) -> str:
+        """The error's text, at a position in this input even if the op's location is a front end's."""
+        origin, _, cause = str(error).partition(": error: ")
+        offsets = origins.candidates(self.data, origin, cause, error._op) if cause and self.is_text else []
+        if not offsets:
+            return re.sub(f"^{UNKNOWN}", lambda _: self.name, self.named(str(error)))
+        first, *others = ("{}:{}:{}".format(self.name, *lexing.position(self.data, k)) for k in offsets[:_MAX_NOTES])
+        notes = [f"{other}: note: or it is this op, which has the same location" for other in others]
+        if origin != UNKNOWN:
+            notes.append(f"{origin}: note: the op comes from here")
+        return "\n".join([f"{first}: error: {self.named(cause)}", *notes])
+
+    def without_locations(self) -> Input:
+        """The same text, in which each op's location is its position."""
+        blanked = lexing.blank_locations(self.data) if self.is_text else self.data
+        return self if blanked is self.data else replace(self, data=blanked, is_file=False)
+
+    def printed_by_tool(self) -> Input:
+        """Bytecode has no names or lines but those of the text that it prints as."""
+        assert self.tool is not None
+        return replace(self, data=self.tool.convert(self.data, self.name, [], self.is_file), is_file=False)
+
+    def split(self) -> list[Input]:
+        """The parts between `// -----` lines. Each keeps its line numbers."""
+        parts, lines = [], 0
+        for part in [] if self.is_bytecode else _SEPARATOR.split(self.data):
+            parts.append(replace(self, data=b"\n" * lines + part, is_file=False))
+            lines += part.count(b"\n")
+        return parts if len(parts) > 1 else [self]
