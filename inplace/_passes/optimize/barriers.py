@@ -115,8 +115,8 @@ class Barriers:
 
     @cached_property
     def _memory(self) -> Memory:
-        """Not the reader's, which may be older than the last edits."""
-        return Memory(self._ops)
+        """Not the reader's, which may be older than the last edits. Those may also have given ops new parents."""
+        return Memory(nested_ops(self._reader.root))
 
     @cached_property
     def _memory_ops(self) -> list[_MemoryOp]:
