@@ -9,7 +9,7 @@ from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.attempt import Attempt, has_choice
 from inplace._analysis.decide.conflicts import Prover
 from inplace._analysis.decide.destinations import Destinations
-from inplace._analysis.decide.lessons import broken_chains, earlier_copies
+from inplace._analysis.decide.lessons import broken_chains, earlier_copies, moved_writes
 from inplace._analysis.decide.settings import Settings
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
@@ -66,6 +66,9 @@ def _lessons(attempt: Attempt) -> tuple[dict[Operand, Reason], set[Operand]]:
     fresh: dict[Operand, Reason] = {o: why for o, why in attempt.violations.items() if o.value.alias_class in contested}
     jumps = [jump for jump in refused if jump in placement.transfers]
     shared = {jump for jump in jumps if isinstance(why := refused[jump], Conflict) and not _is_borrowed(why)}
+    passed = {(jump.op, jump.value) for jump in shared}  # if one shares the buffer, no other can transfer it
+    shared |= {jump for jump in placement.transfers if (jump.op, jump.value) in passed}
+    fresh |= moved_writes(refused, attempt.settled)
     return fresh | broken_chains(refused, placement.loop_carried), shared
 
 

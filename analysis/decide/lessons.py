@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from inplace._analysis.decide.costs import added, own_cost
 from inplace._analysis.model.decisions import OutOfPlace
@@ -41,6 +41,22 @@ def _on_ways(back_edges: Iterable[Operand]) -> set[Operand]:
             if (operand := pending.pop()) not in found:
                 found.add(operand)
                 pending += (source for source in operand.value.sources if source.op.time > jump.targets[0].time)
+    return found
+
+
+def moved_writes(refused: Mapping[Operand, Reason], settled: Container[Operand]) -> dict[Operand, Reason]:
+    """The refused operands that take a write to a new buffer, though it is blamed for refusing a jump.
+
+    r = forall (o = t) { ... }      // t is a constant, so the writes go to a new buffer
+    br ^next(r) ... br ^next(t)     // and cannot hurt t, though the merge puts them in one alias set
+    """
+    found: dict[Operand, Reason] = {}
+    for jump, reason in refused.items():
+        if jump.op.control is Control.JUMP and isinstance(reason, Conflict):
+            *_, last = reason.write, *_sources(reason.write, refused, through_views=True)
+            for source in _forward_sources(last.value):
+                if source in refused and source is not jump and source not in settled:
+                    found[source] = refused[source]
     return found
 
 
@@ -82,11 +98,16 @@ def _cheapest(sources: Iterable[Operand]) -> Operand | None:
 def _sources(operand: Operand, refused: OutOfPlace, through_views: bool) -> Iterator[Operand]:
     """The operands through which alone this one gets its buffer, the nearest first."""
     for _ in range(_MAX_STEPS):
-        value = operand.value.tied_argument or operand.value
-        forward = [source for source in value.sources if source.op.time < value.time]
+        forward = _forward_sources(operand.value)
         if len(forward) != 1 or forward[0] in refused or forward[0].op.control is Control.CALL:
             return
         (operand,) = forward
         yield operand
         if not through_views and operand.access.link not in (Link.SAME, Link.RESHAPE):
             return
+
+
+def _forward_sources(value: Value) -> list[Operand]:
+    """Without the back edges. A loop's result comes from its init."""
+    value = value.tied_argument or value
+    return [source for source in value.sources if source.op.time < value.time]

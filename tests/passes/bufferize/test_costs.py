@@ -218,3 +218,36 @@ def test_a_proof_is_not_used_if_it_costs_a_caller_a_copy(returned, allocations):
       return %r, {returned} : tensor<8xi32>, tensor<8xi32>
     }}"""
     assert cost(bufferize(program, prove=True)) == (0, allocations)
+
+
+def test_a_back_edge_may_pass_one_new_buffer_to_two_arguments_that_are_only_read():
+    buffers = bufferize("""
+    func.func @f(%t: tensor<8xi32>, %x: i32, %i: index) -> tensor<8xi32> {
+      cf.br ^loop(%t, %t : tensor<8xi32>, tensor<8xi32>)
+    ^loop(%a: tensor<8xi32>, %b: tensor<8xi32>):
+      %new = tensor.splat %x : tensor<8xi32>
+      %old = tensor.extract %a[%i] : tensor<8xi32>
+      %again = arith.cmpi slt, %old, %x : i32
+      cf.cond_br %again, ^loop(%new, %new : tensor<8xi32>, tensor<8xi32>), ^end
+    ^end:
+      return %b : tensor<8xi32>
+    }""")
+    assert cost(buffers) == (0, 1)
+
+
+def test_a_write_that_has_moved_to_a_new_buffer_refuses_no_jump():
+    buffers = bufferize("""
+    func.func @f(%x: tensor<1xi32>, %i: index) -> i32 {
+      %t = arith.constant dense<7> : tensor<8xi32>
+      %r = scf.forall (%k) in (2) shared_outs(%o = %t) -> tensor<8xi32> {
+        scf.forall.in_parallel { tensor.parallel_insert_slice %x into %o[%k] [1] [1] : tensor<1xi32> into tensor<8xi32> }
+      }
+      cf.br ^loop(%r : tensor<8xi32>)
+    ^loop(%a: tensor<8xi32>):
+      %e = tensor.extract %a[%i] : tensor<8xi32>
+      %again = arith.trunci %e : i32 to i1
+      cf.cond_br %again, ^loop(%t : tensor<8xi32>), ^end
+    ^end:
+      return %e : i32
+    }""")
+    assert cost(buffers) == (2, 1)  # the constant, and the tiles
