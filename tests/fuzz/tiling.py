@@ -88,7 +88,10 @@ def _marked(unfusable: set[str], op: re.Match[str]) -> str:
     head, result, name, rest = op.groups()
     parallel = _parallel_loops(name, rest)
     fitting = [s for s, (loops, outer, _) in _SCHEDULES.items() if loops <= len(parallel) and all(parallel[:outer])]
-    if name == "generic" and not all(parallel):  # MLIR vectorizes an unusual reduction wrongly
+    # MLIR vectorizes an unusual reduction wrongly, and cannot lower what it makes of a captured element.
+    if name == "generic" and (
+        not all(parallel) or "tensor.extract" in op.string[op.end() :].partition("linalg.yield")[0]
+    ):
         fitting = [schedule for schedule in fitting if _VECTORIZE not in _SCHEDULES[schedule][2]]
     if result in unfusable:
         fitting = [schedule for schedule in fitting if not schedule.startswith("fused")]

@@ -311,3 +311,15 @@ func.func @a_sliding_window_is_not_written_in_place(%k5: i32, %k9: i32, %c0: ind
   %u = tensor.insert %k9 into %t[%c0, %c1] : tensor<2x2xi32>
   return %u : tensor<2x2xi32>
 }
+// -----
+// PRINTS: 4 3 2 1
+// COPIES: 1, ALLOCS: 1
+func.func private @flip(%t: tensor<4xi32>) -> tensor<4xi32> {
+  %r = tensor.extract_slice %t[3] [4] [-1] : tensor<4xi32> to tensor<4xi32>
+  return %r : tensor<4xi32>
+}
+func.func @a_view_that_a_callee_reverses_is_not_its_source(%t: tensor<4xi32>) -> tensor<4xi32> {
+  %r = call @flip(%t) : (tensor<4xi32>) -> tensor<4xi32>
+  %u = tensor.insert_slice %r into %t[0] [4] [1] : tensor<4xi32> into tensor<4xi32>
+  return %u : tensor<4xi32>
+}
