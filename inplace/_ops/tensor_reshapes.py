@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from math import prod
+from typing import TYPE_CHECKING, Any
 
+from inplace._analysis.model.index import Index, scale
 from inplace._analysis.model.program import Op, Operand, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, attributes_of, operands_of
@@ -82,8 +84,17 @@ def _expand_shape_layout(layouts: Layouts, result: Value) -> Layout:
 
 @op("tensor.collapse_shape")
 def collapse_shape(reader: Reader, op: Op) -> None:
-    reader.has_layout_demands = True
-    reader.operand(op, 0, RESHAPE, targets=(reader.result(op),))
+    source = reader.tensor(op.handle.operands[0])
+    assert source is not None and source.shape is not None
+    sizes, groups = source.shape, () if source.type.is_static else op.handle.attributes["reassociation"]
+    shape: Any = tuple(_product([sizes[dim.value] for dim in group]) for group in groups)
+    reader.operand(op, 0, RESHAPE, targets=(reader.result(op, shape=shape or None),))
+
+
+def _product(sizes: list[Index]) -> Index | None:
+    """None if several are dynamic, and the result then gets a size of its own."""
+    dynamic = [size for size in sizes if not isinstance(size, int)]
+    return scale(dynamic[0], prod(n for n in sizes if isinstance(n, int))) if len(dynamic) == 1 else None
 
 
 @collapse_shape.buffer_form

@@ -37,6 +37,7 @@ from inplace._passes.optimize.refill import refill, refill_copied
 from inplace._passes.optimize.reuse_inputs import reuse_inputs
 from inplace._passes.optimize.scratch import reuse_scratch
 from inplace._passes.optimize.stores import write_back
+from inplace._passes.optimize.whole_windows import drop_whole_windows
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.reader import Reader
 
@@ -100,7 +101,7 @@ class _Attempt:
             self._apply(compute_at_home)
             self.decide()
             return
-        for prepare in (give_destinations, sink_into_arms, drop_unused_results, use_own_tiles):
+        for prepare in (drop_whole_windows, give_destinations, sink_into_arms, drop_unused_results, use_own_tiles):
             self._apply(prepare)
         self._apply(refill, give_own_empties, grow_concats)
         self._apply(compute_into_place)

@@ -12,7 +12,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from inplace._analysis.model.program import Control, Link, Op, Operand, Value
+from inplace._analysis.graph.flow import outermost_loop, start_of_other_arm
+from inplace._analysis.model.program import Control, Link, Op, Operand, Storage, Value, viewed_root
 from inplace._mlir import ir
 from inplace._mlir.motion import Position
 from inplace._passes.optimize.barriers import TOP
@@ -34,6 +35,7 @@ from inplace._registry import hints_of
 
 NOTE = "into place: the value is computed where it is going"
 _MAX_DEPTH = 8  # of arms and callees, one in another
+_LAST_USES = 4  # of a value, looked at to see whether it is needed later
 
 
 class Start(NamedTuple):
@@ -42,6 +44,7 @@ class Start(NamedTuple):
     links: int  # how many of the chain's links come after it
     destination: Operand | None = None  # whose contents do not matter; None for an op that has none
     inner: tuple[Chain, ...] = ()  # of what the arms of a branch yield, or of what a callee returns
+    copies: bool = False  # the destination's contents do matter, and are copied to the place instead of to a new buffer
 
     @property
     def assembles(self) -> bool:
@@ -89,7 +92,9 @@ class Chains:
                 editor.read_in_step(*link, NOTE)
             elif inverse := hints_of(link.name).inverse:
                 target = inverse(editor.build, link.handle, target)
-        if start.destination is not None:
+        if start.copies and start.destination:
+            self._copy_in(start.destination, target)
+        elif start.destination is not None:
             for use in start.destination.value.uses if is_empty(start.destination.value) else [start.destination]:
                 editor.redirect(use, target, NOTE)
         elif not start.inner and not start.assembles:
@@ -109,16 +114,15 @@ class Chains:
             elif inner.starts:
                 yield inner, target
             elif (behind := slice_behind(inner.last)) is None or behind.value.handle != target:
-                self._copy_in(inner.last, target)
+                self._copy_in(inner.last, target)  # so that only this arm pays for the copy
 
     def finish(self) -> None:
         self._parameters.finish(NOTE)
 
-    def _copy_in(self, yielded: Operand, target: ir.Value) -> None:
-        """The other arms work in the target, so only this one need pay for the copy."""
-        build, value, rank = self._editor.before(yielded.op), yielded.value.handle, len(yielded.value.type.dims)
+    def _copy_in(self, use: Operand, target: ir.Value) -> None:
+        build, value, rank = self._editor.before(use.op), use.value.handle, len(use.value.type.dims)
         insert = build.insert_slice(value, target, [[0] * rank, build.shape(value), [1] * rank])
-        self._editor.redirect(yielded, insert.result, NOTE)
+        self._editor.redirect(use, insert.result, NOTE)
 
     def _step_back(self, chain: Chain, value: Value, depth: int) -> Operand | None:
         op = value.op
@@ -134,6 +138,9 @@ class Chains:
             chain.links.append(op)
             # Dimensions of a strided view can be joined again only if all but one have size 1.
             return None if chain.starts and hints.splits and hints.splits(op.handle) else source
+        if _is_copied_anyway(source):
+            chain.starts.append(Start(op, value, len(chain.links), source, copies=True))
+            return None
         if not is_empty(source.value) and not self._is_replaceable(source):
             return source
         if first := self._first_user(source):
@@ -187,6 +194,17 @@ class Chains:
             return source if value.type.is_static and source.value.type.is_static else None
         is_tied = source.access.link is Link.SAME and (op.control is Control.CALL or not op.model.accepts)
         return source if is_tied and source.value.type is value.type else None
+
+
+def _is_copied_anyway(destination: Operand) -> bool:
+    """Does the op update a tensor that is read-only, or that the next trip of a loop or a later op needs?"""
+    op, value = destination.op, destination.value
+    if not (destination.needs and destination.access.writes) or destination.window is not None or value.shape is None:
+        return False
+    later = (use.op for use in value.uses[-_LAST_USES:] if use.needs and use.op.time > op.end)
+    is_needed = any(start_of_other_arm(reader, op.time, value.time) is None for reader in later)
+    is_constant = viewed_root(value).storage is Storage.READ_ONLY
+    return is_needed or is_constant or outermost_loop(op.block, value.time) is not None
 
 
 def suits_a_view(value: Value, besides: Operand | None = None) -> bool:

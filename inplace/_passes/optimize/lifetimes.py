@@ -7,7 +7,7 @@ or of any view of it, whether that needs the contents or not.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from inplace._analysis.buffers.packing import Buffer
 from inplace._analysis.graph.flow import outermost_loop, start_of_other_arm
@@ -23,8 +23,9 @@ _MAX_TILE_OPS = 64  # of a loop's body, searched for inputs
 
 
 class Lifetimes:
-    def __init__(self, editor: Editor) -> None:
-        self._editor, self._calls = editor, editor.exposure.callers
+    def __init__(self, editor: Editor, lent: Container[Value] = ()) -> None:
+        """The loop arguments that are `lent` lie in windows, and may be overwritten only until their loops end."""
+        self._editor, self._calls, self._lent = editor, editor.exposure.callers, lent
         self.origins: dict[Value, Value] = {}  # a view's contents are those of its origin
         self.ends: dict[Value, int] = defaultdict(int)  # of each origin: the last use, FOREVER if it is passed on
         self.continued: set[Value] = set()  # origins in whose buffers a later value is made
@@ -166,7 +167,7 @@ class Lifetimes:
             if value.op is not None and value.op.control is Control.PARALLEL:
                 is_owned = (init := source_of(value)) is not None and self.dies_at(init)
             elif value.tied_argument is not None:
-                is_owned = value.tied_argument in owned
+                is_owned = value.tied_argument in owned and value.tied_argument not in self._lent
             elif value.op is None:  # an iter_arg is owned if its init dies at the loop
                 inits = [source for source in value.sources if source.op.control is Control.LOOP]
                 is_owned = value in arguments or any(map(self.dies_at, inits)) or self._is_forwarded(value)
@@ -179,7 +180,7 @@ class Lifetimes:
                 is_owned = all(s.value in owned and self._is_last_in_its_arm(s.value, s.op, s) for s in value.sources)
             else:
                 is_owned = value.op.control is Control.PLAIN and value.storage in (Storage.FRESH, Storage.EMPTY)
-            if is_owned and value not in kept:
+            if value in self._lent or (is_owned and value not in kept):
                 owned.add(value)
 
     def _passes_ownership(self, source: Operand) -> bool:

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from inplace._analysis.model.program import Operand, Value
+from inplace._analysis.model.program import Control, Op, Operand, Value
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
+from inplace._passes.optimize.patterns import slice_behind
+from inplace._registry import hints_of
 
 _NOTE = "reuse input: it writes over an input that dies here"
 
@@ -23,7 +25,7 @@ def reuse_inputs(editor: Editor) -> None:
     ]
     if not outputs:
         return
-    lifetimes = Lifetimes(editor)
+    lifetimes = Lifetimes(editor, {argument for op in editor.ops() for argument in _lent_arguments(editor, op)})
     taken: set[Value] = set()
     untried: dict[Operand, Iterator[Operand]] = {}  # the outputs of one op share their candidates
     for output in outputs:
@@ -34,3 +36,20 @@ def reuse_inputs(editor: Editor) -> None:
                 editor.read_in_step(output, dying.value, _NOTE)
                 editor.write_over(output, dying.value, _NOTE)
                 break
+
+
+def _lent_arguments(editor: Editor, insert: Op) -> Iterator[Value]:
+    """Of a loop that starts from a slice and whose result this op inserts back: the window is overwritten anyway."""
+    if not hints_of(insert.name).inserts_at:
+        return
+    piece, whole = insert.operands
+    loop, argument, behind = piece.value.op, piece.value.tied_argument, slice_behind(piece)
+    if not (loop and argument and behind) or loop.control is not Control.LOOP or argument in editor.exposure.fixed:
+        return
+    (view,) = behind.value.sources
+    is_own = view.value is whole.value and view.window == whole.window and len(behind.value.uses) == 1
+    is_last = [use for use in whole.value.uses[-2:] if use.op.time >= loop.time] == [whole]
+    home, barriers = editor.exposure.homes.get(whole.value), editor.barriers
+    may_write = home is None or barriers.earliest_write(home, insert.handle) < barriers.mover.position(loop.handle)
+    if is_own and is_last and may_write and loop.block is insert.block:
+        yield argument
