@@ -5,17 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TextIO
 
-from benchmarks.families import calls, constants, control, networks, straight
+from benchmarks.families import calls, constants, control, deep, networks, straight, wide
 from benchmarks.families.writer import Writer
 
 Family = Callable[[Writer, int], None]
 
 
 def _by_name(*families: Family) -> dict[str, Family]:
-    return {family.__name__.replace("_", "-"): family for family in families}
+    return {family.__name__.rstrip("_").replace("_", "-"): family for family in families}
 
 
 # Sized in ops.
+WIDE_AND_DEEP = _by_name(
+    wide.globals_,
+    wide.wide_call,
+    wide.wide_generic,
+    wide.parallel_inserts,
+    wide.flat_buffer,
+    wide.stacked_cache,
+    wide.unrolled,
+    wide.switch,
+    deep.else_if,
+    deep.tiled_nest,
+    deep.skipped_layers,
+    deep.early_exits,
+)
 FAMILIES = _by_name(
     straight.chain,
     straight.slices,
@@ -34,6 +48,7 @@ FAMILIES = _by_name(
     calls.call_graph,
     calls.recursion,
     straight.failed_unions,
+    *WIDE_AND_DEEP.values(),
 )
 # Sized in megabytes.
 CONSTANTS = _by_name(constants.constants_hex, constants.constants_resource)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
+from typing import TextIO, TypeVar
+
+T = TypeVar("T")
 
 LENGTH = 64
 VECTOR = f"tensor<{LENGTH}xf32>"
@@ -16,6 +18,10 @@ SCALARS = "%v: f32, %i: index, %n: index, %c: i1"
 
 def vector(length: int) -> str:
     return f"tensor<{length}xf32>"
+
+
+def listed(count: int, item: str = VECTOR) -> str:
+    return ", ".join([item] * count)
 
 
 class Writer:
@@ -43,15 +49,25 @@ class Writer:
         self.op(f"{result} = {text}")
         return result
 
+    def values(self, count: int, text: str) -> list[str]:
+        results = self.name()
+        self.op(f"{results}:{count} = {text}")
+        return [f"{results}#{number}" for number in range(count)]
+
+    def shuffled(self, items: Iterable[T]) -> list[T]:
+        result = list(items)
+        self.random.shuffle(result)
+        return result
+
     def close(self, terminator: str, values: Sequence[str], type: str = VECTOR, then: str = "}") -> None:
         """End a region with a terminator whose operands are all of one type."""
-        self.op(f"{terminator} {', '.join(values)} : {', '.join([type] * len(values))}")
+        self.op(f"{terminator} {', '.join(values)} : {listed(len(values), type)}")
         self.line(then)
 
     def function(self, name: str = "main", type: str = VECTOR, results: int = 1) -> str:
         """Open a function of one tensor, which is returned, and the scalars."""
         visibility = "" if name == "main" else "private "
-        self.op(f"func.func {visibility}@{name}(%t: {type}, {SCALARS}) -> ({', '.join([type] * results)}) {{")
+        self.op(f"func.func {visibility}@{name}(%t: {type}, {SCALARS}) -> ({listed(results, type)}) {{")
         return "%t"
 
     def call(self, name: str, tensor: str) -> str:
@@ -87,7 +103,7 @@ class Writer:
 
     def linalg(self, name: str, inputs: Sequence[str], dest: str, type: str = MATRIX) -> str:
         """A named linalg op whose operands are all of one type."""
-        ins = f"{', '.join(inputs)} : {', '.join([type] * len(inputs))}"
+        ins = f"{', '.join(inputs)} : {listed(len(inputs), type)}"
         return self.value(f"linalg.{name} ins({ins}) outs({dest} : {type}) -> {type}")
 
     def loop(self, bounds: tuple[str, str, str], init: str, type: str = VECTOR) -> tuple[str, str, str]:
