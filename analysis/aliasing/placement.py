@@ -15,6 +15,7 @@ from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 
 from inplace._analysis.aliasing.locations import is_shuffled
+from inplace._analysis.graph.graphs import reachable
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Control, Function, Link, Operand, Pin, Storage, Value
@@ -182,22 +183,10 @@ def _is_whole(location: Location, argument: Location) -> bool:
 
 def _between(location: Location, argument: Location) -> Iterator[Location]:
     """The locations through which `location` lies in `argument`."""
-    seen, pending = {argument}, [location]
-    while pending:
-        location = pending.pop()
-        if location not in seen:
-            seen.add(location)
-            yield location
-            pending += location.sources if location.parent is None else [location.parent]
+    return reachable([location], lambda step: step.sources if step.parent is None else [step.parent], {argument})
 
 
 def reaching_writes(function: Function) -> set[Value]:
     """The values whose buffers would be written, then or later, if everything were in place."""
-    pending = [operand.value for operand in function.operands if operand.access.writes]
-    written: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value not in written:
-            written.add(value)
-            pending += [source.value for source in value.sources]
-    return written
+    written = (operand.value for operand in function.operands if operand.access.writes)
+    return set(reachable(written, lambda value: [source.value for source in value.sources]))

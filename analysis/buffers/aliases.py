@@ -15,7 +15,7 @@ from inplace._analysis.graph.graphs import components
 from inplace._analysis.graph.unionfind import UnionFind
 
 
-class Aliases:
+class BufferAliases:
     def __init__(self, flow: BufferFlow) -> None:
         self._flow = flow
         self._order = order = flow.order

@@ -17,8 +17,7 @@ from inplace._analysis.buffers.program import (
     StepKind,
 )
 from inplace._analysis.buffers.tasks import find_completions
-from inplace._analysis.graph.graphs import reverse
-from inplace._analysis.graph.labels import spread
+from inplace._analysis.graph.graphs import reverse, spread
 
 MANAGED, MIXED = -1, -2
 """The origin of a value that the program frees is one of these, FOREIGN, or the argument that it is sure to be."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from inplace._analysis.buffers.flow import BufferFlow
 from inplace._analysis.buffers.program import Escape, Step, StepKind
-from inplace._analysis.graph.labels import spread
+from inplace._analysis.graph.graphs import spread
 
 ACCESSES = (StepKind.ACCESS, StepKind.CALL, StepKind.OPAQUE)
 

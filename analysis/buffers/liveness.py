@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
 
-from inplace._analysis.buffers.aliases import Aliases
+from inplace._analysis.buffers.aliases import BufferAliases
 from inplace._analysis.buffers.flow import BufferFlow
 from inplace._analysis.buffers.program import BufferBlock, Step, StepKind, successors_in
 from inplace._analysis.graph.graphs import reverse
@@ -20,7 +20,7 @@ MANY = 100
 class BufferLiveness:
     """A step's regions count as part of it. Arguments and FOREIGN outlive the function, and are left out."""
 
-    def __init__(self, flow: BufferFlow, aliases: Aliases) -> None:
+    def __init__(self, flow: BufferFlow, aliases: BufferAliases) -> None:
         self._flow = flow
         self._aliases = aliases
         self.definitions: dict[Step, list[int]] = {}

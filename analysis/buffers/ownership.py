@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 
-from inplace._analysis.buffers.aliases import Aliases
+from inplace._analysis.buffers.aliases import BufferAliases
 from inplace._analysis.buffers.borrows import Borrows, Holdings
 from inplace._analysis.buffers.flow import BufferFlow
 from inplace._analysis.buffers.liveness import BufferLiveness
@@ -44,7 +44,7 @@ class _Planner:
     def __init__(self, flow: BufferFlow) -> None:
         self.flow = flow
         self.function = flow.order.function
-        self.aliases = aliases = Aliases(flow)
+        self.aliases = aliases = BufferAliases(flow)
         self.liveness = BufferLiveness(flow, aliases)
         self.borrows = Borrows()
         for value, other in flow.shared:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from inplace._analysis.buffers.aliases import Aliases
+from inplace._analysis.buffers.aliases import BufferAliases
 from inplace._analysis.buffers.borrows import Borrows
 from inplace._analysis.buffers.program import LACKS, OWNS, StepEdge
-from inplace._analysis.graph.labels import spread
+from inplace._analysis.graph.graphs import spread
 
 
 @dataclass(slots=True)
@@ -48,7 +48,7 @@ class OwnershipTransfer:
 
 
 def plan_transfer(
-    edge: StepEdge, dying: Iterable[int], aliases: Aliases, borrows: Borrows
+    edge: StepEdge, dying: Iterable[int], aliases: BufferAliases, borrows: Borrows
 ) -> tuple[OwnershipTransfer, bool]:
     """Plan an edge on which some groups die. Also returns whether the groups or owners of its slots changed."""
     group_of = borrows.group

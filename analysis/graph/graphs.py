@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 N = TypeVar("N", bound=Hashable)
+L = TypeVar("L", bound=int)
 Graph: TypeAlias = Mapping[N, Sequence[N]]
 """The successors of each node. A node that is no key has none."""
 
@@ -35,14 +36,28 @@ def reverse(graph: Graph[N]) -> dict[N, list[N]]:
     return result
 
 
-def reachable(starts: Iterable[N], graph: Graph[N]) -> set[N]:
-    """The starts, and all the nodes that they lead to."""
-    found = set(starts)
-    if any(graph.get(start) for start in found):
-        import networkx as nx
+def reachable(starts: Iterable[N], successors: Callable[[N], Iterable[N]], seen: set[N] | None = None) -> Iterator[N]:
+    """The starts, and all the nodes that they lead to but for those `seen` already, which grows by them.
 
-        found.update(*nx.bfs_layers(digraph(graph, found), list(found)))
-    return found
+    Straight-line functions need this search too, so it is the one that does not wait for networkx to load.
+    """
+    pending, seen = list(starts), set() if seen is None else seen
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            yield node
+            pending += successors(node)
+
+
+def spread(labels: Mapping[N, L], graph: Graph[N], *, largest: bool = True) -> dict[N, L]:
+    """For each node that the labelled ones reach, the largest (or smallest) label among those that reach it."""
+    seen: set[N] = set()
+
+    def successors(node: N) -> Sequence[N]:
+        return graph.get(node, ())
+
+    starts = sorted(labels, key=labels.__getitem__, reverse=largest)
+    return {node: labels[start] for start in starts for node in reachable((start,), successors, seen)}
 
 
 def descendants(graph: nx.DiGraph[N], start: N, is_open: Callable[[N], bool]) -> Iterator[N]:

@@ -18,7 +18,7 @@ from inplace._analysis.model.program import Operand
 from inplace._analysis.model.windows import Box, Window, is_stable
 
 
-class _Chain:
+class _Inserts:
     def __init__(self, windows: list[Window]) -> None:
         self._windows = windows
         self.last = {window.box: position for position, window in enumerate(windows)}
@@ -36,7 +36,7 @@ class _Chain:
 
 class KilledWindows:
     def __init__(self) -> None:
-        self._chains: dict[Operand, tuple[_Chain, int]] = {}
+        self._chains: dict[Operand, tuple[_Inserts, int]] = {}
 
     def is_own(self, written: Location, operand: Operand, horizon: int | None) -> bool:
         """The commonest case of `hide`, which needs no table: the write is to the operand's own window."""
@@ -63,7 +63,7 @@ class KilledWindows:
 
         return is_confined(written, whole, is_killed)
 
-    def _chain(self, link: Operand) -> tuple[_Chain, int]:
+    def _chain(self, link: Operand) -> tuple[_Inserts, int]:
         if link not in self._chains:
             links = [link]
             while before := _previous(links[-1]):
@@ -71,7 +71,7 @@ class KilledWindows:
             links.reverse()
             while following := _next(links[-1]):
                 links.append(following)
-            chain = _Chain([link.window for link in links if link.window])
+            chain = _Inserts([link.window for link in links if link.window])
             self._chains.update((link, (chain, position)) for position, link in enumerate(links))
         return self._chains[link]
 

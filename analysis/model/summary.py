@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
-Aliases: TypeAlias = frozenset[tuple[frozenset[int], frozenset[int]]]
+AliasGroups: TypeAlias = frozenset[tuple[frozenset[int], frozenset[int]]]
 """Groups of results, each with the arguments that any of them may lie in. A result is in one group at most."""
 
 
@@ -16,7 +16,7 @@ class Summary(NamedTuple):
     reads: frozenset[int] = frozenset()
     writes: frozenset[int] = frozenset()
     escapes: frozenset[int] = frozenset()
-    aliases: Aliases = frozenset()
+    aliases: AliasGroups = frozenset()
     siblings: frozenset[tuple[int, int]] = frozenset()  # two results that may share a buffer
     read_only: frozenset[int] = frozenset()  # results
     frees: frozenset[int] = frozenset()
@@ -37,7 +37,7 @@ class Summary(NamedTuple):
         return sorted(pair for group in self.aliases for pair in product(*group))
 
 
-def group_aliases(found: Iterable[tuple[int, frozenset[int]]]) -> Aliases:
+def group_aliases(found: Iterable[tuple[int, frozenset[int]]]) -> AliasGroups:
     """Of results, each with some of the arguments that it may lie in."""
     by_result: dict[int, frozenset[int]] = {}
     for result, arguments in found:

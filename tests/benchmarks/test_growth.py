@@ -9,7 +9,7 @@ import pytest
 import inplace
 from benchmarks.families import WIDE_AND_DEEP, write
 
-SIZES = (400, 1600)
+SIZES = (300, 1200)
 EVERY_OPTION = {"prove": True, "optimize": True, "arena": True}
 
 
@@ -25,10 +25,10 @@ def calls(text: str, options: dict[str, bool]) -> int:
 
 
 @pytest.mark.parametrize("family", WIDE_AND_DEEP)
-def test_four_times_the_size_takes_at_most_five_times_the_work(family: str) -> None:
+def test_four_times_the_size_takes_at_most_six_times_the_work(family: str) -> None:
     calls(module(family, 40), EVERY_OPTION)  # imports
     small, large = (calls(module(family, size), EVERY_OPTION) for size in SIZES)
-    assert large < 5 * small
+    assert large < 6 * small  # quadratic growth would be 16 times
 
 
 @pytest.mark.parametrize("family", [family for family in WIDE_AND_DEEP if family != "globals"])

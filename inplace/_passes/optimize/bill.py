@@ -13,15 +13,15 @@ from inplace._analysis.model.program import Function, Program
 from inplace._passes import costs
 
 
-class Cost(NamedTuple):
+class Total(NamedTuple):
     """Of one call of a function. The first field that differs decides."""
 
     refusals: int = 0  # materializations that cannot reach their destinations
     copied: int = 0
     allocated: int = 0
 
-    def plus(self, other: Cost, times: int) -> Cost:
-        return Cost(*(mine + theirs * times for mine, theirs in zip(self, other, strict=True)))
+    def plus(self, other: Total, times: int) -> Total:
+        return Total(*(mine + theirs * times for mine, theirs in zip(self, other, strict=True)))
 
 
 class Bill:
@@ -30,7 +30,7 @@ class Bill:
     def __init__(self, program: Program, decisions: Decisions, counts_allocations: bool) -> None:
         self._functions = functions = program.functions
         self.own = [_cost(function, decisions, counts_allocations) for function in functions]
-        totals = defaultdict(Cost, zip(functions, self.own, strict=True))  # an indirect call's callee is none of them
+        totals = defaultdict(Total, zip(functions, self.own, strict=True))  # an indirect call's callee is none of them
         for group in components({f: [call.callee for call in f.calls if call.callee] for f in functions}):
             known = {function: totals[function] for function in group}  # a recursive call is counted once
             for function in group:
@@ -54,10 +54,10 @@ class Bill:
         return {k for k, (mine, theirs) in enumerate(zip(self.own, other.own, strict=True)) if mine > theirs}
 
 
-def _cost(function: Function, decisions: Decisions, counts_allocations: bool) -> Cost:
+def _cost(function: Function, decisions: Decisions, counts_allocations: bool) -> Total:
     if not function.body.blocks:
-        return Cost()
+        return Total()
     refusals = sum(1 for _ in Destinations(function).unreached(decisions.out_of_place))
     charges = costs.charges(Program([function]), decisions.out_of_place)
     copied = sum(max(charge.bytes, 1) for charge in charges if charge.copies)
-    return Cost(refusals, copied, costs.total(charges)[1] * counts_allocations)
+    return Total(refusals, copied, costs.total(charges)[1] * counts_allocations)
