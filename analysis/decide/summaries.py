@@ -157,7 +157,7 @@ def _origins(function: Function, out_of_place: OutOfPlace) -> dict[Value, int]:
                         behind.extend(target.uses)
 
     for operand in function.operands:
-        if operand.targets:
+        if operand.targets and (operand.value in origins or operand.access.protects):
             pass_on(operand, is_first_sweep=True)
     while behind:
         pass_on(behind.pop(), is_first_sweep=False)
@@ -180,13 +180,15 @@ def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[i
     return frozenset(pairs)
 
 
-def _escapes_for_good(operand: Operand, out_of_place: OutOfPlace) -> bool:
-    return operand.access.escapes and operand not in out_of_place and operand.until is None
+def _is_for_good(operand: Operand, out_of_place: OutOfPlace) -> bool:
+    return operand not in out_of_place and operand.until is None
 
 
 def _escaped(function: Function, returned: list[Operand], out_of_place: OutOfPlace) -> frozenset[int]:
     """Results that code outside the model may go on reading."""
-    escaping = [operand.value for operand in function.operands if _escapes_for_good(operand, out_of_place)]
+    escaping = [
+        operand.value for operand in function.operands if operand.access.escapes and _is_for_good(operand, out_of_place)
+    ]
     if not escaping:
         return frozenset()
     sets = alias_sets(function, out_of_place)

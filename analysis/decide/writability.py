@@ -41,7 +41,8 @@ class Writability:
         stake = {
             operand
             for operand in self._function.operands
-            if operand.access.writes and (operand.value in exposed or self._floor(operand) > 0)
+            if operand.access.writes
+            and (operand.value in exposed or (operand.op.block.parallel and self._floor(operand) > 0))
         }
         behind = [operand.value for operand in stake]
         while behind:

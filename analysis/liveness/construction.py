@@ -66,15 +66,16 @@ class LiveIntervals:
 
     def _add_intervals(self, function: Function) -> None:
         alias_classes, end_of_interval, made_by_all = self._writes, intervals.end_of_interval, cache(_made_by_all)
+        parallel, return_ = Control.PARALLEL, Control.RETURN  # an enum's members are slow to look up
         for operand in function.operands:
             value = operand.value
             if value.alias_class not in alias_classes:
                 continue
-            if operand.op.control is Control.PARALLEL:
+            if operand.op.control is parallel:
                 self._add_shared(intervals.live_shared(operand))
             if operand.access.escapes:
                 self._bring(intervals.live_after(operand))
-            if operand.op.control is Control.RETURN and operand.index >= 0 and operand.op.operands[-1].index < 0:
+            if operand.op.control is return_ and operand.index >= 0 and operand.op.operands[-1].index < 0:
                 self._bring(intervals.live_during(operand, operand.op.time + 1))  # memory changes after the return
             if (operand.needs or (operand.access.reads and value.alias_class in self._freed)) and not value.is_memory:
                 start, writes = value.time, alias_classes[value.alias_class]

@@ -8,9 +8,9 @@ from inplace._analysis.model.program import Function, Operand, Storage, Value
 
 def mark_needs(function: Function) -> None:
     """Set `Value.needed`, `Value.defined` and `Operand.needs`."""
+    undefined = (Storage.DERIVED, Storage.EMPTY)
     for value in function.values:
-        value.needed = False
-        value.defined = value.storage is not Storage.DERIVED and value.storage is not Storage.EMPTY
+        value.needed, value.defined = False, value.storage not in undefined
     read = []
     for operand in function.operands:
         access = operand.access

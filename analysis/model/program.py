@@ -34,6 +34,9 @@ class Storage(Enum):
     STATE = auto()  # the memory of a global or a constant, which nothing may write or free through a view
 
 
+_MEMORY = (Storage.BORROWED, Storage.STATE)
+
+
 class Link(Enum):
     """How the buffer of an in-place operand's target lies in the operand's."""
 
@@ -113,7 +116,7 @@ class Value:
     @property
     def is_memory(self) -> bool:
         """It is no tensor, so it has no contents to keep."""
-        return self.storage is Storage.BORROWED or self.storage is Storage.STATE
+        return self.storage in _MEMORY
 
 
 @dataclass(slots=True, eq=False, repr=False)

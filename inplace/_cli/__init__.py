@@ -14,6 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(argv, kept=[])
     gc.disable()
+    # The bindings import numpy if they can, for attributes that we never build. That is a fifth of the start-up.
+    sys.modules.setdefault("numpy", None)  # type: ignore[arg-type]
     # Python's own handlers would wait until MLIR's parser returns, and then print a traceback.
     for name in ("SIGINT", "SIGPIPE"):
         if hasattr(signal, name) and (name == "SIGPIPE" or signal.getsignal(signal.SIGINT) is not signal.SIG_IGN):

@@ -433,8 +433,12 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
     """Its properties are among them."""
-    names = op.attributes.keys()
-    return {name: attribute_of(op, name) for name in (names if is_registered(op) else [*property_names(op), *names])}
+    attributes = op.attributes
+    names = attributes.keys() if is_registered(op) else [*property_names(op), *attributes.keys()]
+    try:
+        return {name: attributes[name] for name in names}
+    except TypeError:
+        return {name: attribute_of(op, name) for name in names}
 
 
 def attribute_of(op: ir.Operation, name: str) -> ir.Attribute:

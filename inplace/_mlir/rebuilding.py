@@ -19,16 +19,16 @@ def rebuild(
     """The new op takes over the regions and the uses of the results that are not dropped. The caller erases `op`."""
     results, name = op.results, name or op.name
     kept = [results[k] for k in range(len(results)) if k not in dropped]
-    types = [result.type for result in kept]
-    if is_registered(op) or op.context.is_registered_operation(name):  # it sorts out its properties by itself
+    types = [result.type for result in kept] if kept else []
+    if op.context.is_registered_operation(name) or is_registered(op):  # it sorts out its properties by itself
         new = build.create(name, operands, types, attributes_of(op), len(op.regions))
     else:
         new = _copy_unregistered(build, op, name, operands, types)
     move_blocks(op, new)
     for k, result in enumerate(kept):
         result.replace_all_uses_with(new.results[k])
-    if dropped and (segments := op.attributes.get("resultSegmentSizes")) is not None:
-        groups = pairwise(accumulate(segments, initial=0))
+    if dropped and "resultSegmentSizes" in op.attributes:
+        groups = pairwise(accumulate(op.attributes["resultSegmentSizes"], initial=0))
         counts = [sum(k not in dropped for k in range(*group)) for group in groups]
         new.attributes["resultSegmentSizes"] = ir.DenseI32ArrayAttr.get(counts)
     return new

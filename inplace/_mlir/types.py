@@ -80,7 +80,7 @@ class TensorType:
         self.encoding = mlir.encoding if is_ranked else None
         self.is_static = self.shape is not None and None not in self.shape
         self.size = _estimate(self.element, self.shape)
-        self._memrefs: dict[Layout, ir.Type] = {}
+        self._memrefs: dict[Layout | None, ir.Type] = {}
 
     @property
     def dims(self) -> tuple[Static, ...]:
@@ -88,11 +88,12 @@ class TensorType:
         return self.shape
 
     def memref(self, layout: Layout) -> ir.Type:
-        found = self._memrefs.get(layout)
+        key = None if layout.strides is layout.space is layout.spelling is None else layout  # the commonest is quick
+        found = self._memrefs.get(key)
         if found is None:
             try:
                 found = self._own.buffer_type(self.mlir) if self._own else memref_type(self.shape, self.element, layout)
-                self._memrefs[layout] = found
+                self._memrefs[key] = found
             except ir.MLIRError as error:
                 cause = f"{self.mlir} has no buffer type: {error.error_diagnostics[0].message}"
                 cause += "; the command can hold types of other dialects" if "!" in str(self.element) else ""

@@ -17,7 +17,7 @@ def destination_style(rewriter: Rewriter, op: Op) -> None:
     operands = rewriter.operands(op)
     if op.results:
         rewriter.recreate(op, operands)
-        rewriter.replace(op, *(operands[result.sources[0].index] for result in op.results))
+        rewriter.replace(op, *[operands[result.sources[0].index] for result in op.results])
     else:
         for operand in op.operands:
             op.handle.operands[operand.index] = operands[operand.index]

@@ -45,11 +45,11 @@ describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "linalg.index
 @op("linalg.*")
 def structured(reader: Reader, op: Op) -> None:
     handle = op.handle
-    values = [reader.tensor(operand) for operand in operands_of(handle)]
+    values = list(map(reader.tensor, operands_of(handle)))
     first_output = len(values) - len(handle.results)
     arguments = handle.regions[0].blocks[0].arguments
     count, maps = len(arguments), _indexing_maps(reader, handle)
-    may_be_empty = any(value is not None and not (value.size and value.type.is_static) for value in values)
+    may_be_empty = not all(value.size and value.type.is_static for value in values if value)
     for index, value in enumerate(values):
         if value is not None:
             is_read = index < count and next(arguments[index].uses, None) is not None
@@ -64,7 +64,8 @@ def structured(reader: Reader, op: Op) -> None:
 @structured.buffer_form
 def _structured(rewriter: Rewriter, op: Op) -> None:
     """An op whose results are unused and out of place is erased, so that nothing is allocated for it."""
-    is_wasted = op.results and not any(result.uses or rewriter.in_place(result.sources[0]) for result in op.results)
+    is_unused = op.results and not op.results[0].uses
+    is_wasted = is_unused and not any(result.uses or rewriter.in_place(result.sources[0]) for result in op.results)
     if is_wasted and not op.regions and _only_computes(op.handle):
         rewriter.replace(op)
     else:

@@ -40,8 +40,8 @@ class Layouts:
         self._function, self._violations = function, {}
         self._out_of_place.difference_update(function.operands)
         self._out_of_place.update(out_of_place)
-        for value in function.values:
-            self.of.pop(value, None)
+        for value in self.of.keys() & function.values if self.of else ():
+            del self.of[value]
         loop_arguments = []
         for value in function.values:
             self.of[value] = self._layout(value)
@@ -51,7 +51,7 @@ class Layouts:
         for operand in function.operands:
             if operand.op.model.accepts is not None and operand.index >= 0:
                 self.given(operand)
-            if self.in_place(operand) and operand.targets and len(operand.targets[0].sources) > 1:
+            if operand.targets and len(operand.targets[0].sources) > 1 and self.in_place(operand):
                 target = operand.targets[0]
                 if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
                     self._violations[operand] = _SPACE
@@ -78,7 +78,7 @@ class Layouts:
     def given(self, operand: Operand) -> Layout:
         """The layout of the buffer that the op gets for this operand."""
         layout = self.of[operand.value]
-        if self.in_place(operand) and operand not in self._violations:
+        if operand not in self._out_of_place and operand not in self._violations:
             accepts = operand.op.model.accepts
             if accepts is None or operand.index < 0 or accepts(self, operand, layout):
                 return layout

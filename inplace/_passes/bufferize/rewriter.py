@@ -13,7 +13,7 @@ from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
+from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
 from inplace._passes.layouts import Layouts
@@ -91,7 +91,7 @@ class Rewriter:
     def buffer(self, operand: Operand, layout: Layout | None = None) -> ir.Value:
         """The buffer that the op works on, with `layout` if one is given. Ask once for each operand."""
         value = operand.value
-        if self.in_place(operand) and layout is None:
+        if layout is None and operand not in self._out_of_place:
             return self.buffers[value]
         own, type_ = self.layouts.of[value], value.type
         if self.in_place(operand) and layout is not None and fits(own, layout, type_.shape):
@@ -117,11 +117,9 @@ class Rewriter:
 
     def operands(self, op: Op) -> list[ir.Value]:
         """All the op's operands, with buffers for its tensors."""
-        values = operands_of(op.handle)
-        for operand in op.operands:
-            if operand.index >= 0:
-                values[operand.index] = self.buffer(operand)
-        return values
+        handles = op.handle.operands
+        buffers = {operand.index: self.buffer(operand) for operand in op.operands if operand.index >= 0}
+        return [buffers[k] if k in buffers else handles[k] for k in range(len(handles))]
 
     def dynamic_sizes(self, value: Value) -> Sequence[ir.Value]:
         if value.type.is_static or value in self.sizes:
@@ -196,7 +194,9 @@ class Rewriter:
     def replace(self, op: Op, *buffers: ir.Value) -> None:
         """Erase the op at the end. `buffers` are those of its tensor results, unless they are set already."""
         self._replaced.add(op)
-        if buffers:
+        if len(buffers) == 1 == len(op.results):
+            self.buffers[op.results[0]] = buffers[0]
+        elif buffers:
             self.buffers.update(zip(op.results, buffers, strict=True))
 
     def replace_scalar(self, op: Op, name: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from functools import cached_property, partial
 from sys import intern
-from typing import Any, TypeAlias, TypeVar, TypeVarTuple, cast
+from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 
 from inplace._analysis.graph.block_order import graph_of
 from inplace._analysis.graph.graphs import reverse_postorder
@@ -97,7 +97,7 @@ class Reader:
         self._has_own_types = bool(declared.types)
         self._custom = custom
         self._unknown = unknown_model()
-        self._memo: dict[Hashable, object] = {}
+        self._memo: dict[Hashable, Any] = {}
         self._plans: dict[str, _Model | _Plan | None] = {}
         self._types: dict[ir.Type, TensorType] = {}
         self._used_early: set[ir.Value] = set()
@@ -347,10 +347,10 @@ class Reader:
         """Call the function only once for these arguments. Given a class, this is its one instance for the module."""
         key = (function, arguments)
         try:
-            return cast(T, self._memo[key])
+            found: T = self._memo[key]
         except KeyError:
             found = self._memo[key] = function(*arguments)
-            return found
+        return found
 
 
 def _numbers(attribute: ir.Attribute) -> tuple[int, ...]:
