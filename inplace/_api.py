@@ -28,7 +28,7 @@ def analyze(module: Source, **options: Any) -> Analysis:
         check_if_asked(run, given)
         return Analysis(run, given)
 
-    return process(module, decided)
+    return process(module, settings, decided)
 
 
 def bufferize(module: Source, **options: Any) -> ir.Module:
@@ -40,13 +40,13 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
         check_if_asked(run, given)
         return run.finish_for(given, stacklevel=5)
 
-    return process(module, rewritten)
+    return process(module, settings, rewritten)
 
 
 def finalize(module: Source, **options: Any) -> ir.Module:
     """Fold the `to_tensor` and `to_buffer` pairs that partial runs left. Any other op on tensors is an error."""
     settings = parse_options(options)
-    return process(module, lambda given: handed_back(finalized(load(given, settings, True), settings), given))
+    return process(module, settings, lambda given: handed_back(finalized(load(given, settings, True), settings), given))
 
 
 def finalized(module: ir.Module, options: Options) -> ir.Module:

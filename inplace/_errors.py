@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, TypeAlias
 
 Location: TypeAlias = Any  # of any package's bindings, as is an Operation
 Operation: TypeAlias = Any
 
 UNKNOWN = "<unknown>"
+_STRING = re.compile(rb'"([^"]*)"')  # MLIR prints a quote in it as \22
+_ESCAPE = re.compile(rb"\\(?:([0-9A-F]{2})|\\)")
 _PREDICATES = {
     "FileLineColLoc": "is_a_file",
     "NameLoc": "is_a_name",
@@ -22,6 +25,13 @@ def is_a(location: Location, kind: str) -> bool:
     return predicate() if predicate else type(location).__name__ == kind
 
 
+def name_in(location: Location) -> str:
+    """The file or the name that a location starts with. Asked for one that is not UTF-8, the bindings abort."""
+    spelled = _STRING.findall(str(location).encode())[0]
+    name: bytes = _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()) if escape[1] else b"\\", spelled)
+    return name.decode(errors="replace")
+
+
 def file_position(location: Location) -> tuple[str, int, int] | None:
     """The file, line and column that a location points at, looking through names, calls and fusions."""
     pending = [location]
@@ -30,7 +40,7 @@ def file_position(location: Location) -> tuple[str, int, int] | None:
         if type(location).__name__ == "Location" and not hasattr(location, "is_a_file"):
             location = location.from_attr(location.attr, location.context)  # that of a diagnostic lacks its class
         if is_a(location, "FileLineColLoc"):
-            return location.filename, location.start_line, location.start_col
+            return name_in(location), location.start_line, location.start_col
         if is_a(location, "NameLoc"):
             pending.append(location.child_loc)
         elif is_a(location, "CallSiteLoc"):

@@ -11,14 +11,17 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     field_validator,
     model_validator,
 )
 
 from inplace._errors import InplaceError
+from inplace._mlir.limits import MAX_BYTES, MAX_OPS
 
 LayoutChoice: TypeAlias = Literal["infer-layout-map", "identity-layout-map", "fully-dynamic-layout-map"]
 Names: TypeAlias = Annotated[
@@ -115,11 +118,19 @@ class Options(BaseModel):
     must_infer_memory_space: bool = _option(False, "Refuse a buffer whose memory space the IR does not give.")
     use_encoding_for_memory_space: bool = _option(False, "Take a tensor's encoding as its memory space.")
 
+    max_input_bytes: int = _option(MAX_BYTES, "Refuse a larger input. 16GiB and 500MB will do as numbers.", gt=0)
+    max_ops: int = _option(MAX_OPS, "Refuse an input with more ops.", gt=0)
+
     test_analysis_only: bool = _option(False, "Annotate the tensor IR instead of bufferizing it.")
     print_conflicts: bool = _option(False, "Annotate the conflicts too.")
     dump_alias_sets: bool = _option(False, "Annotate the alias sets too.")
 
     _take_any_radix = field_validator("analysis_fuzzer_seed", "buffer_alignment", mode="before")(_with_radix)
+
+    @field_validator("max_input_bytes", mode="before")
+    @classmethod
+    def _takes_units(cls, given: Any) -> Any:
+        return int(TypeAdapter(ByteSize).validate_python(given)) if isinstance(given, str) else given
 
     @field_validator("buffer_alignment")
     @classmethod

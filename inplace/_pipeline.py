@@ -38,11 +38,13 @@ from inplace._passes.layouts import Layouts
 from inplace._passes.materializations import require_destinations
 from inplace._passes.read.reader import Reader
 from inplace._registry import describing, traits_of
+from inplace._shared import shared
 
 if TYPE_CHECKING:
     from inplace._passes.arena import ArenaPlan
     from inplace._passes.buffers.module import BufferModule
 
+_UNCOLLECTED = 5_000_000  # new objects between two runs of the collector
 _RECURSION_LIMIT = 20_000  # a few frames for each level of regions
 
 
@@ -65,17 +67,25 @@ class Clock:
 
 @contextmanager
 def working_on(module: ir.Module) -> Iterator[None]:
-    """The collector would scan the growing tables again and again, and find nothing to free."""
-    was_collecting, limit = gc.isenabled(), sys.getrecursionlimit()
-    gc.disable()
+    op = module.operation
+    with shared(_deep_and_uncollected), bindings_of(module), plain_ops(), op.context, op.location:
+        yield
+
+
+@contextmanager
+def _deep_and_uncollected() -> Iterator[None]:
+    """The collector would scan the growing tables again and again, and find nothing to free.
+
+    It is only slowed: while threads take turns this never ends, and their finished runs must not pile up.
+    """
+    thresholds, limit = gc.get_threshold(), sys.getrecursionlimit()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], _UNCOLLECTED), *thresholds[1:])
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        with bindings_of(module), plain_ops(), module.operation.context, module.operation.location:
-            yield
+        yield
     finally:
         sys.setrecursionlimit(limit)
-        if was_collecting:
-            gc.enable()
+        gc.set_threshold(*thresholds)
 
 
 def is_rewritten(module: ir.Module, options: Options) -> bool:

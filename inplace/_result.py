@@ -12,6 +12,7 @@ from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.program import Function, Op, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.keeping import keeping, owners
 from inplace._mlir.live import Live, copy_of
 from inplace._mlir.printing import text_of
 from inplace._mlir.source import process
@@ -75,7 +76,7 @@ class Analysis:
 
     def live_value(self, name: str) -> ir.Value:
         """The tensor that a report or a graph calls by this name."""
-        return self._listing.live_value(self._value(name))
+        return keeping(self._listing.live_value(self._value(name)), owners(self._run.module, self._source))
 
     def bufferize(self) -> ir.Module:
         """A new module on memrefs that follows these very decisions. The analysis stays usable."""
@@ -84,7 +85,7 @@ class Analysis:
         def rewritten(given: Input | Live) -> ir.Module:
             return Run(copy_of(self._run.module), options).following(self._run).finish_for(given, stacklevel=5)
 
-        return process(self._source, rewritten)
+        return process(self._source, options, rewritten)
 
     def decision(self, op: ir.Operation | ir.OpView | str, operand: int) -> OperandDecision:
         """That of one operand of an op, which may be given by the name of a tensor result."""
@@ -178,7 +179,8 @@ class Analysis:
                 if value.handle is not None:
                     live = self._users.value(value.handle) if self._users else value.handle
                     members.setdefault(sets_of(function).find(value), []).append(live)
-        return [values for values in members.values() if len(values) > 1]
+        modules = owners(self._run.module, self._source)
+        return [[keeping(value, modules) for value in values] for values in members.values() if len(values) > 1]
 
     @cached_property
     def _ops(self) -> dict[ir.Operation, Op]:

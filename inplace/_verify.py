@@ -46,7 +46,7 @@ def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> V
         source = given.without_locations() if isinstance(given, Input) else given
         return verify_module(load_to_analyze(source, settings), settings, dump_smt, source)
 
-    return process(module, checked)
+    return process(module, settings, checked)
 
 
 def verify_module(

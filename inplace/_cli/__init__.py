@@ -7,6 +7,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
+
+from inplace._cli.guard import guarded
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if hasattr(signal, name) and (name == "SIGPIPE" or signal.getsignal(signal.SIGINT) is not signal.SIG_IGN):
             signal.signal(getattr(signal, name), signal.SIG_DFL)
     kept: list[object] = []
-    code = _run(sys.argv[1:], kept)
+    work = partial(_run, sys.argv[1:], kept)
+    code = guarded(work) if hasattr(os, "fork") else work()
     sys.stderr.flush()
     os._exit(code)  # taking `kept` apart, object by object, would add a tenth to the time
 
@@ -42,5 +46,8 @@ def _run(argv: Sequence[str], kept: list[object]) -> int:
     try:
         return command.run()
     except InplaceError as error:
-        print(error, file=sys.stderr)
-        return 1
+        message = str(error)
+    except MemoryError:
+        message = f"{command.name}: error: out of memory"
+    print(message, file=sys.stderr)
+    return 1

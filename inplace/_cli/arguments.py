@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from inplace._cli.targets import clash
 from inplace._errors import InplaceError
 from inplace._options import Options, parse_options
 from inplace._version import __version__
@@ -68,10 +69,13 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
     if given.command == "analyze":
         chosen["test_analysis_only"] = True
     try:
-        return given, parse_options(chosen)
+        options = parse_options(chosen)
     except InplaceError as error:
         message = str(error).removeprefix("error: ")
         parser.error(re.sub(r"\b[a-z]+(?:_[a-z]+)+\b", lambda name: name[0].replace("_", "-"), message))
+    if mistake := clash(given, options.ops):
+        parser.error(mistake)
+    return given, options
 
 
 def _spelled_out(argv: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from inplace import _api
-from inplace._cli.output import write, writing
+from inplace._cli.guard import on_crash
+from inplace._cli.output import scratch_file, write, writing
 from inplace._cli.progress import progress
 from inplace._cli.tally import Tally
 from inplace._errors import InplaceError
-from inplace._mlir import ir
-from inplace._mlir.source import as_warning, process
+from inplace._mlir import ir, limits
+from inplace._mlir.source import MAY_BE_CORRUPT, as_warning, process
 from inplace._mlir.text import Input
 from inplace._mlir.tool import Tool
 from inplace._mlir.writing import Format, write_module
@@ -24,44 +25,55 @@ from inplace._options import Options
 from inplace._pipeline import Clock, Run
 
 _LARGE_BYTES = 5_000_000  # an input that is sure to take more than a second
-_SEPARATOR = b"// -----\n"
+_SEPARATOR = "// -----\n"
 _EXIT_CODES = {"proved": 0, "refuted": 1, "unknown": 3}
+
+
+def _standard_input(name: str, limit: int) -> Input:
+    try:
+        return Input.of(limits.read(sys.stdin.buffer, name, limit), name)
+    except OSError as error:
+        raise InplaceError(f"{name}: error: cannot read it: {error.strerror}") from None
 
 
 class Command:
     def __init__(self, given: Namespace, options: Options) -> None:
         self.given, self.options = given, options
         self.clock, self.tally = Clock(), Tally()
+        self.name = "<stdin>" if given.file == "-" else given.file
         self.code = 0
+        self._errors: list[str] = []
         self._is_terminal = given.output == "-" and sys.stdout.isatty()  # the progress line replaces sys.stdout
         self._files: dict[str, str] = {}  # to write besides the output
         self._warnings: list[str] = []  # kept until the line of progress is gone
         self._runs: list[Run] = []  # kept, so that no time goes into freeing them
 
     def run(self) -> int:
-        given = self.given
-        whole = Input.of(sys.stdin.buffer.read(), "<stdin>") if given.file == "-" else Input.read(Path(given.file))
+        whole = self._read()
+        cause = MAY_BE_CORRUPT if whole.is_bytecode else "MLIR crashed on this input, or memory ran out"
+        with on_crash(f"{self.name}: error: {cause}"):
+            return self._run(whole)
+
+    def _read(self) -> Input:
+        given, limit = self.given, self.options.max_input_bytes
+        whole = _standard_input(self.name, limit) if given.file == "-" else Input.read(Path(given.file), limit)
         tool = None if given.mlir_opt is None else Tool(given.mlir_opt, self.options.allow_unregistered_dialect)
-        whole = replace(whole, tool=tool, leaves_as_text=not self._flag("emit_bytecode"))
-        parts = whole.split() if given.split_input_file else [whole]
-        if len(parts) > 1 and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
+        return replace(whole, tool=tool, leaves_as_text=not self._flag("emit_bytecode"))
+
+    def _run(self, whole: Input) -> int:
+        given, errors = self.given, self._errors
+        is_split = given.split_input_file and whole.has_parts
+        if is_split and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
             raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
-        action: Callable[[Any], ir.Module | str] = getattr(self, given.command)
-        results, errors = [], []
         with progress(self.clock, is_large=len(whole.data) > _LARGE_BYTES):
-            for part in parts:
-                try:
-                    results.append(process(part, action))
-                except InplaceError as error:
-                    errors.append(str(error))
-                    results.append("")
+            result = self._results_of_parts(whole) if is_split else self._result(whole)
         for warning in self._warnings:
             print(warning, file=sys.stderr)
         for target, text in self._files.items():
             write(target, text)
-        if not errors or (len(parts) > 1 and given.output == "-"):
-            with self.clock.phase("print"):
-                self._write(results, parts)
+        if not errors or (is_split and given.output == "-"):
+            with self.clock.phase("print"), writing(given.output) as path:
+                self._print(result, path, whole)
         if self._flag("statistics"):
             write(given.statistics, self.tally.statistics(self.clock.seconds))
         if excess := self.tally.excess(self._flag("max_copies"), self._flag("max_copy_bytes")):
@@ -69,6 +81,14 @@ class Command:
         if errors:
             raise InplaceError("\n".join(errors))
         return self.code
+
+    def _result(self, source: Input) -> ir.Module | str:
+        action: Callable[[Any], ir.Module | str] = getattr(self, self.given.command)
+        try:
+            return process(source, self.options, action)
+        except InplaceError as error:
+            self._errors.append(str(error))
+            return ""
 
     def _flag(self, name: str) -> int | None:
         return getattr(self.given, name, None)
@@ -124,15 +144,17 @@ class Command:
 
     # Output
 
-    def _write(self, results: list[ir.Module | str], parts: list[Input]) -> None:
+    def _results_of_parts(self, whole: Input) -> str:
+        """Each part is printed and let go before the next is parsed."""
+        texts = []
+        with scratch_file() as path:
+            for part in whole.split():
+                self._print(self._result(part), path, part)
+                texts.append(path.read_bytes().decode(errors="surrogateescape"))
+                self._runs.clear()
+                gc.collect(0)
         is_json = getattr(self.given, "format", None) == "json"  # one report a line
-        with writing(self.given.output) as path:
-            self._print(results[0], path, parts[0])
-            for result, source in zip(results[1:], parts[1:], strict=True):
-                self._print(result, part := path.with_name("part"), source)
-                with path.open("ab") as whole, part.open("rb") as rest:
-                    whole.write(b"" if is_json else _SEPARATOR)
-                    shutil.copyfileobj(rest, whole)
+        return ("" if is_json else _SEPARATOR).join(texts)
 
     def _print(self, result: ir.Module | str, path: Path, source: Input) -> None:
         given = self.given

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
-import signal
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from inplace._cli.guard import note_draft, on_crash
 from inplace._errors import InplaceError
 
 
@@ -21,13 +21,16 @@ def writing(target: str) -> Iterator[Path]:
 
     It is a path because MLIR prints to one three times as fast as to a Python file.
     """
+    name = "<stdout>" if target == "-" else target
     try:
         is_stream = target == "-" or (os.path.exists(target) and not os.path.isfile(target))
         final = Path(os.path.realpath(target))
         folder = None if is_stream else final.parent
-        with _signals_after_cleanup(), tempfile.TemporaryDirectory(prefix=".inplace-", dir=folder) as scratch:
-            draft = Path(scratch, "out")
-            yield draft
+        if not is_stream and final.exists() and not os.access(final, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        with _draft(folder) as draft:
+            with on_crash(f"{name}: error: cannot write it; {draft.parents[1]} may be full"):
+                yield draft
             if not is_stream:
                 if final.exists():
                     shutil.copymode(final, draft)
@@ -42,26 +45,25 @@ def writing(target: str) -> Iterator[Path]:
                 with open(target, "wb") as stream:
                     shutil.copyfileobj(finished, stream)
     except OSError as error:
-        name = "<stdout>" if target == "-" else target
         raise InplaceError(f"{name}: error: cannot write it: {error.strerror}") from None
+
+
+@contextmanager
+def scratch_file() -> Iterator[Path]:
+    try:
+        with _draft(None) as path:
+            yield path
+    except OSError as error:
+        raise InplaceError(f"{tempfile.gettempdir()}: error: cannot write there: {error.strerror}") from None
+
+
+@contextmanager
+def _draft(folder: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix=".inplace-", dir=folder) as scratch:
+        note_draft(scratch)
+        yield Path(scratch, "out")
 
 
 def write(target: str, text: str) -> None:
     with writing(target) as path:
         path.write_bytes(text.encode(errors="surrogateescape"))
-
-
-@contextmanager
-def _signals_after_cleanup() -> Iterator[None]:
-    """Ctrl-C ends the command at once, which here would leave the draft behind."""
-    if signal.getsignal(signal.SIGINT) is not signal.SIG_DFL or threading.current_thread() != threading.main_thread():
-        yield
-        return
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)

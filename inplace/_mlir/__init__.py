@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from inplace._shared import shared
 
 
 class _Bindings(threading.local):
@@ -44,19 +46,22 @@ def bindings_of(module: ir.Module | ir.Operation) -> Iterator[None]:
         _bindings.switch_to(before)
 
 
-@contextmanager
-def plain_ops() -> Iterator[None]:
+def plain_ops() -> AbstractContextManager[None]:
     """Keep the bindings from importing a dialect's Python classes whenever they hand out one of its ops.
 
     We use none of them, they are slow to import, and in iree-base-compiler 3.11 some cannot be imported together.
     """
-    state = import_module(f"{_bindings.package}._mlir_libs._mlir").globals
+    return shared(_without_dialect_modules, _bindings.package)
+
+
+@contextmanager
+def _without_dialect_modules(package: str) -> Iterator[None]:
+    state = import_module(f"{package}._mlir_libs._mlir").globals
     searched, state.dialect_search_modules = state.dialect_search_modules, []
     try:
         yield
     finally:
-        if searched:  # or else an outer call, or another thread, has them
-            state.dialect_search_modules = searched
+        state.dialect_search_modules = searched
 
 
 def indexing_maps(op: ir.Operation) -> ir.ArrayAttr | None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import TypeAlias
 
 Edit: TypeAlias = tuple[int, int, bytes]  # the start and the end of some text, and what replaces it
 
 MAX_NESTING = 1000  # MLIR's parser recurses, and overflows the stack some way beyond
-_MAX_OPEN = MAX_NESTING + 8  # the module, the function and an op's attributes open braces too
+MAX_OPEN = MAX_NESTING + 8  # the module, the function and an op's attributes open braces too
 _PAIRS = (b"{}", b"[]", b"()", b"<>")
 _NOISE = bytes(set(range(256)) - set(b'{}[]()<>"/-\n'))
 STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
@@ -22,6 +22,7 @@ _LOCATION = re.compile(STRING_OR_COMMENT + rb"|(?<![\w.$@%#^!-])loc\(|[()]")
 _ITEM = re.compile(STRING + rb"|->|[<>]=|[][{}()<>,\n]")
 _DEFINITION = re.compile(rb"\n[ \t]*([#!][\w$.-]+)\s*=\s*")
 _GENERIC_MODULE = re.compile(rb'(?:\s++|(?://|[#!])[^\n]*+)*+"builtin\.module"\(')
+_OP_LINE = re.compile(rb'\n[ \t]*+(?:%[^=\n/]*+=[ \t]*+["a-z]|"?\w++\.[\w.]++"?(?:\(| (?!\s*+[=:])))')
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -33,9 +34,16 @@ def too_deep(text: bytes) -> tuple[int, int] | None:
     for token in _BRACKET.finditer(text):
         for kind, pair in enumerate(_PAIRS):
             depths[kind] = max(0, depths[kind] + (token[0] == pair[:1]) - (token[0] == pair[1:]))
-        if max(depths) > _MAX_OPEN:
+        if max(depths) > MAX_OPEN:
             return position(text, token.start())
     return None
+
+
+def has_more_ops(text: bytes, limit: int) -> bool:
+    """By the lines that start with an op, which in printed IR are nearly all the ops."""
+    if len(text) <= limit or text.count(b"\n") <= limit:
+        return False
+    return next(islice(_OP_LINE.finditer(text), limit, None), None) is not None
 
 
 def position(text: bytes, offset: int) -> tuple[int, int]:
@@ -51,7 +59,7 @@ def _may_be_too_deep(text: bytes) -> bool:
         brackets = skeleton.translate(None, bytes(set(range(256)) - set(pair)))
         outer = brackets.replace(pair, b"")  # most pairs hold no other; this takes off one level
         steps = memoryview(outer.translate(bytes.maketrans(pair, b"\x01\xff"))).cast("b")
-        if max(accumulate(steps), default=0) >= _MAX_OPEN:
+        if max(accumulate(steps), default=0) >= MAX_OPEN:
             return True
     return False
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 from inplace._errors import UNKNOWN, InplaceError
-from inplace._mlir import bindings_of, booleans, ir, lexing, origins, parsing, stand_ins, versions
+from inplace._mlir import bindings_of, booleans, ir, lexing, limits, origins, parsing, stand_ins, versions
 from inplace._mlir.builder import attributes_of
 from inplace._mlir.live import LIVE
 from inplace._mlir.printing import parsable, portable_text, text_of
@@ -30,6 +31,10 @@ class ParseOptions(Protocol):
     def allow_unregistered_dialect(self) -> bool: ...
     @property
     def use_encoding_for_memory_space(self) -> bool: ...
+    @property
+    def max_input_bytes(self) -> int: ...
+    @property
+    def max_ops(self) -> int: ...
 
 
 @dataclass
@@ -54,10 +59,12 @@ class Input:
         return cls(name, text, is_file and len(text) == len(data))
 
     @classmethod
-    def read(cls, path: Path) -> Input:
+    def read(cls, path: Path, max_bytes: int) -> Input:
         name = str(path)
         try:
-            return cls.of(path.read_bytes(), name, path.is_file() and name.isprintable() and name != "-")
+            with path.open("rb") as file:
+                data = limits.read(file, name, max_bytes)
+            return cls.of(data, name, path.is_file() and name.isprintable() and name != "-")
         except OSError as error:
             raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
 
@@ -97,18 +104,23 @@ class Input:
 
     def parse(self, options: ParseOptions) -> ir.Module:
         parsing.require_bindings(self.name)
-        if not self.is_bytecode and (position := lexing.too_deep(self.data)):
-            cause = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
-            raise InplaceError("{}:{}:{}: error: {}".format(self.name, *position, cause))
+        if not self.is_bytecode:
+            limits.check_text(self.data, self.name, options.max_ops)
         try:
-            if self.live is not None and self.live.parent is not None:
-                self._require_whole()
-            if self.tool or self.live is not None:
-                return self._parse(options, parsing.bare_context(), may_mask=True)
-            return self._parse_generic(options) if lexing.is_generic(self.data) else self._parse_fully(options)
+            module = self._parse_any(options)
         except ir.MLIRError as error:
             message = self.named(parsing.diagnostic(error, self.name, has_tool=self.tool is not None))
             raise InplaceError(message) from None
+        if self.is_bytecode:
+            limits.check_parsed(module, self.name, options.max_ops)
+        return module
+
+    def _parse_any(self, options: ParseOptions) -> ir.Module:
+        if self.live is not None and self.live.parent is not None:
+            self._require_whole()
+        if self.tool or self.live is not None:
+            return self._parse(options, parsing.bare_context(), may_mask=True)
+        return self._parse_generic(options) if lexing.is_generic(self.data) else self._parse_fully(options)
 
     def _require_whole(self) -> None:
         """Old bindings give us no way to the symbols that an op names."""
@@ -207,6 +219,8 @@ class Input:
         """The error's text, at a position in this input even if the op's location is a front end's."""
         origin, _, cause = str(error).partition(": error: ")
         offsets = origins.candidates(self.data, origin, cause, error._op) if cause and self.is_text else []
+        if cause and self.is_bytecode and origin != UNKNOWN and not self.named(origin).startswith(self.name):
+            return f"{self.name}: error: {self.named(cause)}\n{origin}: note: the op comes from here"
         if not offsets:
             return re.sub(f"^{UNKNOWN}", lambda _: self.name, self.named(str(error)))
         first, *others = ("{}:{}:{}".format(self.name, *lexing.position(self.data, k)) for k in offsets[:_MAX_NOTES])
@@ -225,10 +239,13 @@ class Input:
         assert self.tool is not None
         return replace(self, data=self.tool.convert(self.data, self.name, [], self.is_file), is_file=False)
 
-    def split(self) -> list[Input]:
+    @property
+    def has_parts(self) -> bool:
+        return not self.is_bytecode and _SEPARATOR.search(self.data) is not None
+
+    def split(self) -> Iterator[Input]:
         """The parts between `// -----` lines. Each keeps its line numbers."""
-        parts, lines = [], 0
-        for part in [] if self.is_bytecode else _SEPARATOR.split(self.data):
-            parts.append(replace(self, data=b"\n" * lines + part, is_file=False))
+        lines = 0
+        for part in _SEPARATOR.split(self.data):
+            yield replace(self, data=b"\n" * lines + part, is_file=False)
             lines += part.count(b"\n")
-        return parts if len(parts) > 1 else [self]

@@ -14,6 +14,7 @@ from inplace._mlir.stand_ins import spelled, stands_in
 
 Static: TypeAlias = int | None
 DYNAMIC = -(1 << 63)  # as MLIR spells a dynamic size, stride or offset
+_ADDRESS_SPACE = 1 << 48
 _UNKNOWN_BYTES = 8  # stands in for the size of an element that we cannot tell
 
 
@@ -128,8 +129,10 @@ def _estimate(element: ir.Type, shape: Sequence[Static] | None) -> int:
 
 
 def static_bytes(shaped: ir.Type) -> int | None:
+    """None if it is unknown, or more than any machine has, so that sums of sizes stay within an index."""
     element = element_bytes(shaped.element_type)
-    return int(element * prod(shaped.shape)) if element and shaped.has_static_shape else None
+    size = int(element * prod(shaped.shape)) if element and shaped.has_static_shape else None
+    return size if size is None or size < _ADDRESS_SPACE else None
 
 
 def _bit_width(type_: ir.Type) -> int | None:

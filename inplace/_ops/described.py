@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.program import Access, Link, Op, Pin, Storage, Value
@@ -25,7 +26,10 @@ _SHOW = Access(keeps=True, link=Link.ANY)
 
 
 def models(specs: Specs) -> dict[str, OpModel]:
-    return {name: OpModel(partial(_effects, spec), partial(_form, spec), _layout) for name, spec in specs.ops.items()}
+    return {
+        name: OpModel(partial(_checked_effects, spec, specs.files.get(name)), partial(_form, spec), _layout)
+        for name, spec in specs.ops.items()
+    }
 
 
 def own_types(specs: Specs) -> list[OwnType]:
@@ -55,6 +59,19 @@ def _allocated(spec: OpSpec, handle: ir.Operation) -> list[ir.Value]:
     buffers = [result for result in handle.results if is_memref(result.type) or of_buffer(result.type)]
     pairs = zip(kept, buffers, strict=True) if len(kept) == len(buffers) else ()
     return [buffer for index, buffer in pairs if index in spec.allocates]
+
+
+class _Misfit(Exception):
+    """The key of a spec that does not fit an op, and why."""
+
+
+def _checked_effects(spec: OpSpec, file: Path | None, reader: Reader, op: Op) -> None:
+    try:
+        _effects(spec, reader, op)
+    except _Misfit as misfit:
+        key, cause = misfit.args
+        where = f"{key} in {file}" if file else key
+        raise InplaceError.at(op.handle, f"the spec of '{op.name}' {cause} (see {where})") from None
 
 
 def _effects(spec: OpSpec, reader: Reader, op: Op) -> None:
@@ -88,30 +105,28 @@ def _is_elementwise(spec: OpSpec, index: int, count: int) -> bool:
     )
 
 
-def _misfit(op: Op, cause: str) -> InplaceError:
-    return InplaceError.at(op.handle, f"the spec of '{op.name}' {cause}")
-
-
-def _destinations(spec: OpSpec, op: Op) -> Iterator[Destination]:
+def _destinations(spec: OpSpec, op: Op) -> Iterator[tuple[str, Destination]]:
     """One for each result of a run. A run ends before the next result that the spec names, or that is no tensor."""
     named = {*spec.allocates, *(given.result for given in spec.destinations), *(view.result for view in spec.views)}
     free = {result.index for result in op.results} - named
-    for given in spec.destinations:
+    for number, given in enumerate(spec.destinations):
+        key = f"destinations[{number}]"
         length = int(not given.variadic or any(result.index == given.result for result in op.results))
         while given.variadic and given.result + length in free:
             length += 1
-        operands = range(len(op.handle.operands)) if given.segment is None else _segment(op, given.segment)
+        operands = range(len(op.handle.operands)) if given.segment is None else _segment(op, given.segment, key)
         first = given.operand if given.operand >= 0 else len(operands) + given.operand + 1 - length
         if length and not 0 <= first <= len(operands) - length:
-            raise _misfit(op, f"names operand {given.operand}, which is missing or no tensor")
+            raise _Misfit(f"{key}.operand", f"names operand {given.operand}, which is missing or no tensor")
         for k in range(length):
-            yield given.model_copy(update={"operand": operands[first + k], "result": given.result + k})
+            yield key, given.model_copy(update={"operand": operands[first + k], "result": given.result + k})
 
 
-def _segment(op: Op, number: int) -> range:
+def _segment(op: Op, number: int, key: str) -> range:
     sizes = list(op.handle.attributes.get("operandSegmentSizes") or ())
     if number >= len(sizes):
-        raise _misfit(op, f"names segment {number}, but the op has {len(sizes)} in its operandSegmentSizes")
+        cause = f"names segment {number}, but the op has {len(sizes)} in its operandSegmentSizes"
+        raise _Misfit(f"{key}.segment", cause)
     return range(len(op.handle.operands))[sum(sizes[:number]) : sum(sizes[: number + 1])]
 
 
@@ -119,30 +134,31 @@ def _ties(spec: OpSpec, reader: Reader, op: Op) -> dict[int, tuple[Access, tuple
     """For each operand that results live in, its access and those results."""
     count, untied = len(op.handle.operands), {result.index: result for result in op.results}
     ties: dict[int, tuple[Access, tuple[Value, ...]]] = {}
-    misfit = partial(_misfit, op)
     for index in spec.allocates:
         if untied.pop(index, None) is None:
-            raise misfit(f"allocates result {index}, which is missing, no tensor, or named twice")
-    named: list[Destination | View] = [*_destinations(spec, op), *spec.views]
-    for tie in named:
+            raise _Misfit("allocates", f"allocates result {index}, which is missing, no tensor, or named twice")
+    views = ((f"views[{number}]", view) for number, view in enumerate(spec.views))
+    named: list[tuple[str, Destination | View]] = [*_destinations(spec, op), *views]
+    for key, tie in named:
         value = reader.tensor(op.handle.operands[tie.operand]) if -count <= tie.operand < count else None
         if value is None:
-            raise misfit(f"names operand {tie.operand}, which is missing or no tensor")
+            raise _Misfit(f"{key}.operand", f"names operand {tie.operand}, which is missing or no tensor")
         if tie.result not in untied:
-            raise misfit(f"names result {tie.result}, which is missing, no tensor, or named twice")
+            raise _Misfit(f"{key}.result", f"names result {tie.result}, which is missing, no tensor, or named twice")
         result, access = untied.pop(tie.result), _SHOW
         if isinstance(tie, Destination):
             if result.type is not value.type:
-                raise misfit(f"ties operand {tie.operand} to result {tie.result}, which has another type")
+                raise _Misfit(key, f"ties operand {tie.operand} to result {tie.result}, which has another type")
             access = Access(tie.reads, True, keeps=not tie.overwrites, overwrites=tie.overwrites)
         earlier, targets = ties.get(tie.operand % count, (_SHOW, ()))
         if earlier.writes:
-            raise misfit(f"names operand {tie.operand} twice; only views may share an operand")
+            raise _Misfit(f"{key}.operand", f"names operand {tie.operand} twice; only views may share an operand")
         if targets:  # out of place, the results would share one copy, and the engine would not know
             access = access._replace(pin=Pin.ALWAYS)
         ties[tie.operand % count] = access, (*targets, result)
     if untied:
-        raise misfit(f"gives result {min(untied)} no destination or view, and does not say that it allocates it")
+        cause = f"gives result {min(untied)} no destination or view, and does not say that it allocates it"
+        raise _Misfit("destinations, views and allocates", cause)
     return ties
 
 

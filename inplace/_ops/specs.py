@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import difflib
 import tomllib
+from collections import Counter
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -96,10 +98,26 @@ class _File(_Strict):
     memory: tuple[_Memory, ...] = ()
 
 
+_HOLDERS: dict[str, type[_Strict]] = {
+    "op": OpSpec,
+    "type": TypeSpec,
+    "memory": _Memory,
+    "destinations": Destination,
+    "views": View,
+}
+_CAUSES = {
+    "missing": "this key is missing",
+    "tuple_type": "give a list; a table at the top is written with double brackets",
+    "model_type": "give a table",
+    "string_pattern_mismatch": "give a name of the form dialect.name",
+}
+
+
 class Specs(NamedTuple):
     ops: dict[str, OpSpec]
     types: dict[str, TypeSpec]
     chosen: list[tuple[Job, Chosen]]
+    files: dict[str, Path]  # where each op's spec is from, unless it was registered
 
 
 _registered: dict[str, OpSpec] = {}
@@ -125,17 +143,40 @@ def load_specs(options: Options) -> Specs:
         _registered | {spec.name: spec for file in files for spec in file.op},
         _registered_types | {spec.name: spec for file in files for spec in file.type},
         chosen,
+        {spec.name: path for path, file in zip(options.ops, files, strict=True) for spec in file.op},
     )
 
 
 def _load(file: Path) -> _File:
     try:
-        return _File.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+        table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InplaceError(f"{file}: error: {error.strerror}") from None
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
-        raise InplaceError(f"{file}: error: {key}: {first['msg']}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InplaceError(f"{file}: error: {error}") from None
+    try:
+        loaded = _File.model_validate(table)
+    except ValidationError as error:
+        raise InplaceError(f"{file}: error: {_mistake(error, table)}") from None
+    for kind, names in (("op", [spec.name for spec in loaded.op]), ("type", [spec.name for spec in loaded.type])):
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise InplaceError(f"{file}: error: {kind} '{twice[0]}': name: it is described twice")
+    return loaded
+
+
+def _mistake(error: ValidationError, table: dict[str, Any]) -> str:
+    """`op 'my.scan': destinations[0].operand: cause`. A misspelled key comes first, since it explains a missing one."""
+    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    path, cause, subject = list(first["loc"]), first["msg"].removeprefix("Value error, "), ""
+    if first["type"] == "extra_forbidden":
+        holder = next((_HOLDERS[part] for part in reversed(path[:-1]) if isinstance(part, str)), _File)
+        near = difflib.get_close_matches(str(path[-1]), holder.model_fields, n=1)
+        cause = "unknown key; " + (f"did you mean '{near[0]}'?" if near else f"use {', '.join(holder.model_fields)}")
+    cause = _CAUSES.get(first["type"], cause)
+    if "elementwise" in path[:-1]:  # the rest names a member of the union
+        path, cause = path[: path.index("elementwise") + 1], "give true, false or a list of operand numbers"
+    entry = table[str(path[0])][path[1]] if len(path) > 1 and isinstance(path[1], int) else None
+    if isinstance(entry, dict) and isinstance(entry.get("name"), str):
+        subject, path = f"{path[0]} '{entry['name']}'", path[2:]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
+    return ": ".join(filter(None, (subject, key, cause)))

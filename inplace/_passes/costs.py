@@ -12,6 +12,8 @@ from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
 from inplace._registry import Role, hints_of, traits_of
 
+MOST = 1 << 63  # bytes or runs; no machine has more, and products of many extents outgrow floats and JSON
+
 
 class Measure(NamedTuple):
     """Of an op of the final IR."""
@@ -35,24 +37,25 @@ class Charge(NamedTuple):
     def size(self) -> int:
         """The bytes of one run. A copy may fill only a part of its buffer."""
         if self.found:
-            return self.found.size
-        return copied_bytes(self.operand) if self.operand and self.copies and self.is_decided else self.value.size
+            return min(self.found.size, MOST)
+        size = copied_bytes(self.operand) if self.operand and self.copies and self.is_decided else self.value.size
+        return min(size, MOST)
 
     @property
     def runs(self) -> int:
         """In one call of the function."""
         measure = self.found if self.copies else self.allocation
-        return measure.runs if measure else self.op.block.weight
+        return min(measure.runs if measure else self.op.block.weight, MOST)
 
     @property
     def bytes(self) -> int:
-        return self.size * self.runs
+        return min(self.size * self.runs, MOST)
 
     @property
     def allocated_bytes(self) -> int:
         if self.allocation:
-            return self.allocation.size * self.allocation.runs
-        return self.value.size * self.op.block.weight * self.allocates
+            return min(self.allocation.size * self.allocation.runs, MOST)
+        return min(self.value.size * self.op.block.weight * self.allocates, MOST)
 
     @property
     def is_estimate(self) -> bool:

@@ -17,8 +17,9 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Function, Op, Operand, Program, Value
-from inplace._errors import file_position, is_a
+from inplace._errors import file_position, is_a, name_in
 from inplace._mlir import ir
+from inplace._mlir.keeping import owners
 from inplace._mlir.live import LIVE, Live, Printed
 from inplace._mlir.text import Input
 from inplace._mlir.twins import Twins
@@ -65,7 +66,7 @@ class Listing:
     def __init__(self, run: Decided, source: Input | Live, decide: Decide, announce: Callable[[str], None]) -> None:
         """`announce` tells the user that a slow step begins."""
         self.run, self.decide, self.announce = run, decide, announce
-        self.decisions = run.decisions
+        self.decisions, self.owners = run.decisions, owners(run.module, source)
         self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
         self.plain = self._plain(source)  # parsed, it has positions for locations
         self.name, self.text = self.plain.name, self.plain.text
@@ -147,7 +148,7 @@ class Listing:
         position = file_position(location)
         if position and position[0] in ("-", self.name):
             return None
-        said = [f'"{location.name_str}"'] if is_a(location, "NameLoc") else []
+        said = [f'"{name_in(location)}"'] if is_a(location, "NameLoc") else []
         said += ["{}:{}:{}".format(*position)] if position else []
         return " at ".join(said)[:_LONGEST_ORIGIN] or None
 

@@ -50,7 +50,10 @@ def report(listing: Listing) -> Report:
             for f in program.functions
             if traits_of(f.handle.name).role is Role.FUNCTION
         ],
-        values=[_definition(Tensor, value, listing, type=types[value.type], bytes=value.size) for value in keys],
+        values=[
+            _definition(Tensor, value, listing, type=types[value.type], bytes=min(value.size, costs.MOST))
+            for value in keys
+        ],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],
         alias_sets=sets(alias_sets),
@@ -126,7 +129,7 @@ def _witness(operand: Operand, listing: Listing) -> Witness | None:
         write=_use(Site, write.op, write.value, listing),
         read=_use(Site, read.op, read.value, listing) if read else None,
         path=[listing.keys[member] for member in path],
-    )._linked(*map(listing.live_value, path))
+    )._linked(listing.owners, *map(listing.live_value, path))
 
 
 def _cost(charge: costs.Charge, listing: Listing) -> Cost:
@@ -171,4 +174,4 @@ def _site(kind: type[S], tensor: Value, op: ir.Operation, offset: int, listing: 
     line, column = listing.position(offset)
     key = listing.keys.get(tensor) or f"@{listing.function_of(tensor).name}/{listing.name_of(tensor)}"  # of a memref
     site = kind(value=key, op=op.name, line=line, column=column, **fields)
-    return site._linked(listing.live_op(op), listing.live_value(tensor), listing.run.module)  # which owns the ops
+    return site._linked(listing.owners, listing.live_op(op), listing.live_value(tensor))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from inplace._mlir.keeping import keeping
 
 
 class Decision(StrEnum):
@@ -16,9 +19,13 @@ class Decision(StrEnum):
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, defer_build=True)
 
-    def _linked(self, *live: object) -> Self:
-        object.__setattr__(self, "_live", live)
+    def _linked(self, owners: Sequence[object], *live: object) -> Self:
+        object.__setattr__(self, "_live", (owners, live))
         return self
+
+    def _handles(self, count: int) -> list[Any]:
+        owners, live = getattr(self, "_live", ((), [None] * count))
+        return [keeping(handle, owners) for handle in live]
 
 
 class Site(_Record):
@@ -38,12 +45,12 @@ class Site(_Record):
     @property
     def live_op(self) -> Any:
         """The `ir.Operation` in `Analysis.module`. None in a report that was read from JSON."""
-        return getattr(self, "_live", (None, None))[0]
+        return self._handles(2)[0]
 
     @property
     def live_value(self) -> Any:
         """The `ir.Value`, likewise. Also None for the memory of a memref or a global, which is no value."""
-        return getattr(self, "_live", (None, None))[1]
+        return self._handles(2)[1]
 
 
 class Tensor(Site):
@@ -66,7 +73,7 @@ class Witness(_Record):
     @property
     def live_path(self) -> list[Any]:
         """The `ir.Value` of each name in `path`."""
-        return list(getattr(self, "_live", ()))
+        return self._handles(0)
 
 
 class OperandDecision(Site):

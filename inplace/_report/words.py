@@ -7,7 +7,7 @@ from collections import deque
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
-from inplace._passes.costs import Charge
+from inplace._passes.costs import MOST, Charge
 from inplace._registry import Purity, Role, traits_of
 from inplace._report.listing import Listing
 
@@ -16,7 +16,9 @@ _MAX_SEARCH = 200  # values looked at for a path; a longer one would help nobody
 
 
 def size(count: int) -> str:
-    for power, unit in ((40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
+    if count >= MOST:
+        return "8 EiB or more"
+    for power, unit in ((60, "EiB"), (50, "PiB"), (40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")):
         if count >= 1 << power:
             return f"{count / (1 << power):,.1f} {unit}".replace(".0 ", " ")
     return f"{count} B"

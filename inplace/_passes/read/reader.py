@@ -27,6 +27,7 @@ from inplace._analysis.model.program import (
 from inplace._analysis.model.windows import Shape, Window, covers
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.limits import too_many_ops
 from inplace._mlir.own_types import declared
 from inplace._mlir.types import DYNAMIC, TensorType, is_sparse, is_tensor, touches_tensors
 from inplace._mlir.walk import nested_ops
@@ -105,6 +106,8 @@ class Reader:
     def read(self, root: ir.Operation) -> Program:
         self.root = root
         self._handles = nested_ops(root)
+        if len(self._handles) > self.options.max_ops:
+            raise InplaceError.at(root, too_many_ops(self.options.max_ops))
         names = [handle.name for handle in self._handles]
         if held := held_modules(self._handles, set(names[1:]), self._is_refused):
             self.warnings += (InplaceError.at(op, _HELD.format(op.name)) for op in held.values())

@@ -10,6 +10,7 @@ from inplace._ops import specs
 from tests.passes.bufferize.helpers import bufferize, cost, line_of
 from tests.support.tools import mlir_opt
 
+ONE_OP = 'version = 1\n[[op]]\nname = "my.op"\n'
 TM_TENSOR = Path(__file__).parents[3] / "examples" / "tm_tensor.toml"
 SCAN = """
 func.func @f(%x: tensor<1x16xi64>, %acc: tensor<1xi64>) -> (tensor<1x16xi64>, tensor<1xi64>) {
@@ -144,10 +145,19 @@ def test_a_spec_that_does_not_fit_the_op_is_an_error_at_the_op(body, destination
 @pytest.mark.parametrize(
     ("contents", "cause"),
     [
-        ('[[op]]\nname = "my.op"', "version: Field required"),
+        ('[[op]]\nname = "my.op"', "version: this key is missing"),
         ("version = 2", "version: Input should be 1"),
-        ('version = 1\n[[op]]\nname = "my.op"\nwrites = [0]', r"op\[0\].writes"),
-        ('version = 1\n[[op]]\nname = "nodialect"', r"op\[0\].name"),
+        ('version = 1\n[[op]]\nname = "my.op"\nwrites = [0]', "op 'my.op': writes: unknown key; use name, "),
+        (
+            ONE_OP + "destinations = [{operant = 0, result = 0}]",
+            r"op 'my.op': destinations\[0\].operant: .*'operand'\?",
+        ),
+        (ONE_OP + "views = [{operand = 0}]", r"op 'my.op': views\[0\].result: this key is missing"),
+        (ONE_OP + 'elementwise = "all"', "op 'my.op': elementwise: give true, false or a list"),
+        (ONE_OP + '[[op]]\nname = "my.op"', "op 'my.op': name: it is described twice"),
+        ('version = 1\n[op]\nname = "my.op"', "op: .* double brackets"),
+        ("version = 1\n[[op]]\nviews = []", r"op\[0\].name: this key is missing"),
+        ('version = 1\n[[op]]\nname = "nodialect"', "op 'nodialect': name: give a name of the form"),
         ("version = ", "Invalid value"),
         (None, "No such file"),
     ],
@@ -158,3 +168,10 @@ def test_a_bad_file_is_an_error_that_names_the_file_and_the_key(tmp_path, conten
         file.write_text(contents)
     with pytest.raises(InplaceError, match=rf"ops.toml: error: {cause}"):
         bufferize(SCAN, ops=file)
+
+
+def test_a_spec_that_does_not_fit_its_op_is_named_with_its_file_and_key(tmp_path):
+    (file := tmp_path / "ops.toml").write_text(ONE_OP + "views = [{operand = 3, result = 0}]")
+    text = 'func.func @f(%t: tensor<f32>) {\n %0 = "my.op"(%t) : (tensor<f32>) -> tensor<f32>\n return }'
+    with pytest.raises(InplaceError, match=r":2:7: error: the spec of 'my.op' .*views\[0\].operand in .*ops.toml"):
+        bufferize(text, ops=file, allow_unregistered_dialect=True)

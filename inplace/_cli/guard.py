@@ -1,0 +1,92 @@
+"""Do the work in a child process, so that the command outlives a crash.
+
+MLIR aborts on corrupt bytecode, on a failed write and when memory runs out, and Python can catch none of these. The
+child notes what its death would mean, and which drafts it has. The parent only waits, removes the drafts and reports.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+_MEANING, _DRAFT, _DONE = b"m", b"d", b"."
+_notes: int | None = None  # in the child, its pipe to the parent
+_meanings = ["inplace: error: it could not start"]
+
+
+def guarded(work: Callable[[], int]) -> int:
+    """The exit code of `work`. A signal that ends the child from outside ends this process too."""
+    requests = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
+    (notes, their_notes), (their_lifeline, lifeline) = os.pipe(), os.pipe()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, requests)
+    if (child := os.fork()) == 0:
+        os.close(notes)
+        os.close(lifeline)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        _be_child(work, their_notes, their_lifeline)
+    os.close(their_notes)
+    for number in requests:
+        signal.signal(number, lambda number, frame: os.kill(child, number))
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    with open(notes, "rb") as pipe:
+        said = pipe.read().split(b"\0")
+    signal.pthread_sigmask(signal.SIG_BLOCK, requests)  # from here on, the child's id may be another's
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if _DONE in said:
+        return code
+    _remove([os.fsdecode(note[1:]) for note in said if note.startswith(_DRAFT)])
+    if -code in {*requests, signal.SIGPIPE}:
+        signal.signal(-code, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {-code})
+        signal.raise_signal(-code)
+    meaning = next((os.fsdecode(note[1:]) for note in reversed(said) if note.startswith(_MEANING)), _meanings[0])
+    print(f"{meaning} ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})", file=sys.stderr)
+    return 1
+
+
+def _be_child(work: Callable[[], int], notes: int, lifeline: int) -> None:
+    import fcntl
+
+    global _notes
+    _notes, code = notes, 1
+    # If the parent is killed its end of the pipe closes, and the SIGIO that follows ends this process too.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    try:
+        code = work()
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    with suppress(OSError):
+        sys.stderr.flush()
+    _note(_DONE)
+    os._exit(code)
+
+
+def _remove(drafts: list[str]) -> None:
+    import shutil
+
+    for draft in drafts:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _note(kind: bytes, text: str = "") -> None:
+    if _notes is not None:
+        os.write(_notes, kind + os.fsencode(text) + b"\0")
+
+
+def note_draft(folder: str) -> None:
+    _note(_DRAFT, folder)
+
+
+@contextmanager
+def on_crash(message: str) -> Iterator[None]:
+    _meanings.append(message)
+    _note(_MEANING, message)
+    try:
+        yield
+    finally:
+        _meanings.pop()
+        _note(_MEANING, _meanings[-1])
