@@ -38,7 +38,7 @@ def proofs_that_callers_pay_for(program: Program, decisions: Decisions) -> set[F
 
     A proof may let a callee write its argument where a new buffer needed no copy. Then it is the caller that copies.
     """
-    if not decisions.proofs:
+    if not decisions.proved:
         return set()
     copying = (function for function in program.functions if any(map(decisions.is_copied, function.operands)))
     pending = [call.callee for f in copying for call in f.calls if any(o.access.writes for o in call.operands)]
@@ -47,7 +47,7 @@ def proofs_that_callers_pay_for(program: Program, decisions: Decisions) -> set[F
         if (callee := pending.pop()) and callee not in reached:
             reached.add(callee)
             pending += (call.callee for call in callee.calls)
-    return {function for function in reached if not decisions.proofs.keys().isdisjoint(function.operands)}
+    return reached & decisions.proved
 
 
 def _prover() -> Prover:
@@ -64,6 +64,8 @@ def _decide(function: Function, callees: Decisions, settings: Settings, prover: 
     decisions = decide(function, settings, prover)
     if prover is None and settings.given is None and any(Destinations(function).unreached(decisions.out_of_place)):
         decisions = decide(function, settings, _prover())  # a proof may spare the user a refusal
+    if decisions.proofs:
+        callees.proved.add(function)
     decisions.summaries[function] = summaries.summarize(function, decisions.out_of_place)
     return decisions
 

@@ -50,7 +50,9 @@ def _attempts(
             first, (fresh, shared) = second, _lessons(second)
     if fresh or shared:
         first.weigh()
-        yield Attempt(function, settings, prover, first.settled | fresh, shared).weigh()
+        yield (taught := Attempt(function, settings, prover, first.settled | fresh, shared)).weigh()
+        if shared and (more := _lessons(taught)[1]):  # an argument that shares its buffer cannot pass it on either
+            yield Attempt(function, settings, prover, first.settled | fresh, shared | more).weigh()
     if prover is not None and first.decisions.out_of_place and first.conflicts.has_proved:
         first.weigh()  # an operand that a proof puts in place may push a costlier one out
         yield from (attempt.weigh() for attempt in _attempts(function, settings, None, settled))

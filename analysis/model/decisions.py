@@ -17,6 +17,8 @@ class Decisions:
     out_of_place: dict[Operand, Reason] = field(default_factory=dict)
     proofs: dict[Operand, Reason] = field(default_factory=dict)  # for the operands that are in place by arithmetic
     summaries: dict[Function, Summary] = field(default_factory=dict)  # of the functions that have a body
+    # Those that a proof has helped. A recursive one keeps a write in its summary even if a later round drops the proof.
+    proved: set[Function] = field(default_factory=set)
 
     def in_place(self, operand: Operand) -> bool:
         return operand not in self.out_of_place
@@ -34,3 +36,4 @@ class Decisions:
         self.out_of_place |= other.out_of_place
         self.proofs |= other.proofs
         self.summaries |= other.summaries
+        self.proved |= other.proved

@@ -251,3 +251,36 @@ def test_a_write_that_has_moved_to_a_new_buffer_refuses_no_jump():
       return %e : i32
     }""")
     assert cost(buffers) == (2, 1)  # the constant, and the tiles
+
+
+def test_a_proof_that_recursion_takes_back_costs_no_caller_a_copy():
+    program = f"""
+    func.func private @double(%t: tensor<8xi32>, %c: i1) -> tensor<8xi32> {{
+      {BOUNDS} {FLAT_TILES}
+      scf.if %c {{ func.call @double(%t, %c) : (tensor<8xi32>, i1) -> tensor<8xi32> }}
+      return %r : tensor<8xi32>
+    }}
+    func.func @f(%t: tensor<8xi32>, %c: i1) -> (tensor<8xi32>, tensor<8xi32>) {{
+      %r = call @double(%t, %c) : (tensor<8xi32>, i1) -> tensor<8xi32>
+      return %r, %t : tensor<8xi32>, tensor<8xi32>
+    }}"""
+    assert cost(bufferize(program, prove=True)) == (0, 1)
+
+
+def test_a_constant_may_pass_through_two_arguments_of_a_loop_that_writes_only_a_copy():
+    buffers = bufferize("""
+    func.func @f(%i: index, %x: i32) -> i32 {
+      %first = arith.constant dense<1> : tensor<8xi32>
+      %next = arith.constant dense<2> : tensor<8xi32>
+      cf.br ^loop(%first, %first : tensor<8xi32>, tensor<8xi32>)
+    ^loop(%a: tensor<8xi32>, %b: tensor<8xi32>):
+      %s = tensor.extract_slice %b[%i] [2] [1] : tensor<8xi32> to tensor<2xi32>
+      %u = tensor.insert %x into %s[%i] : tensor<2xi32>
+      %old = tensor.extract %b[%i] : tensor<8xi32>
+      %new = tensor.extract %u[%i] : tensor<2xi32>
+      %again = arith.cmpi slt, %old, %new : i32
+      cf.cond_br %again, ^loop(%next, %a : tensor<8xi32>, tensor<8xi32>), ^end
+    ^end:
+      return %new : i32
+    }""")
+    assert cost(buffers) == (1, 1)
