@@ -96,7 +96,9 @@ class Options(BaseModel):
     prove: bool = _option(False, "Remove the copies that z3 can rule out.")
     optimize: bool = _option(False, "Rewrite the tensor program to need fewer copies and buffers.")
     dealloc: bool = _option(False, "Free every buffer after its last use.")
-    arena: bool = _option(False, "Pack each function's temporaries into one allocation. Implies dealloc.")
+    arena: bool = _option(False, "Plan the module's temporaries into few allocations. Implies dealloc.")
+    workspace: bool = _option(False, "Let each public function's caller give the bytes for those. Implies arena.")
+    stack_limit: int = _option(0, "The most bytes of small buffers that a function may put on its stack.", ge=0)
     out_params: bool = _option(False, "Turn tensor results into trailing arguments, and compute them there.")
     verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")
     from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
@@ -148,6 +150,12 @@ class Options(BaseModel):
         for one, other in exclusive:
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"{one} and {other} exclude each other")
+        if self.workspace and not self.bufferize_function_boundaries:
+            raise ValueError("workspace changes signatures, so it needs bufferize_function_boundaries")
+        if self.emit == "tensor" and self.stack_limit:
+            raise ValueError("stack_limit works on buffers, so it excludes emit='tensor'")
+        if self.workspace:
+            object.__setattr__(self, "arena", True)
         if self.arena:
             object.__setattr__(self, "dealloc", True)  # no other pass could free an arena's views correctly
         if self.out_params and not self.bufferize_function_boundaries:

@@ -24,6 +24,7 @@ from inplace._mlir.live import Live, copy_of, verify
 from inplace._mlir.own_types import declaring
 from inplace._mlir.rebuilding import loosen
 from inplace._mlir.source import as_warning, handed_back, load
+from inplace._mlir.symbols import Name
 from inplace._mlir.text import Input
 from inplace._mlir.walk import nested_ops
 from inplace._ops import described
@@ -41,7 +42,7 @@ from inplace._registry import describing, traits_of
 from inplace._shared import shared
 
 if TYPE_CHECKING:
-    from inplace._passes.arena import ArenaPlan
+    from inplace._passes.arena.packer import ArenaPlan
     from inplace._passes.buffers.module import BufferModule
 
 _UNCOLLECTED = 5_000_000  # new objects between two runs of the collector
@@ -113,7 +114,9 @@ class Run:
         self.is_rewritten = False  # before it was decided
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
         self._has_kernels = False
+        self._takers: set[Name] = set()  # the functions that take a workspace
         self.arenas: list[ArenaPlan] = []
+        self.malloc_causes: dict[ir.Location, str] = {}  # why an allocation is not in the workspace
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
     @contextmanager
@@ -215,7 +218,7 @@ class Run:
 
         found, options = costs.charges(self.program, self.decisions.out_of_place), self.options
         with self.working():
-            is_plain = not (options.dealloc or final_costs.has_own_costs(self.module.operation))
+            is_plain = not (options.dealloc or options.stack_limit or final_costs.has_own_costs(self.module.operation))
             if options.emit == "tensor" or is_plain:
                 return found
             twin = Run(copy_of(self.module), options.model_copy(update={"test_analysis_only": False}))
@@ -224,7 +227,8 @@ class Run:
                 twin.following(self)._to_buffers()
             except InplaceError:  # there is no final IR, and `finish` will say why
                 return found
-            return final_costs.reconcile(found, self.reader, twin.module.operation)
+            causes = twin.malloc_causes if options.workspace else None
+            return final_costs.reconcile(found, self.reader, twin.module.operation, causes)
 
     def finish(self) -> ir.Module:
         """Follow the decisions. The program model is of no use afterwards."""
@@ -242,6 +246,10 @@ class Run:
 
     def _to_buffers(self) -> None:
         options = self.options
+        if options.workspace:
+            from inplace._passes.arena.workspace import find_takers
+
+            self._takers = find_takers(self.module.operation)
         with self.clock.phase("rewrite"):
             require_destinations(self.program, self.decisions)
             self._rewrite()
@@ -251,6 +259,7 @@ class Run:
             with self.clock.phase("memory"):
                 self.manage_memory()
         elif options.emit == "memref":
+            self._use_stack()
             self._leave_heap()
         if dropped and not options.out_params:
             restore_results(self.module.operation, dropped)
@@ -263,16 +272,32 @@ class Run:
         return handed_back(module, source)
 
     def manage_memory(self) -> None:
-        from inplace._passes import arena, deallocate
+        from inplace._passes import deallocate
+        from inplace._passes.arena import workspace
+        from inplace._passes.arena.planner import Planner
 
-        alignment = self.options.buffer_alignment
+        options, alignment = self.options, self.options.buffer_alignment
+        takers = workspace.call_only_by_name(self.module.operation, self._takers) if options.workspace else []
         prepared = deallocate.prepare(self.module, alignment)
         self.warnings += prepared.warnings
-        if self.options.arena:
-            self.arenas = arena.pack_temporaries(prepared.functions, alignment)
+        if options.arena or options.stack_limit:
+            deallocate.drop_dead_code(prepared)
+            planner = Planner(prepared.module, prepared.plan, options, takers)
+            prepared.functions = planner.run(prepared.functions)
+            self.arenas, self.malloc_causes = planner.arenas, planner.causes
         deallocate.settle(prepared)
         self._leave_heap(prepared.module)
         deallocate.deallocate(prepared, alignment)
+        if takers:
+            verify(self.module.operation, "a workspace cannot be passed here: ")
+
+    def _use_stack(self) -> None:
+        if self.options.stack_limit:
+            from inplace._passes.arena.planner import Planner
+            from inplace._passes.buffers.module import BufferModule
+
+            buffers = BufferModule(self.module)
+            Planner(buffers, buffers.analyze(), self.options, ()).run([])
 
     def _leave_heap(self, buffers: BufferModule | None = None) -> None:
         if self.choice.uses_stack or self._has_kernels:

@@ -39,6 +39,7 @@ Demand: TypeAlias = Callable[[LayoutsT, Operand, "Layout"], bool]
 Guard: TypeAlias = Callable[[ReaderT, "ir.Operation"], bool]
 ReadInteger: TypeAlias = Callable[["ir.Value"], Index]
 IntegerRule: TypeAlias = Callable[[ReaderT, "ir.Operation", "ir.Value", ReadInteger], Index | None]
+SizeRule: TypeAlias = Callable[[ReaderT, "ir.Operation", int], Index | None]
 AnyModel: TypeAlias = "Model[Any, Any, Any]"
 
 _ANY_OP = "*"
@@ -57,7 +58,7 @@ _DIALECTS = {
     "linalg": ["linalg", "linalg_pack"],
     "llvm": ["llvm"],
     "math": ["arith"],
-    "memref": ["memref"],
+    "memref": ["memref", "memref_sizes"],
     "ml_program": ["ml_program"],
     "scf": ["scf", "scf_counters", "scf_parallel"],
     "shape": ["shape"],
@@ -68,6 +69,7 @@ _DIALECTS = {
 _MODELS: dict[str, AnyModel] = {}
 _STAND_INS: dict[str | Role, AnyModel] = {}
 _INTEGER_RULES: dict[str, IntegerRule[Any]] = {}
+_SIZE_RULES: dict[str, SizeRule[Any]] = {}
 _TRAITS: dict[str, Traits] = {}
 _HINTS: dict[str, Hints] = {}
 _TOKENS: dict[str, Token] = {}
@@ -151,6 +153,9 @@ class Traits(NamedTuple):
     joins_group: bool = False  # it adds a token to a group, its last operand
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
     always_runs: Callable[[ir.Operation], bool] | None = None  # whether a loop is sure to make a trip
+    ranges: Callable[[ir.Operation], Box | None] | None = None  # each induction variable's start, end and step
+    is_barrier: bool = False  # every thread of a workgroup waits here for the others
+    asks_size: bool = False  # of operand 0, along the axis that is operand 1
     expand: Callable[[Builder, ir.Operation], Sequence[ir.Value]] | None = None  # its results, with plain frees
 
     def written(self, handle: ir.Operation) -> Sequence[int]:
@@ -266,6 +271,10 @@ def add_integer_rule(rule: IntegerRule[Any], *names: str) -> None:
     _INTEGER_RULES.update(dict.fromkeys(names, rule))
 
 
+def add_size_rule(rule: SizeRule[Any], *names: str) -> None:
+    _SIZE_RULES.update(dict.fromkeys(names, rule))
+
+
 def find_model(name: str) -> AnyModel | None:
     return _find(_MODELS, name)
 
@@ -285,6 +294,11 @@ def unknown_model() -> AnyModel:
 @cache
 def integer_rule_of(name: str) -> IntegerRule[Any] | None:
     return _find(_INTEGER_RULES, name)
+
+
+@cache
+def size_rule_of(name: str) -> SizeRule[Any] | None:
+    return _find(_SIZE_RULES, name)
 
 
 class _KnownTraits(dict[str, Traits]):

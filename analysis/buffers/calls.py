@@ -24,13 +24,25 @@ class ModulePlan:
         self.flows: dict[BufferFunction, BufferFlow] = {}
         self.plans: dict[BufferFunction, FreePlan] = {}
         self.component: dict[BufferFunction, int] = {}  # the same for functions that call each other
-        callees = {
+        self._callees = callees = {
             function: list(dict.fromkeys(f for step in order.steps for f in (step.callee, *step.candidates) if f))
             for function, order in self._orders.items()
         }
-        for number, component in enumerate(components(callees)):
+        self.components = components(callees)  # callees first
+        for number, component in enumerate(self.components):
             self.component.update(dict.fromkeys(component, number))
             fixed_point(component, callees, self._update)
+
+    def is_recursive(self, function: BufferFunction) -> bool:
+        return any(self.component[callee] == self.component[function] for callee in self._callees[function])
+
+    def renew(self, order: StepOrder) -> None:
+        """Follow a function that was rewritten. Its callers are not followed again."""
+        function = order.function
+        self._orders[function] = order
+        if not self.is_recursive(function):
+            self.summaries[function] = CallSummary((ResultSummary(),) * len(function.exit.defines))
+        self._update(function)
 
     def _update(self, function: BufferFunction) -> bool:
         """Widen a function's summary to cover its plan, and the plan to match. Returns whether the summary grew."""

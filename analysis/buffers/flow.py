@@ -39,7 +39,7 @@ class BufferFlow:
         self._escaping = list(order.function.escaping)
         self._awaited: dict[Step, dict[int, None]] = {}
         self._freed: list[int] = []
-        self._disguised: list[int] = []  # values that may be a buffer without having its address
+        self.disguised: set[int] = set()  # values that may be a buffer without having its address
         for step in order.steps:
             for candidate in step.candidates:
                 self._add_possible_call(step, summaries[candidate])
@@ -66,6 +66,10 @@ class BufferFlow:
         """Is it a free that can only meet buffers that we manage?"""
         return step.kind is StepKind.FREE and self.origins[step.uses[0]] == MANAGED
 
+    def freed(self) -> Mapping[int, int]:
+        """The values that the program may free, here or in a callee."""
+        return self.upstream(self._freed)
+
     def mixed(self) -> list[int]:
         """The freed values for which only addresses can tell who manages them."""
         return [value for value, origin in self.origins.items() if origin == MIXED]
@@ -73,7 +77,7 @@ class BufferFlow:
     def summarize_arguments(self) -> CallSummary:
         arguments = self.positions
         escaping = {(arguments[value], self.escaped[value]) for value in arguments.keys() & self.escaped}
-        freed = {arguments[value] for value in arguments.keys() & self.upstream(self._freed)}
+        freed = {arguments[value] for value in arguments.keys() & self.freed()}
         return CallSummary((), frozenset(escaping), frozenset(freed))
 
     def carved_arguments(self, result: int) -> frozenset[int]:
@@ -86,7 +90,7 @@ class BufferFlow:
         return {value: position for position, value in enumerate(self.order.function.arguments) if value}
 
     @cached_property
-    def _receivers(self) -> dict[int, list[int]]:
+    def receivers(self) -> dict[int, list[int]]:
         return reverse(self.sources)
 
     def _link(self, value: int, *sources: int) -> None:
@@ -95,7 +99,7 @@ class BufferFlow:
 
     def _carve(self, part: int, base: int) -> None:
         self._link(part, base)
-        self._disguised.append(part)
+        self.disguised.add(part)
         if base:
             self.parts.setdefault(base, []).append(part)
 
@@ -113,7 +117,7 @@ class BufferFlow:
         elif step.kind is StepKind.CARVE:
             self._carve(step.defines[0], step.uses[0])
         elif step.kind in (StepKind.ACCESS, StepKind.OPAQUE):
-            self._disguised += step.defines if step.uses else ()
+            self.disguised.update(step.defines if step.uses else ())
             for value in step.defines:
                 self._link(value, FOREIGN, *step.uses)
 
@@ -170,7 +174,7 @@ class BufferFlow:
     def _hold_bases(self) -> None:
         """A part cannot take over its base, so a new buffer escapes if one of its parts outlives its name."""
         for base, parts in self.parts.items():
-            holders = spread(dict.fromkeys(parts, 0), self._receivers)
+            holders = spread(dict.fromkeys(parts, 0), self.receivers)
             positions = [self.order.defined_at[holder] for holder in holders]
             held, lost = self._hold([base], min(positions), max(positions))
             for holder in holders:
@@ -197,7 +201,7 @@ class BufferFlow:
             if not self._freed:
                 return
             self.origins = self._find_origins()
-            disguised = spread(dict.fromkeys(self._disguised, 0), self._receivers)
+            disguised = spread(dict.fromkeys(self.disguised, 0), self.receivers)
             unsettled = [value for value in self.mixed() if value in disguised]
             if not unsettled:
                 return
@@ -207,5 +211,5 @@ class BufferFlow:
         roots = {value: value for value in (FOREIGN, *self.order.function.arguments)}
         roots |= {value: MANAGED for value, ownership in self.fresh.items() if ownership & OWNS}
         roots |= dict.fromkeys(self.escaped, FOREIGN)
-        lowest, highest = (spread(roots, self._receivers, largest=largest) for largest in (False, True))
+        lowest, highest = (spread(roots, self.receivers, largest=largest) for largest in (False, True))
         return {v: lowest.get(v, FOREIGN) if lowest.get(v) == highest.get(v) else MIXED for v in self._freed}

@@ -17,11 +17,11 @@ class Lifetime:
     allocation: Step
     first: int
     last: int
-    youngest: int  # where the last value that may be this buffer is defined
-    carried: bool  # it may be alive when its allocation runs again
-    escapes: bool  # it goes where we cannot follow, or someone else frees it
-    returned: bool
-    compared: bool  # a free of the program must recognize it by its address
+    youngest: int = 0  # where the last value that may be this buffer is defined
+    carried: bool = False  # it may be alive when its allocation runs again
+    escapes: bool = False  # it goes where we cannot follow, or someone else frees it
+    returned: bool = False
+    compared: bool = False  # a free of the program must recognize it by its address
 
 
 def find_lifetimes(flow: BufferFlow) -> list[Lifetime]:
@@ -54,11 +54,11 @@ def find_lifetimes(flow: BufferFlow) -> list[Lifetime]:
                 start, end = min(start, here), max(end, here)
             facts = carried, value in flow.escaped, value in returned, value in compared
             lifetimes.append(Lifetime(step, start, end, youngest.get(value, here), *facts))
-    _cover_loops(lifetimes, order.repeats)
+    cover_loops(lifetimes, order.repeats)
     return lifetimes
 
 
-def _cover_loops(lifetimes: list[Lifetime], repeats: list[tuple[int, int]]) -> None:
+def cover_loops(lifetimes: list[Lifetime], repeats: list[tuple[int, int]]) -> None:
     """A buffer that is accessed in a loop, and comes from before it or is carried round it, is live throughout."""
     loops = _nest(repeats)
     bounds = [(position, lifetime) for lifetime in lifetimes for position in (lifetime.first, lifetime.last)]

@@ -17,7 +17,7 @@ class AllocationSites:
         self._order = order
         self._first_named: dict[int, int] = {}
         self._before_cycle: dict[BufferBlock, Step] = {}
-        self._concurrent: set[Step] = set()  # steps whose regions may be running more than once at a time
+        self._scopes: dict[Step | None, Step | None] = {None: None}  # of what is in each step's regions
         self._find_cycles(order.function.body)
         for step in order.steps:
             for values in (step.uses, *(edge.values for edge in step.edges)):
@@ -25,11 +25,21 @@ class AllocationSites:
                     self._first_named.setdefault(value, step.position)
             for region in step.regions:
                 self._find_cycles(region)
-            if step.regions and (step.kind is StepKind.OPAQUE or self.is_concurrent(step)):
-                self._concurrent.add(step)
+            if step.regions:
+                self._scopes[step] = step if step.kind is StepKind.OPAQUE else self.scope(step)
 
-    def is_concurrent(self, step: Step) -> bool:
-        return self._order.block_of[step].parent in self._concurrent
+    def scope(self, step: Step) -> Step | None:
+        """The innermost step around it whose regions may be running more than once at a time."""
+        return self._scopes[self._order.block_of[step].parent]
+
+    def before_all(self, step: Step, first: int, last: int) -> Step | None:
+        """The last place in a step's scope that dominates it and all positions from `first` to `last`."""
+        while (block := self._order.block_of[step]).scope_end < last or step.position > first:
+            outer = block.dominator.jump if block.dominator else block.parent
+            if outer is None or outer.kind is StepKind.OPAQUE:
+                return None
+            step = outer
+        return step
 
     def latest(self, allocation: Step) -> Step:
         """The first step of its block that names it, or else the allocation itself."""

@@ -39,7 +39,7 @@ def _memory(listing: Listing) -> page.Memory:
     from inplace._passes.buffers.lifetimes import lifetimes
 
     plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
-    options = listing.options.model_copy(update=plain)
+    options = listing.options.model_copy(update=plain | {"workspace": False, "stack_limit": 0})
     try:
         run = Run(listing.plain.parse(options), options)
         module = run.analyze(for_rewriting=True).finish()

@@ -12,7 +12,7 @@ from inplace._passes import costs
 from inplace._passes.costs import Charge
 
 if TYPE_CHECKING:
-    from inplace._passes.arena import ArenaPlan
+    from inplace._passes.arena.packer import ArenaPlan
 
 
 @dataclass

@@ -41,6 +41,7 @@ class Builder:
         self.location: ir.Location = None
         self._anchor: ir.Operation | ir.Block = None
         self._point: ir.InsertionPoint | None = None
+        self._made: list[ir.Operation] | None = None
         self._segments: dict[tuple[int, ...], ir.Attribute] = {}
 
     def move_to(self, anchor: ir.Operation | ir.Block, location: ir.Location) -> None:
@@ -54,6 +55,12 @@ class Builder:
         """Another builder. This one stays where it is."""
         other = copy(self)
         other.move_to_point(point, location)
+        return other
+
+    def recording(self, made: list[ir.Operation]) -> Builder:
+        """Another builder, which lists the ops that it creates."""
+        other = copy(self)
+        other._made = made
         return other
 
     def before(self, op: ir.Operation) -> Builder:
@@ -81,7 +88,10 @@ class Builder:
         successors: Sequence[ir.Block] | None = None,
     ) -> ir.Operation:
         point, location = self._point or self.point, self.location
-        return ir.Operation.create(name, results, operands, attributes, successors, regions, location, point).operation
+        op = ir.Operation.create(name, results, operands, attributes, successors, regions, location, point).operation
+        if self._made is not None:
+            self._made.append(op)
+        return op
 
     def value(
         self, name: str, operands: Sequence[ir.Value], result: ir.Type, attributes: dict[str, Any] | None = None
@@ -109,6 +119,17 @@ class Builder:
             return a + b
         return (
             b if isinstance(a, int) and not a else a if isinstance(b, int) and not b else self.arithmetic("addi", a, b)
+        )
+
+    def multiply(self, a: Size, b: Size) -> Size:
+        a, b = (b, a) if isinstance(b, int) else (a, b)
+        if isinstance(a, int) and (isinstance(b, int) or a in (0, 1)):
+            return a * b if isinstance(b, int) else b if a else 0
+        return self.arithmetic("muli", b, a)
+
+    def as_index(self, integer: ir.Value) -> ir.Value:
+        return (
+            integer if integer.type == self.index_type else self.value("arith.index_cast", [integer], self.index_type)
         )
 
     def dim(self, shaped: ir.Value, dim: int) -> Size:
@@ -277,8 +298,8 @@ class Builder:
         own = of_buffer(buffer.type)
         self.create(own.op_to("free", self.location) if own else "memref.dealloc", [buffer])
 
-    def view(self, bytes_: ir.Value, offset: int, type_: ir.Type) -> ir.Value:
-        return self.value("memref.view", [bytes_, self.index(offset)], type_)
+    def view(self, bytes_: ir.Value, offset: Size, type_: ir.Type, sizes: Sequence[ir.Value] = ()) -> ir.Value:
+        return self.value("memref.view", [bytes_, self.index(offset), *sizes], type_)
 
     def base(self, view: ir.Value) -> ir.Value:
         """The allocation behind a view: only that may be freed."""
@@ -363,6 +384,9 @@ class Builder:
 
     def negated(self, flag: Flag) -> Flag:
         return not flag if isinstance(flag, bool) else self.value("arith.xori", [flag, self.flag(True)], self.flag_type)
+
+    def select(self, condition: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+        return self.value("arith.select", [condition, a, b], a.type)
 
     def equal(self, a: ir.Value, b: ir.Value) -> ir.Value:
         return self.compare("eq", a, b)

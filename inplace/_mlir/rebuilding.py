@@ -119,3 +119,9 @@ def _copy_unregistered(
     build.point.insert(new.detach_from_parent())
     holder.erase()
     return new
+
+
+def substitute(op: ir.Operation, results: Sequence[ir.Value]) -> None:
+    for old, new in zip(op.results, results, strict=True):
+        old.replace_all_uses_with(new)
+    op.erase()

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TypeAlias
 
 from inplace._mlir import ir
 from inplace._mlir.properties import is_registered, property_names
+
+Name: TypeAlias = "tuple[ir.Operation, str]"  # a module, and a name in it
+
+
+def name_of(symbol: ir.Operation) -> Name:
+    return symbol.parent, symbol_name(symbol)
 
 
 def symbol_name(op: ir.Operation) -> str:

@@ -10,7 +10,7 @@ from itertools import islice
 from inplace._analysis.model.index import Index, Operator
 from inplace._analysis.model.program import Op
 from inplace._mlir import ir
-from inplace._mlir.builder import operands_of
+from inplace._mlir.builder import Box, Size, operands_of
 from inplace._ops import scf, scf_parallel
 from inplace._ops.affine_integers import map_results
 from inplace._ops.forms import pass_on, regions_only
@@ -28,6 +28,32 @@ def _always_runs(loop: ir.Operation) -> bool:
     return bool(max(bound.value for bound in lower) < min(bound.value for bound in upper))
 
 
+def _plain_ranges(loop: ir.Operation, names: Sequence[str], steps: Sequence[int]) -> Box | None:
+    """None unless each bound is one constant or one operand."""
+    bounds: list[list[Size]] = []
+    first = 0
+    for map_ in (loop.attributes[name].value for name in names):
+        bounds.append([])
+        for bound in map_.results:
+            if isinstance(bound, ir.AffineDimExpr | ir.AffineSymbolExpr):
+                position = bound.position + map_.n_dims * isinstance(bound, ir.AffineSymbolExpr)
+                bounds[-1].append(loop.operands[first + position])
+            elif isinstance(bound, ir.AffineConstantExpr):
+                bounds[-1].append(bound.value)
+        if not len(bounds[-1]) == len(map_.results) == len(steps):
+            return None
+        first += map_.n_inputs
+    return list(zip(*bounds, steps, strict=True))
+
+
+def _for_range(loop: ir.Operation) -> Box | None:
+    return _plain_ranges(loop, ("lowerBoundMap", "upperBoundMap"), [loop.attributes["step"].value])
+
+
+def _parallel_ranges(loop: ir.Operation) -> Box | None:
+    return _plain_ranges(loop, ("lowerBoundsMap", "upperBoundsMap"), [step.value for step in loop.attributes["steps"]])
+
+
 describe(Traits(Role.MENTION, Purity.PURE, is_arithmetic=True), "affine.apply", "affine.min", "affine.max")
 describe(Traits(Role.MENTION, Purity.PURE), "affine.linearize_index")
 describe(Traits(Role.MENTION, Purity.MAY_TRAP), "affine.delinearize_index", "affine.prefetch")
@@ -35,9 +61,9 @@ describe(_LOAD._replace(loads=True), "affine.load", "affine.vector_load")
 describe(_LOAD._replace(writes=(1,), stores=0), "affine.store", "affine.vector_store")
 describe(traits_of("memref.dma_start"), "affine.dma_start")
 describe(traits_of("memref.dma_wait"), "affine.dma_wait")
-describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "affine.for")
+describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs, ranges=_for_range), "affine.for")
 describe(Traits(Role.BRANCH, Purity.PURE), "affine.if")
-describe(Traits(Role.PARALLEL, Purity.PURE), "affine.parallel")
+describe(Traits(Role.PARALLEL, Purity.PURE, ranges=_parallel_ranges), "affine.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "affine.yield")
 scf.yields_like_scf("affine.yield")
 

@@ -38,7 +38,8 @@ describe(
 )
 describe(Traits(Role.RESERVE, is_async=True), "gpu.alloc")
 describe(Traits(Role.RELEASE, is_async=True), "gpu.dealloc")
-describe(Traits(Role.WAIT), "gpu.wait", "gpu.barrier")
+describe(Traits(Role.WAIT), "gpu.wait")
+describe(Traits(Role.WAIT, is_barrier=True), "gpu.barrier")
 describe(Traits(Role.MODULE, Purity.PURE, locality=_LOCALITIES.get), "gpu.module")
 describe(
     Traits(Role.MENTION, Purity.PURE),

@@ -48,7 +48,7 @@ describe(Traits(Role.REALLOCATE, Purity.MAY_TRAP, expand=_reallocate), "memref.r
 describe(Traits(Role.FREE, Purity.MAY_TRAP), "memref.dealloc")
 describe(Traits(Role.GLOBAL, Purity.PURE), "memref.get_global")
 describe(Traits(Role.MENTION, Purity.PURE), "memref.global", "memref.rank", "memref.prefetch")
-describe(Traits(Role.MENTION, Purity.MAY_TRAP), "memref.dim")
+describe(Traits(Role.MENTION, Purity.MAY_TRAP, asks_size=True), "memref.dim")
 describe(Traits(Role.ADDRESS, Purity.PURE), "memref.extract_aligned_pointer_as_index")
 describe(
     Traits(Role.VIEW, Purity.PURE),

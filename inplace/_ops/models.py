@@ -5,10 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeAlias
 
-from inplace._registry import Conversion, Effects, Form, IntegerRule, Model, add_integer_rule, add_model
+from inplace._registry import (
+    Conversion,
+    Effects,
+    Form,
+    IntegerRule,
+    Model,
+    SizeRule,
+    add_integer_rule,
+    add_model,
+    add_size_rule,
+)
 
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
+    from inplace._passes.buffers.sizes import Sizes
     from inplace._passes.layouts import Layouts
     from inplace._passes.read.reader import Reader
 
@@ -33,6 +44,16 @@ def integers(*names: str) -> Callable[[IntegerRule[Reader]], IntegerRule[Reader]
 
     def register(rule: IntegerRule[Reader]) -> IntegerRule[Reader]:
         add_integer_rule(rule, *names)
+        return rule
+
+    return register
+
+
+def sizes(*names: str) -> Callable[[SizeRule[Sizes]], SizeRule[Sizes]]:
+    """Make the decorated function give a memref result's size along an axis, or an integer result by its number."""
+
+    def register(rule: SizeRule[Sizes]) -> SizeRule[Sizes]:
+        add_size_rule(rule, *names)
         return rule
 
     return register

@@ -22,8 +22,12 @@ def _always_runs(loop: ir.Operation) -> bool:
     )
 
 
+def _range(loop: ir.Operation) -> list[list[ir.Value]] | None:
+    return None if "unsignedCmp" in loop.attributes else [operands_of(loop, 0, 3)]
+
+
 describe(Traits(Role.BRANCH, Purity.PURE), "scf.if", "scf.index_switch", "scf.execute_region")
-describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs), "scf.for")
+describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs, ranges=_range), "scf.for")
 describe(Traits(Role.LOOP), "scf.while")  # it may never end
 describe(Traits(Role.YIELD, Purity.PURE), "scf.yield", "scf.condition")
 

@@ -11,7 +11,7 @@ from inplace._analysis.model.boxes import Windows
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import operands_of
+from inplace._mlir.builder import Box, mixed_sizes, operands_of
 from inplace._mlir.types import touches_tensors
 from inplace._ops.forms import regions_only
 from inplace._ops.models import op
@@ -22,7 +22,20 @@ from inplace._registry import Purity, Role, Traits, describe
 if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
-describe(Traits(Role.PARALLEL, Purity.PURE), "scf.forall", "scf.parallel")
+
+def _forall_ranges(loop: ir.Operation) -> Box:
+    lists = [list(loop.attributes[name]) for name in ("staticLowerBound", "staticUpperBound", "staticStep")]
+    bounds, rank = mixed_sizes([number for numbers in lists for number in numbers], operands_of(loop)), len(lists[0])
+    return [bounds[axis::rank] for axis in range(rank)]
+
+
+def _parallel_ranges(loop: ir.Operation) -> Box:
+    rank = len(loop.regions[0].blocks[0].arguments)
+    return [operands_of(loop, 0, 3 * rank)[axis::rank] for axis in range(rank)]
+
+
+describe(Traits(Role.PARALLEL, Purity.PURE, ranges=_forall_ranges), "scf.forall")
+describe(Traits(Role.PARALLEL, Purity.PURE, ranges=_parallel_ranges), "scf.parallel")
 describe(Traits(Role.YIELD, Purity.PURE), "scf.reduce", "scf.reduce.return")
 describe(Traits(Role.YIELD, Purity.PURE, never_on_tensors=True), "scf.forall.in_parallel")
 

@@ -21,6 +21,7 @@ class Measure(NamedTuple):
     size: int
     runs: int
     is_estimate: bool
+    malloc_cause: str | None = None  # why an allocation is not in the workspace
 
 
 class Charge(NamedTuple):

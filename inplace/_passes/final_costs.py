@@ -7,8 +7,8 @@ then held against the charges of the decisions, op by op.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
 
 from inplace._analysis.model.program import UNKNOWN_EXTENT, Block, Op, Value
 from inplace._errors import file_position
@@ -22,6 +22,9 @@ from inplace._registry import Job, Role, maker_of, traits_of
 _NUMBERED = "<op>"
 _ALLOCATING = (Role.ALLOCATE, Role.RESERVE, Role.CLONE, Role.REALLOCATE)
 _COPYING = (Role.CLONE, Role.REALLOCATE)
+
+
+Causes: TypeAlias = "Mapping[ir.Location, str]"  # why an allocation is not in the workspace
 
 
 class _Event(NamedTuple):
@@ -45,10 +48,10 @@ def number_ops(module: ir.Operation) -> None:
         op.location = ir.Location.file(_NUMBERED, number, 0)
 
 
-def reconcile(charges: list[Charge], reader: Reader, final: ir.Operation) -> list[Charge]:
-    """`final` was made from a copy of the reader's module, after `number_ops`."""
+def reconcile(charges: list[Charge], reader: Reader, final: ir.Operation, causes: Causes | None) -> list[Charge]:
+    """`final` was made from a copy of the reader's module, after `number_ops`. `causes` comes with a workspace."""
     events: dict[tuple[ir.Operation, bool], list[Measure]] = defaultdict(list)
-    for event in _Walk(reader).events(final):
+    for event in _Walk(reader).events(final, causes):
         events[event.origin, event.is_copy].append(event.measure)
     found = []
     for charge in charges:
@@ -78,6 +81,12 @@ def _extra(op: Op, is_copy: bool, measure: Measure) -> Charge:
     return Charge(op, value, operand, is_copy, not is_copy, allocation=None if is_copy else measure, found=measure)
 
 
+def _unplanned_cause(op: ir.Operation) -> str:
+    if traits_of(op.name).role is Role.ALLOCATE and "bufferization.manual_deallocation" not in op.attributes:
+        return "the caller must own a copy of this result"
+    return "the program manages it by itself"
+
+
 def _block_around(op: ir.Operation, reader: Reader) -> Block:
     while op.parent is not None:
         if block := reader.blocks.get(op.block):
@@ -91,12 +100,15 @@ class _Walk:
         self._reader, self._originals = reader, nested_ops(reader.root)
         self._runs: dict[ir.Block, tuple[int, bool]] = {}
 
-    def events(self, final: ir.Operation) -> Iterator[_Event]:
+    def events(self, final: ir.Operation, causes: Causes | None) -> Iterator[_Event]:
         for op in nested_ops(final):
             if copies(op.name):
                 yield _Event(self._origin(op), True, self._measure(op, op.operands[0].type))
             if traits_of(op.name).role in _ALLOCATING and is_memref(op.results[0].type):
-                yield _Event(self._origin(op), False, self._measure(op, op.results[0].type))
+                measure = self._measure(op, op.results[0].type)
+                if causes is not None and traits_of(op.name).role is not Role.RESERVE:
+                    measure = measure._replace(malloc_cause=causes.get(op.location) or _unplanned_cause(op))
+                yield _Event(self._origin(op), False, measure)
 
     def _origin(self, op: ir.Operation) -> ir.Operation:
         """What was built for a block argument goes to the op that holds it."""

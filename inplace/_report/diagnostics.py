@@ -136,6 +136,8 @@ def _notes(finding: CostFinding, listing: Listing) -> list[str]:
         notes.append(f"the op comes from {origin}")
     if rewrite := listing.run.rewrites.get(charge.op.handle):
         notes.append(f"{words.rewriter(listing)}: {rewrite}")
+    causes = (other.allocation and other.allocation.malloc_cause for other in finding.charges)
+    notes += (f"it keeps its malloc: {cause}" for cause in dict.fromkeys(causes) if cause)
     if charge.is_decided and not charge.copies:
         notes.append("nothing needs the old contents in the new buffer, so nothing is copied")
     if any(other.is_estimate for other in finding.charges):

@@ -51,7 +51,8 @@ def group(charges: list[Charge], decisions: Decisions) -> list[CostFinding]:
     for charge in charges:
         subject = words.subject(charge.operand, decisions) if charge.operand and charge.is_decided else None
         definer = subject and subject[1].op and subject[1].op.name
-        shape = (charge.copies, words.charge_cause(charge, decisions), charge.op.name, definer)
+        malloc_cause = charge.allocation and charge.allocation.malloc_cause
+        shape = (charge.copies, words.charge_cause(charge, decisions), charge.op.name, definer, malloc_cause)
         shapes.setdefault(shape, {}).setdefault(subject[1] if subject else charge.op, []).append(charge)
     findings: list[CostFinding] = []
     for causes in shapes.values():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tests.support.tools import ToolError, mlir_opt
+from tests.support.workspaces import with_guarded_main, with_workspaces_declared
 
 Options = dict[str, Any]
 Bufferizer = Callable[[str, Options], str]
@@ -16,14 +17,17 @@ class RefusedError(Exception):
 def ours(text: str, options: Options) -> str:
     import inplace  # late, so that the generator can be checked against upstream without the bindings
 
+    if options.get("workspace"):
+        text = with_workspaces_declared(text)
     if options.get("donate"):
         from tests.support.donations import donate
 
         text, options = donate(text), {name: value for name, value in options.items() if name != "donate"}
     try:
-        return str(inplace.bufferize(text, bufferize_function_boundaries=True, **options))
+        buffers = str(inplace.bufferize(text, bufferize_function_boundaries=True, **options))
     except inplace.InplaceError as error:
         raise RefusedError(error) from error
+    return with_guarded_main(buffers) if options.get("workspace") else buffers
 
 
 def upstream(text: str, options: Options) -> str:

@@ -31,7 +31,17 @@ def test_programs_of_every_kind_are_right_and_leak_nothing(level):
     assert_all_right(range(first, first + 50), Campaign([LEVELS[level]], KINDS, every_order=False))
 
 
-@pytest.mark.parametrize("options", ["donate dealloc", "out-params", "donate out-params optimize arena"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "donate dealloc",
+        "out-params",
+        "donate out-params optimize arena",
+        "stack-limit=256",
+        "workspace",
+        "workspace out-params stack-limit=64",
+    ],
+)
 def test_programs_are_right_under_each_calling_convention(options):
     assert_all_right(range(300, 320), Campaign([parse_options(options)], KINDS, every_order=False))
 

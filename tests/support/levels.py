@@ -6,4 +6,4 @@ LEVELS = {"none": {}, **{name: {name: True} for name in _SWITCHES}, "all": dict.
 
 
 def frees_everything(options: dict[str, object]) -> bool:
-    return bool(options.get("dealloc") or options.get("arena"))
+    return bool(options.get("dealloc") or options.get("arena") or options.get("workspace"))

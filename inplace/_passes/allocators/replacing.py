@@ -5,11 +5,10 @@ The program's own are replaced too. One free may meet its buffers and ours, so a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, attributes_of, operands_of
+from inplace._mlir.rebuilding import substitute
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
 from inplace._options import Chosen
@@ -62,9 +61,3 @@ def _replace(op: ir.Operation, job: Job, chosen: Chosen, build: Builder) -> None
         new = build.create(chosen.name, operands_of(op), op.results.types, given | attributes(chosen))
     if new is not None:
         substitute(op, list(new.results))
-
-
-def substitute(op: ir.Operation, results: Sequence[ir.Value]) -> None:
-    for old, new in zip(op.results, results, strict=True):
-        old.replace_all_uses_with(new)
-    op.erase()

@@ -7,15 +7,13 @@ from __future__ import annotations
 
 from itertools import count, filterfalse
 
-from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.lifetimes import Lifetime
-from inplace._analysis.buffers.program import StepKind
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, attributes_of, operands_of
+from inplace._mlir.rebuilding import substitute
 from inplace._mlir.types import space_name
 from inplace._passes.allocators.choice import Choice, is_on_stack
-from inplace._passes.allocators.replacing import substitute
 from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.kernels import locality_of
 from inplace._passes.buffers.module import BufferModule
@@ -27,17 +25,15 @@ def leave_heap(module: BufferModule, choice: Choice, alignment: int) -> list[Inp
     plan, build, warnings = module.analyze(), Builder(alignment), []
     for body in module.bodies:
         if plan.flows[body.function].fresh:
-            warnings += _Mover(Allocations(body, plan), plan, choice, build).run()
+            warnings += _Mover(Allocations(body, plan), choice, build).run()
     return warnings
 
 
 class _Mover:
-    def __init__(self, allocations: Allocations, plan: ModulePlan, choice: Choice, build: Builder) -> None:
+    def __init__(self, allocations: Allocations, choice: Choice, build: Builder) -> None:
         self.allocations, self.body, self.choice, self.build = allocations, allocations.body, choice, build
-        flow, steps = allocations.flow, self.body.order.steps
-        freed = [step.uses[0] for step in steps if step.kind is StepKind.FREE]
-        freed += (step.uses[k] for step in steps if step.callee for k in plan.summaries[step.callee].freed)
-        self.freed = flow.upstream(freed)
+        flow = allocations.flow
+        self.freed = flow.freed()
         self.unfinished = flow.upstream(value for values in flow.unfinished.values() for value in values)
 
     def run(self) -> list[InplaceError]:

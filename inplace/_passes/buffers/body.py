@@ -19,10 +19,12 @@ class Body:
     order: StepOrder
     ops: dict[Step, ir.Operation]
     blocks: dict[Step, ir.Block]  # by entry; the missing `else` of an `if` has none
+    block_starts: dict[ir.Block, int]  # the positions of their entries
     values: list[ir.Value]
     allocated: set[int]  # values that are an allocation itself, and no view of it
     unreachable: list[ir.Block]
     compound: list[ir.Operation]  # ops that free, and that can be expanded into plain frees
+    direct_calls: list[Step]  # by name
     indirect_calls: list[tuple[Step, ir.Type]]  # with the callee's signature
 
     def __init__(self, op: ir.Operation, symbols: ModuleSymbols) -> None:
@@ -49,6 +51,7 @@ class ModuleSymbols:
         self.names: set[str] = set()
         self.mentioned: set[str] = set()  # named by something other than a call that we can rewrite
         self.freeing: set[str] = set()  # symbols that hold a free, and are no functions that we can read
+        self.with_scratch: set[tuple[ir.Operation, str]] = set()  # functions whose last argument is a workspace
         self._bodies: dict[tuple[ir.Operation, str], Body] = {}
 
     def declare(self, table: ir.Operation) -> list[Body]:

@@ -15,3 +15,10 @@ def locality_of(allocation: ir.Operation) -> Locality | None:
             return locality(space_name(type_))
         around = around.parent
     return None
+
+
+def is_in_kernel(op: ir.Operation | None) -> bool:
+    """Is it device code, or does it hold nothing else?"""
+    while op is not None and not traits_of(op.name).locality:
+        op = op.parent
+    return op is not None

@@ -16,6 +16,7 @@ class BufferModule:
         self.bodies: list[Body] = []
         self.symbols = ModuleSymbols(module.operation)
         self._sorts = Sorts()
+        self._taken: dict[ir.Type, list[BufferFunction]] = {}  # the functions whose address is taken
         for table in self.symbols.tables:
             bodies = self.symbols.declare(table)
             self.bodies += bodies
@@ -27,14 +28,23 @@ class BufferModule:
         while stale := [body for body in self.bodies if body.is_stale]:
             for body in stale:
                 self._read(body)
-        taken: dict[ir.Type, list[BufferFunction]] = {}
+        self._taken = {}
         for body in self.bodies:
             if body.name in self.symbols.mentioned and not body.is_foreign:
-                taken.setdefault(body.signature, []).append(body.function)
+                self._taken.setdefault(body.signature, []).append(body.function)
         for body in self.bodies:
-            for step, signature in body.indirect_calls:
-                step.candidates = taken.get(signature, ())
+            self._link(body)
         return ModulePlan([body.order for body in self.bodies], plan_all=plan_all)
+
+    def renew(self, body: Body, plan: ModulePlan) -> None:
+        """Read and follow one function again, which calls the same functions as before."""
+        self._read(body)
+        self._link(body)
+        plan.renew(body.order)
+
+    def _link(self, body: Body) -> None:
+        for step, signature in body.indirect_calls:
+            step.candidates = self._taken.get(signature, ())
 
     def _read(self, body: Body) -> None:
         BodyReader(body, self._sorts, read_op).read()

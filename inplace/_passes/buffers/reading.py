@@ -48,7 +48,7 @@ class BodyReader:
     def read(self) -> None:
         body, function = self.body, self.function
         body.ops, body.blocks, body.values, body.allocated = {}, {}, [None], set()
-        body.unreachable, body.compound, body.indirect_calls, body.is_stale = [], [], [], False
+        body.unreachable, body.compound, body.direct_calls, body.indirect_calls, body.is_stale = [], [], [], [], False
         self._collect()
         function.escaping, function.returned_inside, function.tasks, function.tag_waits = [], [], [], set()
         results = [self.new(None) if self.is_buffer(type_) else FOREIGN for type_ in body.signature.results]
@@ -59,6 +59,7 @@ class BodyReader:
         )
         function.value_count = len(body.values)
         body.order = StepOrder(function)
+        body.block_starts = {block: entry.position for entry, block in body.blocks.items()}
 
     def _argument(self, position: int, value: ir.Value) -> int:
         if position in self.body.address_arguments:

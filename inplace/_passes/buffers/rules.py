@@ -232,6 +232,7 @@ def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     uses = reader.placed(operands_of(op, 0 if is_direct else 1))
     step = reader.add(op, StepKind.CALL, uses, reader.slots(results))
     name = op.attributes["callee"].value if is_direct else _symbol_of(op.operands[0])
+    body.direct_calls += [step] * is_direct
     if name is None:
         body.indirect_calls.append((step, op.operands[0].type))
     elif callee := body.symbols.find(body.table, name):
@@ -241,7 +242,8 @@ def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
         callee.address_arguments |= positions
     references = [reader.new(result) for result in results if reader.sorts[result.type] in REFERRING]
     if references or any(reader.tokens(results)):
-        after = reader.add(op, StepKind.ACCESS, [*uses, *step.defines], references)
+        kept = uses[:-1] if (body.table, name) in body.symbols.with_scratch else uses
+        after = reader.add(op, StepKind.ACCESS, [*kept, *step.defines], references)
         read_timing(reader, op, after, after.uses)
 
 

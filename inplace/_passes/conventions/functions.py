@@ -55,9 +55,12 @@ class References:
         """The ops that take its address."""
         return self._values[_table(function), symbol_name(function)]
 
+    def is_named_by_unknown_op(self, function: ir.Operation) -> bool:
+        return symbol_name(function) in self._others
+
     def is_visible(self, function: ir.Operation) -> bool:
         """May code that we cannot change call it by name?"""
-        return not (is_private(function) and has_body(function)) or symbol_name(function) in self._others
+        return not (is_private(function) and has_body(function)) or self.is_named_by_unknown_op(function)
 
 
 def _table(op: ir.Operation) -> ir.Operation:

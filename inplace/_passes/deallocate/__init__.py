@@ -18,12 +18,14 @@ from inplace._passes.deallocate.boundaries import Boundaries
 from inplace._passes.deallocate.escapes import describe_escapes
 from inplace._passes.deallocate.frees import insert_frees
 from inplace._passes.deallocate.hoisting import move_allocations
+from inplace._passes.deallocate.shapes import ask_sizes_early
 from inplace._registry import token_of, traits_of
 
 
 @dataclass
 class Prepared:
     module: BufferModule
+    plan: ModulePlan
     functions: list[Allocations]  # those that allocate
     warnings: list[InplaceError]
 
@@ -36,17 +38,38 @@ def prepare(module: ir.Module, alignment: int) -> Prepared:
     plan = buffers.analyze()
     for body in buffers.bodies:
         _add_waits(body, plan, build)
+        ask_sizes_early(body, plan.flows[body.function], build)
     if any(body.is_stale for body in buffers.bodies):
         plan = buffers.analyze()
-    functions = [Allocations(body, plan) for body in buffers.bodies if plan.flows[body.function].fresh]
-    return Prepared(buffers, functions, describe_escapes(buffers, plan))
+    return Prepared(buffers, plan, _allocating(buffers, plan), describe_escapes(buffers, plan))
+
+
+def _allocating(buffers: BufferModule, plan: ModulePlan) -> list[Allocations]:
+    return [Allocations(body, plan) for body in buffers.bodies if plan.flows[body.function].fresh]
+
+
+def drop_dead_code(prepared: Prepared) -> None:
+    """Erase the program's frees that planned ones will replace, and the blocks that nothing reaches."""
+    for allocations in prepared.functions:
+        _erase_replaced_frees(allocations)
+    for body in prepared.module.bodies:
+        if body.unreachable:
+            Builder(0).before(body.op).erase_blocks(body.unreachable)
+            body.is_stale = True
+    if any(body.is_stale for body in prepared.module.bodies):
+        prepared.plan = prepared.module.analyze()
+        prepared.functions = _allocating(prepared.module, prepared.plan)
+
+
+def _erase_replaced_frees(allocations: Allocations) -> None:
+    allocations.erase(set(filter(allocations.flow.is_replaced, allocations.body.order.steps)))
 
 
 def settle(prepared: Prepared) -> None:
     """Move each allocation to its place, and erase the program's frees that planned ones will replace."""
     for allocations in prepared.functions:
         move_allocations(allocations)
-        allocations.erase(set(filter(allocations.flow.is_replaced, allocations.body.order.steps)))
+        _erase_replaced_frees(allocations)
     prepared.functions.clear()
 
 

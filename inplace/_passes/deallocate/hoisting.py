@@ -22,7 +22,7 @@ def move_allocations(allocations: Allocations) -> None:
 class _AllocationMover:
     def __init__(self, allocations: Allocations) -> None:
         self.body, self.sites = allocations.body, allocations.sites
-        self.block_starts = {block: entry.position for entry, block in self.body.blocks.items()}
+        self.block_starts = self.body.block_starts
         self._reached: dict[Step, set[ir.Operation]] = {}
 
     def hoist(self, lifetime: Lifetime) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from iree.compiler import ir
 
 from inplace import Options
-from inplace._passes.arena import ArenaPlan
+from inplace._passes.arena.packer import ArenaPlan
 from inplace._pipeline import Run as Pipeline
 from inplace._pipeline import working_on
 from tests.support.execution import Run, execute

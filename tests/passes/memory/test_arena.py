@@ -3,7 +3,7 @@
 import pytest
 
 import inplace
-from inplace._passes.arena import ArenaPlan
+from inplace._passes.arena.packer import ArenaPlan
 from inplace._passes.buffers.lifetimes import lifetimes
 from tests.passes.memory.managing import expand, main, managed, parse, rewrite, run_clean
 
@@ -35,7 +35,7 @@ def test_a_buffer_from_before_a_loop_is_live_throughout_it() -> None:
     assert run_clean(out, [1, 2, 1, 2]).mallocs == 1
 
 
-def test_a_buffer_that_outlives_its_trip_stays_apart() -> None:
+def test_a_buffer_that_outlives_its_trip_takes_turns_with_the_first() -> None:
     loop = """
     %a = new 1
     %r = scf.for %i = %c0 to %c2 step %c1 iter_args(%x = %a) -> T {
@@ -44,17 +44,14 @@ def test_a_buffer_that_outlives_its_trip_stays_apart() -> None:
       scf.yield %f : T
     }"""
     out, plans = rewrite(expand(main(loop)), arena=True)
-    run_clean(out, [1, 2])
-    assert [plan.buffers for plan in plans] == [1]
+    assert run_clean(out, [1, 2]).mallocs == 1
+    assert [plan.planned_bytes for plan in plans] == [128]
 
 
-def test_dynamic_returned_and_parallel_buffers_stay_apart() -> None:
+def test_a_result_and_a_lone_dynamic_buffer_stay_apart() -> None:
     text = """func.func @f(%n: index) -> T {
       %dynamic = memref.alloc(%n) : memref<?xi32>
       %returned = new 1
-      scf.forall (%i) in (2) {
-        %private = new 2
-      }
       return %returned : T
     }"""
     assert rewrite(expand(text), arena=True)[1] == []
