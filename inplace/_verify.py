@@ -12,7 +12,7 @@ from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
-from inplace._mlir.source import Source, process
+from inplace._mlir.source import Source, load, process
 from inplace._mlir.text import Input
 from inplace._mlir.walk import nested_ops
 from inplace._options import Options, parse_options
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from inplace._report.counterexample import Counterexample
 
 _PROVED = "proved: with these in-place decisions, every read sees what value semantics promises"
+_MEMORY_PROVED = (
+    "proved: each buffer is freed once, none is used after its free, and no live views of an arena overlap or leave it"
+)
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,37 @@ class Verification:
         return self._text
 
 
-def verify(module: Source, *, dump_smt: Path | None = None, **options: Any) -> Verification:
-    """Check the decisions in annotated IR, or those that plain IR gets. `dump_smt` is a folder for z3's queries."""
+def verify(module: Source, *, memory: bool = False, dump_smt: Path | None = None, **options: Any) -> Verification:
+    """Check the decisions in annotated IR, or those that plain IR gets. `dump_smt` is a folder for z3's queries.
+
+    With `memory`, check the frees and arenas of memref IR instead.
+    """
     settings = parse_options(options)
 
     def checked(given: Input | Live) -> Verification:
         source = given.without_locations() if isinstance(given, Input) else given
+        if memory:
+            return verify_program(load(source, settings, may_change=False), source, settings, dump_smt)
         return verify_module(load_to_analyze(source, settings), settings, dump_smt, source)
 
     return process(module, settings, checked)
+
+
+def verify_program(
+    module: ir.Module, source: Input | Live, options: Options, dump_smt: Path | None = None
+) -> Verification:
+    from inplace._analysis.checker.memory import Demands, check_memory
+    from inplace._analysis.checker.solver import Solver
+    from inplace._ops.meanings import lift
+    from inplace._report.faults import Account, Located
+
+    solver = Solver(None if dump_smt is None else _query_writer(Path(dump_smt)))
+    with Run(module, options).working():
+        fault = check_memory(lift(module.operation), solver, Demands())
+        if fault is None:
+            return Verification("proved", None, _MEMORY_PROVED)
+        account = Account(fault, [Located(module, source)])
+        return Verification("refuted" if fault.kind else "unknown", account.counterexample(), account.text())
 
 
 def verify_module(

@@ -114,12 +114,15 @@ class Command:
         return _api.finalized(self._parse(source), self.options)
 
     def verify(self, source: Input) -> str:
-        from inplace._verify import verify_module
+        from inplace._verify import verify_module, verify_program
 
         plain = source.without_locations()
         module = self._parse(plain)
         with self.clock.phase("verify"):
-            verification = verify_module(module, self.options, self.given.dump_smt, plain)
+            if self.given.memory:
+                verification = verify_program(module, plain, self.options, self.given.dump_smt)
+            else:
+                verification = verify_module(module, self.options, self.given.dump_smt, plain)
         if self.code != _EXIT_CODES["refuted"]:
             self.code = _EXIT_CODES[verification.verdict] or self.code
         return f"{str(verification).rstrip()}\n"

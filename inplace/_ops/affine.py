@@ -108,14 +108,14 @@ parallel.only_if(scf_parallel.reduces_no_tensor)
 
 @op("affine.if", form=pass_on)
 def branch(reader: Reader, op: Op) -> None:
-    affine_map, relations = _constraints(op.handle.attributes["condition"])
+    affine_map, relations = constraints_of(op.handle.attributes["condition"])
     sides, apply = _evaluate(reader, affine_map, iter(operands_of(op.handle))), reader.indices.apply
     holding = tuple(apply(relation, side, 0, width=1) for relation, side in zip(relations, sides, strict=True))
     all_hold = reduce(lambda a, b: apply("and", a, b, width=1, argument_width=1), holding)
     scf.guarded_branch(reader, op, [holding, (apply("eq", all_hold, 0, width=1, argument_width=1),)])
 
 
-def _constraints(condition: ir.Attribute) -> tuple[ir.AffineMap, list[Operator]]:
+def constraints_of(condition: ir.Attribute) -> tuple[ir.AffineMap, list[Operator]]:
     """The expressions that an integer set compares with 0, and how. The bindings show the set only as text."""
     inputs, _, constraints = str(condition).removeprefix("affine_set<").partition(" : ")
     relations: list[Operator] = ["eq" if sign == "==" else "sge" for sign in re.findall("[=>]=", constraints)]

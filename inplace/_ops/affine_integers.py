@@ -12,7 +12,7 @@ from inplace._ops.models import integers
 from inplace._passes.read.reader import Reader
 from inplace._registry import ReadInteger
 
-_OPERATORS: dict[str, Operator] = {
+OPERATORS: dict[str, Operator] = {
     "AffineAddExpr": "add",
     "AffineMulExpr": "mul",
     "AffineModExpr": "mod",
@@ -29,7 +29,7 @@ def map_results(reader: Reader, affine_map: ir.AffineMap, inputs: Sequence[Index
             return int(expr.value)
         if isinstance(expr, ir.AffineDimExpr | ir.AffineSymbolExpr):
             return inputs[int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)]
-        return reader.indices.apply(_OPERATORS[type(expr).__name__], evaluate(expr.lhs), evaluate(expr.rhs))
+        return reader.indices.apply(OPERATORS[type(expr).__name__], evaluate(expr.lhs), evaluate(expr.rhs))
 
     return [evaluate(expr) for expr in affine_map.results]
 

@@ -12,7 +12,7 @@ from inplace._ops.models import integers
 from inplace._passes.read.reader import Reader
 from inplace._registry import ReadInteger
 
-_OPERATORS: dict[str, Operator] = {
+OPERATORS: dict[str, Operator] = {
     "addi": "add", "add": "add", "subi": "sub", "sub": "sub", "muli": "mul", "mul": "mul",
     "divsi": "divs", "divs": "divs", "divui": "divu", "divu": "divu", "remsi": "rems", "rems": "rems",
     "remui": "remu", "remu": "remu", "floordivsi": "floordiv", "floordivs": "floordiv",
@@ -31,7 +31,7 @@ def _arithmetic(reader: Reader, op: ir.Operation, result: ir.Value, read: ReadIn
     name, width = op.name.partition(".")[2], width_of(result)
     if name == "constant":
         return _constant(op.attributes["value"], width)
-    operator = _predicate(op) if name in ("cmpi", "cmp") else _OPERATORS.get(name)
+    operator = predicate_of(op) if name in ("cmpi", "cmp") else OPERATORS.get(name)
     if operator is None:
         return None
     argument_width = width_of(op.operands[-1])
@@ -40,7 +40,7 @@ def _arithmetic(reader: Reader, op: ir.Operation, result: ir.Value, read: ReadIn
     return reader.indices.apply(operator, *map(read, operands_of(op)), width=width, argument_width=argument_width)
 
 
-def _predicate(op: ir.Operation) -> Operator | None:
+def predicate_of(op: ir.Operation) -> Operator | None:
     if op.name == "arith.cmpi":
         return _PREDICATES[int(op.attributes["predicate"].value)]
     spelling = str(op.attributes["pred"])  # the bindings know the index dialect's attribute only as text

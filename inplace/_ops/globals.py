@@ -10,14 +10,14 @@ from inplace._mlir.properties import is_registered, spelling
 Contents: TypeAlias = "ir.Attribute | str"  # the bindings cannot hold a dense complex attribute, only its text
 
 
-def contents_of(op: ir.Operation) -> Contents:
+def contents_of(op: ir.Operation, name: str = "value") -> Contents:
     attributes = op.attributes
     try:
-        return attributes["value"]
+        return attributes[name]
     except TypeError:
         lists = (attributes, () if is_registered(op) else ir.Attribute.parse(spelling(op)[0][1:-1] or "{}"))
-        named = next(each[k] for each in lists for k in range(len(each)) if each[k].name == "value")
-        return repr(named).removeprefix("NamedAttribute(value=").removesuffix(")")
+        named = next(each[k] for each in lists for k in range(len(each)) if each[k].name == name)
+        return repr(named).removeprefix(f"NamedAttribute({name}=").removesuffix(")")
 
 
 def create_global(

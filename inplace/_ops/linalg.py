@@ -91,6 +91,11 @@ def _structured_names() -> set[str]:
 
 
 def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
+    maps = maps_of(handle)
+    return maps if isinstance(maps, list) else reader.memo(_as_list, maps)
+
+
+def maps_of(handle: ir.Operation) -> list[ir.Attribute] | ir.ArrayAttr:
     attributes = handle.attributes
     maps = attributes.get("indexing_maps")
     if maps is None and not is_registered(handle):
@@ -100,7 +105,7 @@ def _indexing_maps(reader: Reader, handle: ir.Operation) -> list[ir.Attribute]:
         maps = indexing_maps(handle)
         if not was_memoized and _MEMO in attributes:  # asking must not change the user's module
             del attributes[_MEMO]
-    return [] if maps is None else reader.memo(_as_list, maps)
+    return [] if maps is None else maps
 
 
 def _unregistered_maps(handle: ir.Operation) -> list[ir.Attribute]:

@@ -1,0 +1,320 @@
+"""What the steps that hold no region and call nothing do to a state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from inplace._analysis.checker.memory.rules import Rules
+from inplace._analysis.checker.memory.states import Cell, Hold, Known, Reference, State
+from inplace._analysis.checker.symbolic import integers
+from inplace._analysis.checker.symbolic.code import (
+    Argument,
+    Kind,
+    Origin,
+    Sort,
+    Step,
+    Storage,
+    Type,
+    Variable,
+    is_permutation,
+    thirds,
+)
+from inplace._analysis.checker.symbolic.facts import Facts
+from inplace._analysis.checker.symbolic.integers import add, negation, product, truth
+from inplace._analysis.checker.symbolic.outcomes import Mark
+from inplace._analysis.checker.symbolic.shapes import kept_dimensions
+from inplace._analysis.checker.symbolic.terms import Value, fresh
+
+NUMBERS = (Sort.INDEX, Sort.INTEGER, Sort.BOOLEAN)
+
+
+def cases(state: State, condition: Value) -> Iterator[tuple[State, int]]:
+    """The state for each truth value that the condition may have. The last is the given one."""
+    condition = truth(condition)
+    if (known := state.facts.decide(condition)) is not None:
+        yield state, int(known)
+        return
+    other = state.copy()
+    other.facts, state.facts = state.facts.given(condition), state.facts.given(negation(condition))
+    yield other, 1
+    yield state, 0
+
+
+def unknown_shape(type_: Type) -> tuple[Value, ...] | None:
+    return None if type_.shape is None else tuple(fresh(0) if size is None else size for size in type_.shape)
+
+
+def bytes_of(type_: Type, shape: Sequence[Value] | None) -> Value | None:
+    return None if shape is None or type_.element_bytes is None else product(type_.element_bytes, *shape)
+
+
+class Steps:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.level = 0  # how many calls and scopes deep the run is
+        self.carved: list[tuple[Cell, Facts, Cell]] | None = None  # in a trip of a parallel loop
+        self._table: dict[Kind, Callable[[State, Step], list[State] | None]] = {
+            kind: getattr(self, f"_{kind.name.lower()}", self._opaque) for kind in Kind
+        }
+
+    def run(self, state: State, step: Step) -> list[State] | None:
+        """It changes the state. If it splits that, it gives the parts."""
+        return self._table[step.kind](state, step)
+
+    def number(self, state: State, argument: Argument, origin: Origin) -> Value:
+        value = state.get(argument)
+        if isinstance(value, Reference):
+            if state.cells[state.cells[value.cell].root].storage is Storage.HEAP:
+                message = f"{origin.name} uses the address of a buffer, which the checker cannot follow"
+                raise self.rules.broken(state, None, message, Mark(origin, "here"))
+            return fresh()
+        return fresh() if value is None else value
+
+    def numbers(self, state: State, step: Step, start: int = 0) -> list[Value]:
+        return [self.number(state, argument, step.origin) for argument in step.arguments[start:]]
+
+    def buffer(self, state: State, step: Step, position: int = 0) -> Reference:
+        value = state.get(step.arguments[position])
+        if not isinstance(value, Reference):
+            raise self.on_tensors(state, step)
+        return value
+
+    def on_tensors(self, state: State, step: Step) -> Exception:
+        return self.rules.broken(state, None, f"{step.origin.name} is not on memrefs", Mark(step.origin, "here"))
+
+    def new_buffer(self, state: State, origin: Origin, storage: Storage, type_: Type, shape: Any = None) -> Reference:
+        shape = unknown_shape(type_) if shape is None else tuple(shape)
+        cell = state.add(origin, storage, end=bytes_of(type_, shape), level=self.level * (storage is Storage.STACK))
+        if storage is Storage.HEAP:
+            state.just_freed = frozenset()
+        return Reference(cell, shape, True)
+
+    def anything(self, state: State, origin: Origin, type_: Type, storage: Storage) -> Known:
+        if type_.sort is Sort.TOKEN:
+            return Reference(state.add(origin, None))
+        return self.new_buffer(state, origin, storage, type_) if type_.sort is Sort.BUFFER else fresh()
+
+    # Numbers
+
+    def _opaque(self, state: State, step: Step) -> None:
+        for argument in step.arguments:
+            if isinstance(state.get(argument), Reference):
+                self.number(state, argument, step.origin)
+        self.give_unknowns(state, step)
+
+    def give_unknowns(self, state: State, step: Step) -> None:
+        for result in step.results:
+            if result.type.sort in NUMBERS or result.type.sort is Sort.TOKEN:
+                state.values[result] = self.anything(state, step.origin, result.type, Storage.HEAP)
+
+    def _unknown(self, state: State, step: Step) -> None:
+        raise self.rules.broken(state, None, step.data, Mark(step.origin, "here"))
+
+    def _integer(self, state: State, step: Step) -> list[State] | None:
+        (operator, width), (result,) = step.data, step.results
+        a, b = state.get(step.arguments[0]), state.get(step.arguments[-1])
+        if isinstance(a, Reference) and isinstance(b, Reference) and operator in ("eq", "ne"):
+            parts = list(cases(state, _have_one_address(state, a.cell, b.cell)))
+            for part, is_same in parts:
+                part.values[result] = int(is_same == (operator == "eq"))
+            return [part for part, _ in parts]
+        state.values[result] = integers.compute(operator, self.numbers(state, step), result.type, width)
+        return None
+
+    def _affine(self, state: State, step: Step) -> None:
+        state.values[step.results[0]] = integers.affine(step.data, self.numbers(state, step))
+
+    def _select(self, state: State, step: Step) -> list[State] | None:
+        (result,), (a, b) = step.results, map(state.get, step.arguments[1:])
+        condition = self.number(state, step.arguments[0], step.origin)
+        if isinstance(a, Reference) or isinstance(b, Reference) or result.type.sort is Sort.BOOLEAN:
+            parts = list(cases(state, condition))
+            for part, holds in parts:
+                part.values[result] = a if holds else b
+            return [part for part, _ in parts]
+        if result.type.sort in NUMBERS:
+            state.values[result] = integers.choice(truth(condition), *self.numbers(state, step, 1))
+        return None
+
+    def _dim(self, state: State, step: Step) -> None:
+        shaped, dim = step.arguments[0], state.get(step.arguments[1])
+        value = state.get(shaped)
+        shape = value.shape if isinstance(value, Reference) else None
+        is_known = shape is not None and isinstance(dim, int) and 0 <= dim < len(shape)
+        state.values[step.results[0]] = shape[dim] if is_known else fresh(0)  # type: ignore[index]
+
+    # Buffers and their views
+
+    def _new(self, state: State, step: Step) -> None:
+        if step.data is Storage.FOREIGN:
+            raise self.on_tensors(state, step)
+        if step.data:
+            (result,), shape = step.results, self.numbers(state, step)
+            state.facts = state.facts.given(*map(integers.nonnegative, shape))
+            state.values[result] = self.new_buffer(state, step.origin, step.data, result.type, shape)
+
+    def _global(self, state: State, step: Step) -> None:
+        (result,) = step.results
+        if step.data.type.sort is not Sort.BUFFER:
+            raise self.on_tensors(state, step)
+        # It has no size here, and so cannot be carved: other calls may hold views of it.
+        state.values[result] = Reference(state.add(step.data.origin, Storage.STATIC), result.type.shape, True)
+
+    def _free(self, state: State, step: Step) -> None:
+        self.rules.free(state, self.buffer(state, step), step.origin)
+
+    def _view(self, state: State, step: Step, shape: Sequence[Value] | None, keeps_all: bool) -> None:
+        result, source = step.results[0], state.get(step.arguments[0])
+        if isinstance(source, Reference):
+            static = result.type.shape
+            if static is not None:
+                sizes = unknown_shape(result.type) if shape is None or len(shape) != len(static) else shape
+                shape = [size if n is None else n for size, n in zip(sizes or (), static, strict=True)]
+            state.values[result] = Reference(
+                source.cell, None if shape is None else tuple(shape), source.is_whole and keeps_all
+            )
+
+    def _cast(self, state: State, step: Step) -> None:
+        source = state.get(step.arguments[0])
+        self._view(state, step, source.shape if isinstance(source, Reference) else None, True)
+
+    def _reshape(self, state: State, step: Step) -> None:
+        self._view(state, step, self.numbers(state, step, 1), True)
+
+    def _permute(self, state: State, step: Step) -> None:
+        shape = self.buffer(state, step).shape
+        self._view(state, step, shape and [shape[dim] for dim in step.data], True)
+
+    def _slice(self, state: State, step: Step) -> None:
+        source = state.get(step.arguments[0])
+        if isinstance(source, Reference):
+            offsets, sizes, strides = window = tuple(thirds(self.numbers(state, step, 1)))
+            self._require_in_bounds(state, step, source, window)
+            is_whole = sizes == source.shape and not any(offsets) and all(stride == 1 for stride in strides)
+            self._view(state, step, [sizes[dim] for dim in kept_dimensions(step, step.results[0].type)], is_whole)
+
+    def _require_in_bounds(
+        self, state: State, step: Step, source: Reference, window: Sequence[Sequence[Value]]
+    ) -> None:
+        """Only where the op spells out its place: that a computed index is inside is the program's promise."""
+        is_literal = all(isinstance(a, int) for a in step.arguments[2 if step.kind is Kind.STORE else 1 :])
+        if is_literal and source.shape is not None and state.facts.decide(integers.leaves_bounds(window, source.shape)):
+            message = f"{step.origin.name} reaches outside its memref"
+            raise self.rules.broken(state, "out of bounds", message, Mark(step.origin, "here"))
+
+    def _reinterpret(self, state: State, step: Step) -> None:
+        numbers: list[Any] = self.numbers(state, step, 1)
+        offset, *rest = numbers
+        sizes, strides = rest[: len(rest) // 2], rest[len(rest) // 2 :]
+        cell, size = state.cells[self.buffer(state, step).cell], step.results[0].type.element_bytes
+        if size and cell.end is not None and all(isinstance(number, int) for number in (offset, *rest)):
+            spans = [(n - 1) * stride for n, stride in zip(sizes, strides, strict=True)]
+            first, last = (offset + sum(end(0, span) for span in spans) for end in (min, max))
+            view = cell._replace(origin=step.origin, start=first * size, end=(last + 1) * size)
+            is_arena = cell.storage is None or cell.storage in (Storage.HEAP, Storage.STACK)
+            if is_arena and all(sizes):
+                self.rules.require_inside(state, view, integers.subtract(cell.end, cell.start))
+        self._view(state, step, sizes, False)
+
+    def _metadata(self, state: State, step: Step) -> None:
+        source, (base, *numbers) = self.buffer(state, step), step.results
+        state.values.update({number: fresh() for number in numbers})
+        state.values.update(zip(numbers[1:], source.shape or (), strict=False))
+        state.values[base] = Reference(source.cell, ())
+
+    def _address(self, state: State, step: Step) -> None:
+        state.values[step.results[0]] = Reference(self.buffer(state, step).cell)
+
+    def _carve(self, state: State, step: Step) -> None:
+        source, (offset, *shape), (result,) = self.buffer(state, step), self.numbers(state, step, 1), step.results
+        outer, size = state.cells[source.cell], bytes_of(result.type, shape)
+        if outer.end is None or size is None:
+            message = f"the checker has lost track of the bytes that {step.origin.name} is a view of"
+            raise self.rules.broken(state, None, message, Mark(step.origin, "here"))
+        state.facts = state.facts.given(*map(integers.nonnegative, shape))
+        view = Cell(step.origin, None, outer.root, offset, add(offset, size))
+        self.rules.require_inside(state, view, integers.subtract(outer.end, outer.start))
+        state.cells.append(view._replace(start=add(outer.start, view.start), end=add(outer.start, view.end)))
+        state.values[result] = Reference(len(state.cells) - 1, tuple(shape), True)
+        if self.carved is not None:
+            self.carved.append((state.cells[-1], state.facts, state.cells[outer.root]))
+
+    # Accesses
+
+    def touch(self, state: State, step: Step, argument: Argument, writes: bool, replaces: bool = False) -> None:
+        if isinstance(argument, Variable) and argument.type.sort is Sort.BUFFER:
+            buffer = state.get(argument)
+            assert isinstance(buffer, Reference)
+            if 0 not in (buffer.shape or ()):
+                self.rules.access(state, buffer, step.origin, writes, replaces)
+
+    def _read(self, state: State, step: Step) -> None:
+        if step.data:
+            raise self.on_tensors(state, step)
+        self.touch(state, step, step.arguments[0], False)
+
+    def _lend(self, state: State, step: Step) -> None:
+        raise self.on_tensors(state, step)
+
+    def _write(self, state: State, step: Step) -> None:
+        source, target = step.arguments
+        self.touch(state, step, source, False)
+        self.touch(state, step, target, True, replaces=True)
+        self.touch(state, step, source, False)
+
+    def _load(self, state: State, step: Step) -> None:
+        self._element(state, step, 0, False)
+        self.give_unknowns(state, step)
+
+    def _store(self, state: State, step: Step) -> None:
+        self.number(state, step.arguments[0], step.origin)
+        self._element(state, step, 1, True)
+
+    def _element(self, state: State, step: Step, position: int, writes: bool) -> None:
+        buffer = state.get(step.arguments[position])
+        if isinstance(buffer, Reference):
+            index = self.numbers(state, step, position + 1)
+            self._require_in_bounds(state, step, buffer, (index, [1] * len(index), [1] * len(index)))
+            is_all = buffer.shape is not None and all(size == 1 for size in buffer.shape)
+            self.rules.access(state, buffer, step.origin, writes, writes and is_all)
+
+    def structured(self, state: State, step: Step, is_first: bool) -> None:
+        """All its operands are in use at once, so they are touched twice: before its payload and after."""
+        nest = step.data
+        for k, operand in enumerate(step.arguments):
+            if k >= nest.inputs or nest.is_used[k]:
+                replaces = is_first and not nest.is_used[k] and is_permutation(nest.maps[k], nest.loops)
+                self.touch(state, step, operand, k >= nest.inputs, replaces)
+
+    # Tasks
+
+    def _wait(self, state: State, step: Step) -> None:
+        token, task = self.buffer(state, step).cell, self.rules.own_token(state)
+        if task is not None:
+            self.pass_holds(state, token, task)
+        else:
+            state.holds = frozenset(hold for hold in state.holds if token not in hold.tokens)
+
+    def _join(self, state: State, step: Step) -> None:
+        self.pass_holds(state, self.buffer(state, step).cell, self.buffer(state, step, 1).cell)
+
+    def pass_holds(self, state: State, token: int, later: int) -> None:
+        """A wait for the later token is as good as one for this."""
+        state.holds = frozenset(
+            Hold(hold.tokens | {later}, *hold[1:]) if token in hold.tokens else hold for hold in state.holds
+        )
+
+
+def _have_one_address(state: State, one: int, other: int) -> Value:
+    a, b = state.cells[one], state.cells[other]
+    if one == other:
+        return 1
+    if a.root == b.root:
+        return fresh() if a.start is None or b.start is None else integers.equal(a.start, b.start)
+    roots = [state.cells[a.root], state.cells[b.root]]
+    is_reusable = any(root.freed and root.root not in state.just_freed for root in roots)
+    are_callers = all(root.storage in (Storage.FOREIGN, Storage.STATIC) for root in roots)
+    # A new buffer may get the address of a freed one, but an argument was there before.
+    are_own = all(root.storage is Storage.HEAP for root in roots)
+    return fresh() if (is_reusable and are_own) or are_callers else 0

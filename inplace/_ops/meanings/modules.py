@@ -1,0 +1,149 @@
+"""Modules, functions and globals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from inplace._analysis.checker.symbolic.code import (
+    Argument,
+    Block,
+    Function,
+    Global,
+    Kind,
+    Module,
+    Origin,
+    Parameter,
+    Sort,
+    Variable,
+)
+from inplace._mlir import ir
+from inplace._mlir.symbols import is_private, symbol_name
+from inplace._mlir.walk import children
+from inplace._ops.meanings.lifter import Lifter, Types, Unsupported, meaning
+from inplace._ops.meanings.scalars import contents
+from inplace._registry import Purity, Role, traits_of
+
+_GLOBALS = {"memref.global": "initial_value", "ml_program.global": "value"}
+
+
+def lift(top: ir.Operation) -> Module:
+    module, types = Module(), Types()
+    prefixes = {}
+    for prefix, op in _symbols(top, ""):
+        if op.name == "func.func":
+            function = _declared(op, prefix + symbol_name(op), types)
+            module.functions[function.name], prefixes[function] = function, prefix
+        elif op.name in _GLOBALS:
+            module.globals[prefix + symbol_name(op)] = _global(op, prefix + symbol_name(op), types)
+        elif traits_of(op.name).purity is not Purity.PURE and not _is_declaration(op):
+            module.loose.append(Origin(op.name, op))
+    for function, prefix in prefixes.items():
+        function.sizer = module.functions.get(f"{function.name}_workspace_bytes")
+        if len((region := function.origin.handle.regions[0]).blocks):
+            function.body = _body(Lifter(module, function, types, prefix), region)
+    return module
+
+
+def _is_declaration(op: ir.Operation) -> bool:
+    return "sym_name" in op.attributes and not any(len(region.blocks) for region in op.regions)
+
+
+def _symbols(table: ir.Operation, prefix: str) -> Iterator[tuple[str, ir.Operation]]:
+    nested = 0
+    for op in children(table):
+        if traits_of(op.name).role is Role.MODULE:
+            nested += 1
+            yield from _symbols(op, f"{prefix}{symbol_name(op) if 'sym_name' in op.attributes else nested}::")
+        else:
+            yield prefix, op
+
+
+def _body(lifter: Lifter, region: ir.Region) -> Block:
+    try:
+        return lifter.region(region)
+    except Unsupported as error:
+        with lifter.inside(lifter.function.inputs) as body:
+            lifter.emit(Kind.YIELD, lifter.emit(Kind.UNKNOWN, [], lifter.function.outputs, f"this function {error}"))
+        return body
+
+
+def _declared(op: ir.Operation, name: str, types: Types) -> Function:
+    signature = op.attributes["function_type"].value
+    inputs, outputs = ([types[type_] for type_ in side] for side in (signature.inputs, signature.results))
+    given = op.attributes.get("arg_attrs")
+    parameters = [Parameter()] * len(inputs) if given is None else list(map(_parameter, given))
+    return Function(name, Origin(op.name, op), not is_private(op), inputs, outputs, parameters)
+
+
+def _parameter(given: ir.DictAttr) -> Parameter:
+    def get(name: str, default: object = None) -> object:
+        return given[name].value if name in given else default
+
+    access = str(get("bufferization.access", "read" if "llvm.readonly" in given else "read-write"))
+    is_written = "write" in access and bool(get("bufferization.writable", True))
+    result = get("inplace.result", get("inplace.aliases_result"))
+    home = result if isinstance(result, int) else None
+    return Parameter("read" in access, is_written, home, "inplace.result" in given, "llvm.noalias" in given)
+
+
+def _global(op: ir.Operation, name: str, types: Types) -> Global:
+    attributes = op.attributes
+    type_ = types[attributes["type"].value]
+    is_constant = "constant" in attributes if op.name == "memref.global" else "is_mutable" not in attributes
+    value = contents(op, _GLOBALS[op.name]) if _GLOBALS[op.name] in attributes else None
+    return Global(name, type_, value, is_constant, not is_private(op), Origin(op.name, op))
+
+
+def _named(lifter: Lifter, reference: ir.Attribute) -> str:
+    return lifter.prefix + "::".join(ir.SymbolRefAttr(reference).value)
+
+
+def _buffer_of(lifter: Lifter, reference: ir.Attribute) -> Variable:
+    found = lifter.module.globals.get(_named(lifter, reference))
+    if found is None or found.type.shape is None or None in found.type.shape:
+        raise Unsupported("names no global of a static shape")
+    return lifter.value(Kind.GLOBAL, [], found.type._replace(sort=Sort.BUFFER), found)
+
+
+@meaning("memref.get_global")
+def _get_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return [_buffer_of(lifter, op.attributes["name"])]
+
+
+@meaning("ml_program.global_load", "ml_program.global_load_const")
+def _load_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return [lifter.read(_buffer_of(lifter, op.attributes["global"]))]
+
+
+@meaning("ml_program.global_store")
+def _store_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return lifter.put(lifter.operands(op)[0], _buffer_of(lifter, op.attributes["global"]))
+
+
+def _function(lifter: Lifter, reference: ir.Attribute) -> Function:
+    if (found := lifter.module.functions.get(_named(lifter, reference))) is None:
+        raise Unsupported("names no func.func")
+    return found
+
+
+@meaning("func.constant")
+def _address(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    function = _function(lifter, op.attributes["value"])
+    uses = [(use.owner.operation.name, use.operand_number) for use in op.result.uses]
+    function.is_address_taken |= any(use != ("func.call_indirect", 0) for use in uses)
+    return lifter.emit(Kind.PURE, [], lifter.result_types(op), ("function", function.name))
+
+
+@meaning("func.call", "func.call_indirect")
+def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    arguments, types = lifter.operands(op), lifter.result_types(op)
+    if op.name == "func.call":
+        callee = _function(lifter, op.attributes["callee"])
+    elif isinstance(value := op.operands[0], ir.OpResult) and value.owner.operation.name == "func.constant":
+        callee, arguments = _function(lifter, value.owner.attributes["value"]), arguments[1:]
+    else:
+        inputs = [lifter.types[operand.type] for operand in op.operands]
+        callee = Function("", lifter.origin, True, inputs, types, [Parameter()] * len(inputs))
+    if callee.name:
+        lifter.module.calls.append((lifter.function, callee))
+    return lifter.emit(Kind.CALL, arguments, types, callee)

@@ -1,0 +1,369 @@
+"""The ops that make, view, read and update tensors and memrefs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
+from itertools import product
+
+from inplace._analysis.checker.symbolic.code import INDEX, Argument, Kind, Sort, StaticLayout, Storage, Type, Variable
+from inplace._mlir import ir
+from inplace._mlir.types import layout_of
+from inplace._ops.meanings.lifter import (
+    Lifter,
+    Unsupported,
+    element_of,
+    is_buffer,
+    meaning,
+    mixed,
+    shape_of,
+    type_of,
+)
+from inplace._ops.meanings.scalars import applied
+from inplace._registry import Role
+
+# Making and freeing
+
+
+def _new(lifter: Lifter, type_: Type, sizes: Sequence[Argument], storage: Storage | None = None) -> Variable:
+    return lifter.value(Kind.NEW, sizes, type_, storage)
+
+
+@meaning("tensor.empty", "bufferization.alloc_tensor")
+def _empty(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (type_,) = lifter.result_types(op)
+    sizes, copy, _ = (lifter.operands(op), [], []) if op.name == "tensor.empty" else lifter.segments(op)
+    return copy or [_new(lifter, type_, mixed(shape_of(type_), sizes))]
+
+
+@meaning(Role.ALLOCATE, "memref.alloca", "gpu.alloc")
+def _allocate(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (type_, *others), sizes = lifter.result_types(op), lifter.operands(op)
+    if others or type_.sort is not Sort.BUFFER or any(type_of(size).sort is not Sort.INDEX for size in sizes):
+        raise Unsupported("takes or gives more than sizes and a buffer")
+    if len(sizes) < shape_of(type_).count(None):
+        raise Unsupported("does not say how large its buffer is")
+    storage = Storage.STACK if op.name == "memref.alloca" else Storage.HEAP
+    return [_new(lifter, type_, mixed(shape_of(type_), sizes), storage)]
+
+
+@meaning(Role.FREE, "gpu.dealloc")
+def _free(lifter: Lifter, op: ir.Operation) -> None:
+    if len(op.results) or len(op.operands) != 1:
+        raise Unsupported("takes or gives more than a buffer")
+    lifter.emit(Kind.FREE, lifter.operands(op))
+
+
+@meaning("bufferization.clone", "bufferization.to_buffer")
+def _clone(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (source,), (type_,) = lifter.operands(op), lifter.result_types(op)
+    buffer = _new(lifter, type_, lifter.sizes(source), Storage.HEAP if is_buffer(source) else Storage.FOREIGN)
+    lifter.put(source, buffer)
+    return [buffer]
+
+
+@meaning("memref.realloc")
+def _reallocate(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (old, *dynamic), (type_,) = lifter.operands(op), lifter.result_types(op)
+    new = _new(lifter, type_, sizes := mixed(shape_of(type_), dynamic), Storage.HEAP)
+    kept = lifter.integer("mins", sizes[0], lifter.sizes(old)[0])
+    lifter.put(*(sliced(lifter, buffer, [0], [kept]) for buffer in (old, new)))
+    lifter.emit(Kind.FREE, [old])
+    return [new]
+
+
+# Between tensors and memrefs
+
+
+def _restrict(lifter: Lifter, op: ir.Operation, buffer: Argument) -> None:
+    if "restrict" in op.attributes and isinstance(buffer, Variable):
+        lifter.function.restricted.add(buffer)
+
+
+@meaning("bufferization.to_tensor")
+def _to_tensor(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (buffer,) = lifter.operands(op)
+    if not is_buffer(buffer):
+        raise Unsupported("takes no memref")
+    array = lifter.value(Kind.READ, [buffer], lifter.result_types(op)[0], True)
+    _restrict(lifter, op, buffer)
+    if "writable" in op.attributes and "restrict" in op.attributes:
+        lifter.emit(Kind.LEND, [buffer])
+        lifter.homes[array] = buffer
+    return [array]
+
+
+@meaning("bufferization.materialize_in_destination")
+def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    source, destination = lifter.operands(op)
+    if is_buffer(destination):
+        _restrict(lifter, op, destination)
+        return lifter.put(source, destination)
+    result = lifter.value(Kind.CAST, [source], type_of(destination))
+    if (home := lifter.homes.get(destination)) is not None:
+        lifter.put(source, home)
+        lifter.homes[result] = home
+    else:
+        lifter.module.hides_writes = True
+    return [result]
+
+
+@meaning("memref.copy")
+def copy(lifter: Lifter, op: ir.Operation) -> None:
+    lifter.emit(Kind.WRITE, lifter.operands(op))
+
+
+@meaning("gpu.memcpy")
+def _copy_on_device(lifter: Lifter, op: ir.Operation) -> None:
+    if len(op.results) or len(op.operands) != 2:
+        raise Unsupported("deals with work that goes on meanwhile")
+    lifter.emit(Kind.WRITE, lifter.operands(op)[::-1])
+
+
+# Views
+
+
+def window_of(op: ir.Operation, dynamic: Iterable[Argument]) -> list[Argument]:
+    names = ("static_offsets", "static_sizes", "static_strides")
+    return mixed([number for name in names for number in op.attributes[name]], dynamic)
+
+
+def sliced(lifter: Lifter, shaped: Argument, offsets: Sequence[Argument], sizes: Sequence[Argument]) -> Variable:
+    type_ = type_of(shaped)._replace(shape=tuple(size if isinstance(size, int) else None for size in sizes))
+    return lifter.value(Kind.SLICE, [shaped, *offsets, *sizes, *[1] * len(sizes)], type_)
+
+
+def _view(lifter: Lifter, op: ir.Operation, kind: Kind, rest: Sequence[Argument]) -> Sequence[Argument]:
+    source, (type_,) = lifter.values[op.operands[0]], lifter.result_types(op)
+    result = lifter.value(kind, [source, *rest], type_)
+    if (home := lifter.homes.get(source)) is not None:
+        lifter.homes[result] = lifter.value(kind, [home, *rest], type_._replace(sort=Sort.BUFFER))
+    return [result]
+
+
+@meaning("tensor.extract_slice", "memref.subview")
+def _slice(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return _view(lifter, op, Kind.SLICE, window_of(op, lifter.operands(op)[1:]))
+
+
+@meaning("tensor.cast", "memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
+def _cast(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return _view(lifter, op, Kind.CAST, []) if len(op.results) else []
+
+
+@meaning("memref.distinct_objects")
+def _distinct(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return lifter.operands(op)
+
+
+@meaning("tensor.collapse_shape", "memref.collapse_shape")
+def _collapse(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    sizes, times = lifter.sizes(lifter.operands(op)[0]), partial(lifter.integer, "mul")
+    groups = zip(op.attributes["reassociation"], shape_of(lifter.result_types(op)[0]), strict=True)
+    collapsed = [reduce(times, [sizes[dim.value] for dim in group]) if n is None else n for group, n in groups]
+    return _view(lifter, op, Kind.RESHAPE, collapsed)
+
+
+@meaning("tensor.expand_shape", "memref.expand_shape")
+def _expand(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return _view(lifter, op, Kind.RESHAPE, mixed(op.attributes["static_output_shape"], lifter.operands(op)[1:]))
+
+
+@meaning("tensor.reshape", "memref.reshape")
+def _reshape(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    listed, dims = lifter.operands(op)[1], enumerate(shape_of(lifter.result_types(op)[0]))
+    return _view(lifter, op, Kind.RESHAPE, [lifter.load(listed, [k]) if n is None else n for k, n in dims])
+
+
+@meaning("memref.transpose")
+def _transpose(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    order = tuple(int(expr.position) for expr in op.attributes["permutation"].value.results)
+    return lifter.emit(Kind.PERMUTE, lifter.operands(op), lifter.result_types(op), order)
+
+
+@meaning("memref.view")
+def _carve(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (source, offset, *sizes), (type_,) = lifter.operands(op), lifter.result_types(op)
+    if type_.element_bytes is None:
+        raise Unsupported("has elements of unknown size")
+    return [lifter.value(Kind.CARVE, [source, offset, *mixed(shape_of(type_), sizes)], type_)]
+
+
+@meaning("memref.extract_strided_metadata")
+def _metadata(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return lifter.emit(Kind.METADATA, lifter.operands(op), lifter.result_types(op), _static_layout(op.operands[0]))
+
+
+def _static_layout(buffer: ir.Value) -> StaticLayout:
+    layout = layout_of(buffer.type)
+    return StaticLayout(layout.offset, layout.strides)
+
+
+@meaning("memref.reinterpret_cast")
+def _reinterpret(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    source, *dynamic = lifter.operands(op)
+    arguments = [source, *window_of(op, dynamic)]
+    return lifter.emit(Kind.REINTERPRET, arguments, lifter.result_types(op), _static_layout(op.operands[0]))
+
+
+@meaning("memref.extract_aligned_pointer_as_index")
+def _address(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return lifter.emit(Kind.ADDRESS, lifter.operands(op), [INDEX])
+
+
+@meaning("tensor.dim", "memref.dim")
+def _dim(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return lifter.emit(Kind.DIM, lifter.operands(op), [INDEX])
+
+
+@meaning("tensor.rank", "memref.rank")
+def _rank(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    return [len(shape_of(lifter.operands(op)[0]))]
+
+
+# Elements and windows
+
+
+def _numbers_only(buffer: ir.Value) -> None:
+    if isinstance(buffer.type.element_type, ir.MemRefType | ir.UnrankedMemRefType):
+        raise Unsupported("keeps a buffer in another buffer")
+
+
+def _indices(lifter: Lifter, op: ir.Operation, given: list[Argument]) -> list[Argument]:
+    return applied(lifter, op.attributes["map"].value, given) if op.name.startswith("affine") else given
+
+
+@meaning("tensor.extract", "memref.load", "affine.load")
+def _load(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    _numbers_only(op.operands[0])
+    source, *rest = lifter.operands(op)
+    return lifter.emit(Kind.LOAD, [source, *_indices(lifter, op, rest)], lifter.result_types(op))
+
+
+@meaning("tensor.insert", "memref.store", "affine.store")
+def _store(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    _numbers_only(op.operands[1])
+    element, target, *rest = lifter.operands(op)
+    return lifter.emit(Kind.STORE, [element, target, *_indices(lifter, op, rest)], lifter.result_types(op))
+
+
+@meaning("memref.atomic_rmw")
+def _update_atomically(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (value, buffer, *index), types = lifter.operands(op), lifter.result_types(op)
+    old = lifter.load(buffer, index)
+    lifter.block.steps[-1].data = True
+    new = lifter.value(Kind.PURE, [old, value], types[0], lifter.key(op, types))
+    lifter.emit(Kind.STORE, [new, buffer, *index], data=True)
+    return [old]
+
+
+@meaning("tensor.insert_slice")
+def _insert(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    source, target, *rest = lifter.operands(op)
+    return lifter.emit(Kind.INSERT, [source, target, *window_of(op, rest)], lifter.result_types(op))
+
+
+def inserted(lifter: Lifter, array: Argument, target: Argument, offsets: Sequence[Argument]) -> Sequence[Argument]:
+    """The results of an op that writes the array to a window of its target."""
+    sizes = lifter.sizes(array)
+    if is_buffer(target):
+        return lifter.put(array, sliced(lifter, target, offsets, sizes))
+    return lifter.emit(Kind.INSERT, [array, target, *offsets, *sizes, *[1] * len(sizes)], [type_of(target)])
+
+
+# New tensors
+
+
+@meaning("tensor.from_elements")
+def _from_elements(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (type_,) = lifter.result_types(op)
+    shape = [size or 0 for size in shape_of(type_)]
+    array = _new(lifter, type_, shape)
+    for element, index in zip(lifter.operands(op), product(*map(range, shape)), strict=True):
+        array = lifter.value(Kind.STORE, [element, array, *index], type_)
+    return [array]
+
+
+@meaning("tensor.splat")
+def _splat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (element, *sizes), (type_,) = lifter.operands(op), lifter.result_types(op)
+    return [lifter.generate(type_, mixed(shape_of(type_), sizes), lambda index: element)]
+
+
+def _payload(lifter: Lifter, op: ir.Operation, index: list[Argument]) -> Argument:
+    return lifter.operands(lifter.inline(op.regions[0].blocks[0], index))[0]
+
+
+@meaning("tensor.generate")
+def _generate(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (type_,) = lifter.result_types(op)
+    return [lifter.generate(type_, mixed(shape_of(type_), lifter.operands(op)), partial(_payload, lifter, op))]
+
+
+def is_inside(lifter: Lifter, index: Sequence[Argument], sizes: Sequence[Argument]) -> Argument:
+    tests = [lifter.integer("sle", 0, i) for i in index]
+    return lifter.all_of(tests + [lifter.integer("slt", i, size) for i, size in zip(index, sizes, strict=True)])
+
+
+@meaning("tensor.pad")
+def _pad(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    ((source,), *amounts), (type_,) = lifter.segments(op), lifter.result_types(op)
+    low, high = (
+        mixed(op.attributes[f"static_{end}"], some) for end, some in zip(("low", "high"), amounts, strict=True)
+    )
+    sizes, plus = lifter.sizes(source), partial(lifter.integer, "add")
+
+    def element(index: list[Argument]) -> Argument:
+        at = [lifter.integer("sub", i, amount) for i, amount in zip(index, low, strict=True)]
+        inner, outer = partial(lifter.load, source, at), partial(_payload, lifter, op, index)
+        return lifter.choose(is_inside(lifter, at, sizes), element_of(type_), inner, outer)
+
+    return [lifter.generate(type_, [reduce(plus, parts) for parts in zip(low, sizes, high, strict=True)], element)]
+
+
+@meaning("tensor.concat")
+def _concat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    pieces, (type_,), axis = lifter.operands(op), lifter.result_types(op), int(op.attributes["dim"].value)
+    starts: list[Argument] = [0]
+    for piece in pieces:
+        starts.append(lifter.integer("add", starts[-1], lifter.sizes(piece)[axis]))
+    sizes = [starts[-1] if dim == axis else size for dim, size in enumerate(lifter.sizes(pieces[0]))]
+    array: Argument = _new(lifter, type_, sizes)
+    for piece, start in zip(pieces, starts, strict=False):
+        (array,) = inserted(lifter, piece, array, [start if dim == axis else 0 for dim in range(len(sizes))])
+    return [array]
+
+
+def _place(lifter: Lifter, indices: Argument, dims: list[int], rank: int, index: Sequence[Argument]) -> list[Argument]:
+    """Where an element of a gather comes from, or one of a scatter goes."""
+    batch = len(shape_of(indices)) - 1
+    outer, inner = index[:batch], list(index[batch:])
+    rest = iter(inner if len(inner) < rank else [i for dim, i in enumerate(inner) if dim not in dims])
+    return [lifter.load(indices, [*outer, dims.index(dim)]) if dim in dims else next(rest) for dim in range(rank)]
+
+
+@meaning("tensor.gather")
+def _gather(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (source, indices), (type_,), dims = lifter.operands(op), lifter.result_types(op), list(op.attributes["gather_dims"])
+    outer, whole = lifter.sizes(indices)[:-1], lifter.sizes(source)
+    inner = [1 if dim in dims else size for dim, size in enumerate(whole)]
+    if len(outer) + len(inner) > len(shape_of(type_)):
+        inner = [size for dim, size in enumerate(whole) if dim not in dims]
+    place = partial(_place, lifter, indices, dims, len(whole))
+    return [lifter.generate(type_, outer + inner, lambda index: lifter.load(source, place(index)))]
+
+
+@meaning("tensor.scatter")
+def _scatter(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (source, target, indices), dims = lifter.operands(op), list(op.attributes["scatter_dims"])
+    sizes, type_ = lifter.sizes(source), type_of(target)
+
+    def nest(array: Argument, index: list[Argument]) -> Argument:
+        if len(index) == len(sizes):
+            place = _place(lifter, indices, dims, len(shape_of(target)), index)
+            return lifter.value(Kind.STORE, [lifter.load(source, index), array, *place], type_)
+        with lifter.inside([INDEX, type_]) as body:
+            lifter.emit(Kind.YIELD, [nest(body.parameters[1], [*index, body.parameters[0]])])
+        return lifter.value(Kind.FOR, [0, sizes[len(index)], 1, array], type_, False, body)
+
+    return [nest(target, [])]
