@@ -66,13 +66,14 @@ class LiveIntervals:
 
     def _add_intervals(self, function: Function) -> None:
         alias_classes, end_of_interval, made_by_all = self._writes, intervals.end_of_interval, cache(_made_by_all)
+        inits: list[Operand] = []  # of parallel loops
         parallel, return_ = Control.PARALLEL, Control.RETURN  # an enum's members are slow to look up
         for operand in function.operands:
             value = operand.value
             if value.alias_class not in alias_classes:
                 continue
             if operand.op.control is parallel:
-                self._add_shared(intervals.live_shared(operand))
+                inits.append(operand)
             if operand.access.escapes:
                 self._bring(intervals.live_after(operand))
             if operand.op.control is return_ and operand.index >= 0 and operand.op.operands[-1].index < 0:
@@ -90,6 +91,8 @@ class LiveIntervals:
                 # The callee does not know that it is undefined, and may copy from it to another argument.
                 interval, writes = intervals.live_during(operand, operand.op.time + 1), alias_classes[value.alias_class]
                 self._add(interval, writes, bisect_left(writes.times, interval.start))
+        for operand in reversed(inits):  # an outer loop then passes over the writes of an inner one at once
+            self._add_shared(intervals.live_shared(operand))
 
     def _add(self, interval: LiveInterval, writes: Writes, first: int) -> None:
         """Keep what may conflict of a live interval, which covers the writes from the position `first` on."""

@@ -19,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.disable()
     # The bindings import numpy if they can, for attributes that we never build. That is a fifth of the start-up.
     sys.modules.setdefault("numpy", None)  # type: ignore[arg-type]
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # to look for them, it reads every installed package
     # Python's own handlers would wait until MLIR's parser returns, and then print a traceback.
     for name in ("SIGINT", "SIGPIPE"):
         if hasattr(signal, name) and (name == "SIGPIPE" or signal.getsignal(signal.SIGINT) is not signal.SIG_IGN):

@@ -457,8 +457,14 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
     """Its properties are among them."""
+    unlisted = {} if is_registered(op) else {name: attribute_of(op, name) for name in property_names(op)}
+    return unlisted | listed_attributes(op)
+
+
+def listed_attributes(op: ir.Operation) -> dict[str, Any]:
+    """All of them, if the op is registered."""
     attributes = op.attributes
-    names = attributes.keys() if is_registered(op) else [*property_names(op), *attributes.keys()]
+    names = attributes.keys()
     try:
         return {name: attributes[name] for name in names}
     except TypeError:

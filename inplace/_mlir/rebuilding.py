@@ -8,7 +8,14 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from inplace._mlir import ir
-from inplace._mlir.builder import WITH_REMOVABLE_FLAGS, Builder, attributes_of, move_blocks, operands_of
+from inplace._mlir.builder import (
+    WITH_REMOVABLE_FLAGS,
+    Builder,
+    attributes_of,
+    listed_attributes,
+    move_blocks,
+    operands_of,
+)
 from inplace._mlir.properties import is_registered, names_in, property_names, spelling
 from inplace._mlir.walk import children, nested_ops
 
@@ -20,7 +27,9 @@ def rebuild(
     results, name = op.results, name or op.name
     kept = [results[k] for k in range(len(results)) if k not in dropped]
     types = [result.type for result in kept] if kept else []
-    if op.context.is_registered_operation(name) or is_registered(op):  # it sorts out its properties by itself
+    if is_registered(op):  # it sorts out its properties by itself
+        new = build.create(name, operands, types, listed_attributes(op), len(op.regions))
+    elif op.context.is_registered_operation(name):
         new = build.create(name, operands, types, attributes_of(op), len(op.regions))
     else:
         new = _copy_unregistered(build, op, name, operands, types)

@@ -49,7 +49,7 @@ def structured(reader: Reader, op: Op) -> None:
     first_output = len(values) - len(handle.results)
     arguments = handle.regions[0].blocks[0].arguments
     count, maps = len(arguments), _indexing_maps(reader, handle)
-    may_be_empty = not all(value.size and value.type.is_static for value in values if value)
+    may_be_empty = bool([value for value in values if value and not (value.size and value.type.is_static)])
     for index, value in enumerate(values):
         if value is not None:
             is_read = index < count and next(arguments[index].uses, None) is not None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
@@ -148,6 +147,8 @@ def load_specs(options: Options) -> Specs:
 
 
 def _load(file: Path) -> _File:
+    import tomllib  # most runs have no file to read
+
     try:
         table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -36,3 +36,24 @@ def test_size_causes_no_copy(family: str) -> None:
     decisions = inplace.analyze(module(family, SIZES[1]), bufferize_function_boundaries=True).decisions
     assert decisions
     assert [decision.reason for decision in decisions if decision.is_copied or decision.cause == "limit"] == []
+
+
+def test_any_number_of_globals_is_updated_where_it_lies() -> None:
+    count, row = 100, "tensor<4xf32>"
+    declared = "".join(f"ml_program.global private mutable @g{k}(dense<1.0> : {row}) : {row}\n" for k in range(count))
+    body = "".join(f"%old{k} = ml_program.global_load @g{k} : {row}\n" for k in range(count))
+    body += "".join(f"%new{k} = tensor.insert %v into %old{k}[%i] : {row}\n" for k in range(count))
+    body += "".join(f"ml_program.global_store @g{k} = %new{k} : {row}\n" for k in range(count))
+    text = f"{declared}func.func @step(%v: f32, %i: index) {{\n{body}return\n}}"
+    assert "memref.copy" not in str(inplace.bufferize(text, bufferize_function_boundaries=True, optimize=True))
+
+
+def test_offsets_at_the_end_of_a_long_chain_of_sums_are_told_apart() -> None:
+    count, whole = 200, "tensor<?xf32>"
+    body = "".join(f"%at{k + 1} = arith.addi %at{k}, %one : index\n" for k in range(count))
+    body += f"%new = tensor.insert %v into %t[%at{count}] : {whole}\n%old = tensor.extract %t[%at0] : {whole}\n"
+    text = f"""func.func @f(%t: {whole}, %v: f32, %at0: index) -> ({whole}, f32) {{
+        %one = arith.constant 1 : index
+        {body} return %new, %old : {whole}, f32
+    }}"""
+    assert "memref.copy" not in str(inplace.bufferize(text, bufferize_function_boundaries=True))

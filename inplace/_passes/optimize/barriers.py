@@ -97,18 +97,31 @@ class Barriers:
     def _last_access(self, homes: list[Home], least: EffectKind, first: Position, end: Position) -> Position:
         """Of the last op in the range with an effect of at least this kind on any of the homes; or else `first`."""
         start, stop = (bisect_left(self._memory_ops, bound, key=attrgetter("position")) for bound in (first, end))
-        for index in reversed(range(start, stop)):
+        lists = (ops for home in homes if isinstance(home, str) for ops in self._on_globals[least].get(home, ()))
+        last = max((ops[count - 1] for ops in lists if (count := bisect_left(ops, stop))), default=-1)
+        others = [home for home in homes if not isinstance(home, str)]
+        for index in reversed(range(max(start, last), stop)) if others else ():
             other = self._memory_ops[index]
-            if stop - index > _MAX_ASKED or any(self._reaches(other, least, home) for home in homes):
+            if stop - index > _MAX_ASKED or any(self._reaches(other, least, home) for home in others):
                 return other.position
-        return first
+        return self._memory_ops[last].position if last >= start else first
+
+    @cached_property
+    def _on_globals(self) -> dict[EffectKind, dict[str, list[list[int]]]]:
+        """For each global, lists of the indices of the ops that may have at least this effect on it."""
+        found: dict[EffectKind, dict[str, list[list[int]]]] = {EffectKind.READ: {}, EffectKind.WRITE: {}}
+        for least, by_name in found.items():
+            alike: dict[frozenset[Tag], list[int]] = {}
+            for index, op in enumerate(self._memory_ops):
+                alike.setdefault(self._memory.reached(op.handle, least), []).append(index)
+            for name, ops in ((tag, ops) for tags, ops in alike.items() for tag in tags if isinstance(tag, str)):
+                by_name.setdefault(name, []).append(ops)
+        return found
 
     def _reaches(self, op: _MemoryOp, least: EffectKind, home: Home) -> bool:
         reached = self._memory.reached(op.handle, least)
         if isinstance(home, Outside):
             return Origin.ARGUMENT in reached if home is Outside.ARGUMENT else bool(reached)
-        if isinstance(home, str):
-            return home in reached
         shared = reached & self._memory.tags([home])
         # `restrict` rules out that two arguments alias, but is not believed of two views of one buffer.
         return any(isinstance(tag, int | str) for tag in shared) if op.is_restricted else bool(shared)
