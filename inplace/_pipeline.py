@@ -116,7 +116,7 @@ class Run:
         self._has_kernels = False
         self._takers: set[Name] = set()  # the functions that take a workspace
         self.arenas: list[ArenaPlan] = []
-        self.malloc_causes: dict[ir.Location, str] = {}  # why an allocation is not in the workspace
+        self.malloc_causes: dict[str, str] = {}  # why the allocation at a location is not in the workspace
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
     @contextmanager
@@ -296,7 +296,7 @@ class Run:
             from inplace._passes.arena.planner import Planner
             from inplace._passes.buffers.module import BufferModule
 
-            buffers = BufferModule(self.module)
+            buffers = BufferModule(self.module, owns_results=False)
             Planner(buffers, buffers.analyze(), self.options, ()).run([])
 
     def _leave_heap(self, buffers: BufferModule | None = None) -> None:
@@ -305,7 +305,7 @@ class Run:
             from inplace._passes.buffers.module import BufferModule
 
             self.warnings += leave_heap(
-                buffers or BufferModule(self.module), self.choice, self.options.buffer_alignment
+                buffers or BufferModule(self.module, owns_results=False), self.choice, self.options.buffer_alignment
             )
 
     def use_chosen_ops(self) -> None:

@@ -111,14 +111,20 @@ def is_natural(formula: Formula) -> bool:
 
 def at_most(a: Formula, b: Formula) -> bool:
     """Is `a <= b` sure to hold?"""
-    return any(is_natural(high - low) for low in _choices(a, "min") for high in _choices(b, "max"))
+    above, below = [a], [b]
+    if atom := _as_atom(a):
+        is_quotient = atom.kind == "floordiv" and atom.is_natural
+        above += atom.arguments[: MAX_RIVALS if atom.kind == "min" else is_quotient]
+    if (atom := _as_atom(b)) and atom.kind == "max":
+        below += atom.arguments[:MAX_RIVALS]
+    return any(is_natural(high - low) for low in above for high in below)
 
 
-def _choices(formula: Formula, kind: Kind) -> tuple[Formula, ...]:
-    """The formula, and its arguments if it is an atom of this kind."""
-    (monomial, factor), *others = _terms(formula).items()
-    is_atom = not others and factor == 1 and len(monomial) == 1 and monomial[0].kind == kind
-    return (formula, *monomial[0].arguments[:MAX_RIVALS]) if is_atom else (formula,)
+def _as_atom(formula: Formula) -> Atom | None:
+    if isinstance(formula, int) or len(formula.terms) > 1:
+        return None
+    ((monomial, factor),) = formula.terms.items()
+    return monomial[0] if factor == len(monomial) == 1 else None
 
 
 def most(*formulas: Formula) -> Formula:

@@ -23,6 +23,7 @@ from inplace._analysis.graph.graphs import spread
 from inplace._analysis.graph.unionfind import UnionFind
 
 MAX_HOLDERS = 16  # a turn compares each of them with as many slots
+MAX_JOINED = 10  # allocations, and slots, of a pool whose buffers do not all meet
 MAX_KINDS = 8  # of pools whose buffers meet each other
 
 
@@ -46,16 +47,33 @@ class PoolFinder:
     def __init__(self, flow: BufferFlow, sites: AllocationSites) -> None:
         self._flow, self._sites, self._order = flow, sites, flow.order
 
-    def find(self, members: Sequence[Lifetime], kinds: Mapping[Step, Hashable]) -> list[Pool]:
+    def find(
+        self, members: Sequence[Lifetime], kinds: Mapping[Step, Hashable], sizes: Mapping[Step, Hashable]
+    ) -> list[Pool]:
         """The pools that take an allocation out of a loop, or save a buffer. Only buffers of one kind share slots."""
         groups = [group for group in self._groups(members, kinds) if len(group) > 1 or group[0].carried]
         needed = self._last_uses() if groups else {}
-        pools = []
+        pools: list[Pool] = []
+        latest: dict[Hashable, int] = {}  # the last pool of each loop, kind and size
         for group in groups:
-            pool = self._pool([lifetime.allocation for lifetime in group], needed)
-            if pool and (pool.slots < len(group) or any(lifetime.carried for lifetime in group)):
+            steps, is_carried = [each.allocation for each in group], any(each.carried for each in group)
+            pool = self._pool(steps, needed)
+            if pool is None or not (is_carried or pool.slots < len(group)):
+                continue
+            size, is_returned = frozenset(map(sizes.__getitem__, steps)), any(each.returned for each in group)
+            key = self._order.block_of[steps[-1]], kinds[steps[0]], size, is_returned
+            if is_carried and key in latest and (joined := self._join(pools[latest[key]], pool, needed)):
+                pools[latest[key]] = joined
+            else:
+                latest |= {key: len(pools)} if is_carried else {}
                 pools.append(pool)
         return pools
+
+    def _join(self, a: Pool, b: Pool, needed: Mapping[int, int]) -> Pool | None:
+        """A loop that renews n tensors one after the other needs n + 1 slots, not 2n."""
+        steps = [turn.allocation for turn in (*a.turns, *b.turns)]
+        joined = self._pool(steps, needed) if len(steps) <= MAX_JOINED else None
+        return joined if joined and joined.slots < min(a.slots + b.slots, MAX_JOINED) else None
 
     def _groups(self, members: Sequence[Lifetime], kinds: Mapping[Step, Hashable]) -> Iterator[list[Lifetime]]:
         receivers, meeting = self._flow.receivers, UnionFind[int]()

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
-from inplace._analysis.buffers.formulas import Formula, evaluate, most, padded
+from inplace._analysis.buffers.formulas import Formula, evaluate, least, most, padded
 from inplace._analysis.buffers.packing import Buffer, most_alive, pack
 
 GUESSES = (64, 16, 256, 1024)  # for every dynamic size
 MAX_GUESSED = 4000  # more buffers get only the first guess
+PRICE = 0.03  # a second order must save this share of the lower bound, summed over the guesses
 
 Stacking: TypeAlias = dict[int, list[int]]  # the buffers from the bottom up, each with those right below it
 
@@ -43,15 +45,35 @@ def arrange(items: Sequence[Item], alignment: int) -> Arrangement:
     sizes = {size: padded(size, alignment) for size in dict.fromkeys(item.size for item in items)}
     items = [Item(first, last, sizes[size]) for first, last, size in items]
     trials = [guessed(items, guess) for guess in GUESSES[: 1 if len(items) > MAX_GUESSED else None]]
-    bounds = [max(most_alive(trial), 1) for trial in trials]
+    first, *others = (_offsets(stacking, items) for stacking in _choose(trials, alignment))
+    if not others:
+        return first
+    (second,) = others
+    is_second = least(most(first.size - second.size, 0), 1)
+    offsets = [a + is_second * (b - a) for a, b in zip(first.offsets, second.offsets, strict=True)]
+    return Arrangement(offsets, least(first.size, second.size), None)
+
+
+def _choose(trials: Sequence[Sequence[Buffer]], alignment: int) -> list[Stacking]:
+    """The order that does best over all guesses, or the best two if it pays to choose between them at run time."""
     stackings = [_stack(trial, alignment) for trial in trials]
-    best = min(stackings, key=lambda each: sum(_height(each, t) / b for t, b in zip(trials, bounds, strict=True)))
+    bounds = [max(most_alive(trial), 1) for trial in trials]
+    ratios = [[_height(each, trial) / bound for trial, bound in zip(trials, bounds, strict=True)] for each in stackings]
+
+    def cost(chosen: tuple[int, ...]) -> float:
+        return sum(min(ratios[k][guess] for k in chosen) for guess in range(len(trials))) + PRICE * len(chosen)
+
+    choices = (chosen for count in (1, 2) for chosen in combinations(range(len(trials)), count))
+    return [stackings[k] for k in min(choices, key=cost)]
+
+
+def _offsets(stacking: Stacking, items: Sequence[Item]) -> Arrangement:
     offsets: list[Formula] = [0] * len(items)
     ends = list(offsets)
-    for index, below in best.items():
+    for index, below in stacking.items():
         offsets[index] = most(0, *map(ends.__getitem__, below))
         ends[index] = offsets[index] + items[index].size
-    covered = {index for below in best.values() for index in below}
+    covered = {index for below in stacking.values() for index in below}
     return Arrangement(offsets, most(*(end for index, end in enumerate(ends) if index not in covered)), None)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TextIO
 
-from benchmarks.families import calls, constants, control, deep, networks, straight, wide
+from benchmarks.families import calls, constants, control, deep, networks, planning, straight, wide
 from benchmarks.families.writer import Writer
 
 Family = Callable[[Writer, int], None]
@@ -30,6 +30,7 @@ WIDE_AND_DEEP = _by_name(
     deep.skipped_layers,
     deep.early_exits,
 )
+PLANNING = _by_name(planning.dynamic_sizes, planning.rotations)
 FAMILIES = _by_name(
     straight.chain,
     straight.slices,
@@ -49,6 +50,7 @@ FAMILIES = _by_name(
     calls.recursion,
     straight.failed_unions,
     *WIDE_AND_DEEP.values(),
+    *PLANNING.values(),
 )
 # Sized in megabytes.
 CONSTANTS = _by_name(constants.constants_hex, constants.constants_resource)

@@ -24,7 +24,7 @@ _ALLOCATING = (Role.ALLOCATE, Role.RESERVE, Role.CLONE, Role.REALLOCATE)
 _COPYING = (Role.CLONE, Role.REALLOCATE)
 
 
-Causes: TypeAlias = "Mapping[ir.Location, str]"  # why an allocation is not in the workspace
+Causes: TypeAlias = Mapping[str, str]  # why the allocation at a location is not in the workspace
 
 
 class _Event(NamedTuple):
@@ -107,7 +107,7 @@ class _Walk:
             if traits_of(op.name).role in _ALLOCATING and is_memref(op.results[0].type):
                 measure = self._measure(op, op.results[0].type)
                 if causes is not None and traits_of(op.name).role is not Role.RESERVE:
-                    measure = measure._replace(malloc_cause=causes.get(op.location) or _unplanned_cause(op))
+                    measure = measure._replace(malloc_cause=causes.get(str(op.location)) or _unplanned_cause(op))
                 yield _Event(self._origin(op), False, measure)
 
     def _origin(self, op: ir.Operation) -> ir.Operation:

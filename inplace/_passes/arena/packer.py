@@ -119,7 +119,7 @@ class Packer:
         return ir.InsertionPoint(self.body.ops[self.sites.dominating(places[0], end)])
 
     def _create(self, space: ir.Attribute | None, parts: list[Part], known: Known, point: ir.InsertionPoint) -> None:
-        build = self.build.at(point, self.body.ops[parts[0].step].location)
+        build = self.build.at(point, self.body.ops[next(parts[0].allocations())].location)
         emit, found = Emitter.of_values(build, self.candidates.sizes(known).inputs), self._arrange(parts)
         type_ = bytes_type(found.size if isinstance(found.size, int) else None, space)
         arena = allocate(build, type_, emit(found.size), max(part.alignment for part in parts))

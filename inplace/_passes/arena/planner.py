@@ -48,7 +48,7 @@ class Planner:
         self._alignment = max(options.buffer_alignment, LEAST_ALIGNMENT)
         self._needs: dict[Name, Needs] = {}
         self._allocations: dict[Body, Allocations] = {}
-        self.causes: dict[ir.Location, str] = {}  # by location, which outlasts the moves and replacements of an op
+        self.causes: dict[str, str] = {}  # by location, which outlasts the moves and replacements of an op
         self._unsettled: list[Body] = []
         self.arenas: list[ArenaPlan] = []
 
@@ -161,4 +161,4 @@ class Planner:
         for lifetime in candidates.allocations.lifetimes:
             if not packer.has_placed(lifetime.allocation):
                 cause = cause_of(candidates, lifetime, known, self._alignment) or general
-                self.causes[candidates.op(lifetime).location] = cause
+                self.causes[str(candidates.op(lifetime).location)] = cause

@@ -31,7 +31,7 @@ def share_slots(candidates: Candidates, build: Builder, keeps_results: bool) -> 
     kinds: dict[Step, Hashable] = {step: storage_type(body.ops[step].result.type) for step in counts}
     lifetimes = {lifetime.allocation: lifetime for lifetime in members}
     replaced: list[Step] = []
-    for pool in PoolFinder(allocations.flow, allocations.sites).find(members, kinds):
+    for pool in PoolFinder(allocations.flow, allocations.sites).find(members, kinds, counts):
         own = [lifetimes[turn.allocation] for turn in pool.turns]
         is_held = (keeps_results and any(each.returned for each in own)) or allocations.recursive_calls
         if not is_held or any(each.carried for each in own):

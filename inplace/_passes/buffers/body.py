@@ -51,6 +51,7 @@ class ModuleSymbols:
         self.names: set[str] = set()
         self.mentioned: set[str] = set()  # named by something other than a call that we can rewrite
         self.freeing: set[str] = set()  # symbols that hold a free, and are no functions that we can read
+        self.owns_results = True  # of the functions that we cannot see
         self.with_scratch: set[tuple[ir.Operation, str]] = set()  # functions whose last argument is a workspace
         self._bodies: dict[tuple[ir.Operation, str], Body] = {}
 

@@ -12,9 +12,11 @@ from inplace._passes.buffers.sorts import Sorts
 
 
 class BufferModule:
-    def __init__(self, module: ir.Module) -> None:
+    def __init__(self, module: ir.Module, *, owns_results: bool = True) -> None:
+        """Unless the caller `owns_results`, as it does with frees, an unknown callee may return its argument."""
         self.bodies: list[Body] = []
         self.symbols = ModuleSymbols(module.operation)
+        self.symbols.owns_results = owns_results
         self._sorts = Sorts()
         self._taken: dict[ir.Type, list[BufferFunction]] = {}  # the functions whose address is taken
         for table in self.symbols.tables:

@@ -240,6 +240,8 @@ def _call(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
         positions = {position for position, value in enumerate(uses) if value in reader.addresses}
         callee.is_stale |= not positions <= callee.address_arguments
         callee.address_arguments |= positions
+    if not (step.callee or body.symbols.owns_results) and any(step.defines):
+        reader.escape(uses, Escape.RETURNED)
     references = [reader.new(result) for result in results if reader.sorts[result.type] in REFERRING]
     if references or any(reader.tokens(results)):
         kept = uses[:-1] if (body.table, name) in body.symbols.with_scratch else uses

@@ -7,7 +7,8 @@ yields a new buffer on each trip is double-buffered, and its other temporaries a
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 from heapq import heappop, heappush
 
 from inplace._analysis.model.program import Block, Op, Storage, Value
@@ -21,6 +22,7 @@ from inplace._passes.optimize.patterns import is_empty
 from inplace._passes.optimize.shapes import Shapes
 
 _NOTE = "scratch: it writes into a buffer whose contents are dead"
+_MAX_TRIED = 16
 _HOISTED = "scratch: its buffer is made once, before the loop"
 
 
@@ -33,7 +35,9 @@ def reuse_scratch(editor: Editor) -> None:
         return
     lifetimes, loops = Lifetimes(editor), DoubleBuffers(editor)
     for block in blocks:
-        pool = _Pool(editor, lifetimes, editor.shapes(editor.reader.functions[block.region]), block)
+        shapes = editor.shapes(editor.reader.functions[block.region])
+        carried = _Pool(editor, lifetimes, shapes, block, lambda root, dead: False).passed_on if options.arena else None
+        pool = _Pool(editor, lifetimes, shapes, block, partial(_is_worth_reusing, carried))
         if loop := loop_of(block):
             loops.add(block, pool.roots, pool.leftovers(), pool.shapes)
             if not options.dealloc:  # deallocation hoists allocations itself
@@ -41,8 +45,15 @@ def reuse_scratch(editor: Editor) -> None:
     loops.finish()
 
 
+def _is_worth_reusing(carried: set[Value] | None, root: Value, dead: Value) -> bool:
+    """Both are roots. In an arena it pays only for a buffer that the loop carries, which is live all the trip."""
+    return carried is None or dead.op is None or root in carried
+
+
 class _Pool:
-    def __init__(self, editor: Editor, lifetimes: Lifetimes, shapes: Shapes, block: Block) -> None:
+    def __init__(
+        self, editor: Editor, lifetimes: Lifetimes, shapes: Shapes, block: Block, reuses: Callable[[Value, Value], bool]
+    ) -> None:
         self.shapes = shapes
         self.roots: dict[Value, Value] = {}  # the value that first had each one's buffer
         self.passed_on: set[Value] = set()  # roots whose buffers may leave the block
@@ -60,14 +71,20 @@ class _Pool:
                 source = next((s for s in (result.tied_argument or result).sources if s.op is op), None)
                 tied = source.value if source and (source.access.writes or result.tied_argument) else result
                 is_free = source is not None and editor.is_free_destination(source) and tied.block is block
-                if source and is_free and (dead := self._dead[shapes.key(tied)]):
-                    tied = dead.pop()
+                if source and is_free and (dead := self._take(tied, reuses)):
+                    tied = dead
                     editor.write_over(source, tied, _NOTE)
                 elif frees_early and not is_empty(result) and (is_empty(tied) or result.storage is Storage.FRESH):
                     self._dead.clear()
                 if tied is result or tied in self.roots:
                     self._define(result, self.roots.get(tied, result))
         self._collect(block.end)
+
+    def _take(self, like: Value, reuses: Callable[[Value, Value], bool]) -> Value | None:
+        """One of the last few that died."""
+        dead, root = self._dead[self.shapes.key(like)], self.roots.get(like, like)
+        places = range(len(dead))[: -_MAX_TRIED - 1 : -1]
+        return next((dead.pop(place) for place in places if reuses(root, self.roots[dead[place]])), None)
 
     def leftovers(self) -> list[Value]:
         return [value for values in self._dead.values() for value in values]
