@@ -44,6 +44,7 @@ from inplace._shared import shared
 if TYPE_CHECKING:
     from inplace._passes.arena.packer import ArenaPlan
     from inplace._passes.buffers.module import BufferModule
+    from inplace._passes.optimize import Phases
 
 _UNCOLLECTED = 5_000_000  # new objects between two runs of the collector
 _RECURSION_LIMIT = 20_000  # a few frames for each level of regions
@@ -138,15 +139,24 @@ class Run:
             if has_homes:
                 self.warnings += add_homes(self.module.operation, self.options, self._summaries)
             if self.is_rewritten and not self.options.from_annotations:
-                from inplace._passes.optimize import Phases, optimize
+                from inplace._passes.optimize import optimize
 
-                decide, timed = partial(self.decide, for_rewriting), partial(self.clock.phase, "optimize")
-                apart = partial(self._decide_apart, for_rewriting)
-                self.rewrites = optimize(self.module, Phases(self.read, decide, apart, timed))
+                self.rewrites = optimize(self.module, self._phases(for_rewriting))
             else:
                 self.read()
                 self.decide(for_rewriting)
         return self
+
+    def _phases(self, for_rewriting: bool) -> Phases:
+        from inplace._passes.optimize import Phases
+
+        return Phases(
+            self.read,
+            partial(self.decide, for_rewriting),
+            partial(self._decide_apart, for_rewriting),
+            partial(self.clock.phase, "optimize"),
+            lambda module: Run(module, self.options, self.clock)._phases(for_rewriting),
+        )
 
     def _summaries(self) -> dict[ir.Operation, Summary]:
         _, decisions = self._decide_apart(False, self.module)

@@ -175,6 +175,13 @@ class Padding(NamedTuple):
     scalar: ir.Value
 
 
+class Gather(NamedTuple):
+    """A copy of `source`, index for index. But a dimension with an entry in `sizes` reads index 0 if that size is 1."""
+
+    source: ir.Value
+    sizes: dict[int, ir.Value]
+
+
 class DestinationForm(NamedTuple):
     op: str  # what it is made of, which the filters must allow
     build: Callable[[Builder, ir.Operation, ir.Value], ir.Value]  # the op's result, computed in a given tensor
@@ -201,6 +208,12 @@ class Hints(NamedTuple):
     stores_to: Callable[[ir.Operation], ir.Value | str] | None = None  # the memref or global that operand 0 overwrites
     opens: Callable[[Builder, ir.Operation], ir.Value] | None = None  # of a store: a writable tensor in its memory
     unlocks: Callable[[ir.Operation], bool] | None = None  # of a load: makes its tensor writable, if that can be
+    rearranges: Callable[[ir.Operation], ir.AffineMap | None] | None = None  # it shows operand 0 at these indices
+    # The attributes with which it would read these operands through such a map, if it can.
+    remapped: Callable[[ir.Operation, Sequence[int], ir.AffineMap], dict[str, ir.Attribute] | None] | None = None
+    # Given a loop's lower bound and step, it makes so many trips into one, after it has peeled so many off the front.
+    unrolls: Callable[[Builder, ir.Operation, int, int, int, int], None] | None = None
+    gathers: Callable[[ir.Operation], Gather | None] | None = None
     has_memory_space: Callable[[ir.Operation], bool] | None = None  # whether its result is outside the default space
 
 

@@ -12,6 +12,7 @@ from inplace._mlir.properties import is_registered
 from inplace._mlir.types import TensorType
 from inplace._mlir.walk import nested_ops
 from inplace._ops.forms import destination_style
+from inplace._ops.linalg_maps import broadcast_map, fill_map, gather, generic_map, remapped, transpose_map
 from inplace._ops.models import op
 from inplace._ops.tensor import has_run_time_shapes
 from inplace._passes.read.reader import OVERWRITE, READ, SHAPE_ONLY, Reader
@@ -167,7 +168,10 @@ def softmax(reader: Reader, op: Op) -> None:
 
 
 hint(Hints(has_run_time_shapes), "linalg.*")
-hint(Hints(has_run_time_shapes, is_cheap=True, splat=lambda handle: handle.operands[0]), "linalg.fill")
+hint(Hints(has_run_time_shapes, is_cheap=True, splat=lambda fill: fill.operands[0], rearranges=fill_map), "linalg.fill")
+hint(Hints(has_run_time_shapes, rearranges=broadcast_map), "linalg.broadcast")
+hint(Hints(has_run_time_shapes, rearranges=transpose_map), "linalg.transpose")
+hint(Hints(has_run_time_shapes, rearranges=generic_map, remapped=remapped, gathers=gather), "linalg.generic")
 hint(Hints(), "linalg.index", "linalg.yield")
 
 

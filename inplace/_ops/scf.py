@@ -8,6 +8,7 @@ from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
 from inplace._ops.forms import pass_on
 from inplace._ops.models import op
+from inplace._ops.scf_unrolling import unroll
 from inplace._passes.read.reader import PASS, Reader
 from inplace._registry import Hints, Purity, Role, Traits, describe, hint
 
@@ -151,4 +152,5 @@ def _parent(op: Op) -> Op:
     return op.block.region.op
 
 
-hint(Hints(carries_more=True), "scf.for", "scf.while")
+hint(Hints(carries_more=True, unrolls=unroll), "scf.for")
+hint(Hints(carries_more=True), "scf.while")

@@ -1,7 +1,8 @@
 """Rewrites of the tensor program that leave its results bit-identical and make it cheaper on buffers.
 
-A rewrite changes only which unneeded or equal contents an op is given, the order of independent ops, or whether an
-unused value is computed. On values that is always right, and safety is left to the engine, which decides afterwards.
+A rewrite changes only which unneeded or equal contents an op is given, the order of independent ops, whether a
+rearranged tensor is made, or whether an unused value is computed. On values that is always right, and safety is left
+to the engine, which decides afterwards.
 Where buffers matter too, the rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far
 code may move.
 """
@@ -26,17 +27,22 @@ from inplace._passes.optimize.bill import Bill
 from inplace._passes.optimize.carried import drop_unused_results, use_own_tiles
 from inplace._passes.optimize.destinations import give_destinations
 from inplace._passes.optimize.editor import Change, Editor
+from inplace._passes.optimize.gathers import drop_idle_gathers
 from inplace._passes.optimize.grow_concats import grow_concats
 from inplace._passes.optimize.homes import compute_at_home, separate_results
 from inplace._passes.optimize.into_place import compute_into_place
 from inplace._passes.optimize.move_reads import move_reads
 from inplace._passes.optimize.narrow_layouts import narrow_layouts
 from inplace._passes.optimize.notes import Notes
+from inplace._passes.optimize.outcomes import Outcome
 from inplace._passes.optimize.own_empties import give_own_empties
+from inplace._passes.optimize.read_through import read_through
 from inplace._passes.optimize.refill import refill, refill_copied
 from inplace._passes.optimize.reuse_inputs import reuse_inputs
+from inplace._passes.optimize.schedule import Schedule
 from inplace._passes.optimize.scratch import reuse_scratch
 from inplace._passes.optimize.stores import write_back
+from inplace._passes.optimize.unroll import unroll_rotations
 from inplace._passes.optimize.whole_windows import drop_whole_windows
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.reader import Reader
@@ -52,17 +58,31 @@ class Phases(NamedTuple):
     decide: Callable[[], Decisions]  # what was read last
     decide_apart: Callable[[ir.Module], tuple[Program, Decisions]]  # another module, with no rewrites
     timed: Callable[[], AbstractContextManager[None]]  # counts time as the optimizer's own
+    on: Callable[[ir.Module], Phases]  # the same for another module
 
 
 def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
     """Leaves the module read and decided. Gives the rewrites that made or changed each op.
 
     Without the option `optimize`, only the rewrites of `homes.py` run.
-    If it has become costlier, it is restored, and rewritten again without the functions that are to blame.
+    New orders of the ops are kept only if they cost nothing, against the same rewrites in the given order.
     """
     with phases.timed():
         original = copy_of(module)
-    attempt = _Attempt(phases, set())
+    attempt = _rewrite(module, original, phases, schedule := Schedule())
+    if schedule.reordered:
+        other = copy_of(original)
+        given = _rewrite(other, original, phases.on(other), Schedule(tries=0)).outcome()
+        while schedule.reordered and (blamed := attempt.outcome().worse_functions(given)):
+            with phases.timed():
+                restore(module.operation, copy_of(original))
+            attempt = _rewrite(module, original, phases, schedule := schedule.without(blamed))
+    return attempt.notes.by_op()
+
+
+def _rewrite(module: ir.Module, original: ir.Module, phases: Phases, schedule: Schedule) -> _Attempt:
+    """If the module has become costlier, it is restored, and rewritten again without the functions to blame."""
+    attempt = _Attempt(phases, set(), schedule)
     as_written = cache(lambda: attempt.bill_of(*phases.decide_apart(original)))
     spared: set[int] = set()
     for remaining in reversed(range(_MAX_ATTEMPTS)):
@@ -73,23 +93,23 @@ def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
         spared |= blamed if blamed and remaining else set(range(len(attempt.bill.own)))
         with phases.timed():
             restore(module.operation, copy_of(original))
-        attempt = _Attempt(phases, spared)
+        attempt = _Attempt(phases, spared, schedule)
     else:
         attempt.decide()
     if not attempt.editor.options.optimize:
-        return attempt.notes.by_op()
+        return attempt
     attempt.try_out(narrow_layouts)
     for _ in range(_MAX_ROUNDS):  # a conflict can hide another
         if not attempt.try_out(move_reads):
             break
-    return attempt.notes.by_op()
+    return attempt
 
 
 class _Attempt:
-    def __init__(self, phases: Phases, spared: Set[int]) -> None:
+    def __init__(self, phases: Phases, spared: Set[int], schedule: Schedule) -> None:
         """`spared` holds the positions of the functions to leave as they are."""
         self._phases, self._spared, self.notes = phases, spared, Notes()
-        self.has_changed = False
+        self._schedule, self.has_changed = schedule, False
         self._read()
 
     def rewrite(self) -> None:
@@ -103,7 +123,10 @@ class _Attempt:
             return
         for prepare in (drop_whole_windows, give_destinations, sink_into_arms, drop_unused_results, use_own_tiles):
             self._apply(prepare)
+        for spare in (unroll_rotations, drop_idle_gathers, read_through):
+            self._apply(spare)
         self._apply(refill, give_own_empties, grow_concats)
+        self._apply(self._schedule.reorder)
         self._apply(compute_into_place)
         self._apply(reuse_inputs)
         self._apply(reuse_scratch)
@@ -123,6 +146,10 @@ class _Attempt:
 
     def is_costlier(self, other: Bill) -> bool:
         return self.bill.is_costlier(other, self._is_visible)
+
+    def outcome(self) -> Outcome:
+        with self._phases.timed():
+            return Outcome(self.editor.functions, self._decisions, self.bill, self._is_visible)
 
     def try_out(self, rewrite: Callable[[Editor, Decisions], list[Change]]) -> bool:
         """Keep its changes if they pay, and tell whether they did."""

@@ -72,6 +72,11 @@ class Barriers:
             return False
         return self._is_clear(op, self.mover.position(op), self.mover.position(successor))
 
+    def keeps(self, value: Value, op: ir.Operation, last: ir.Operation) -> bool:
+        """Does no op from `op` to `last` change memory outside the function in which the tensor may lie?"""
+        home, first = self._exposure.homes.get(value), self.mover.position(op)
+        return home is None or self._last_access([home], EffectKind.WRITE, TOP, self.mover.position(last)) < first
+
     def _tensors(self, handles: Iterable[ir.Value]) -> list[Value]:
         return [value for value in map(self._reader.values.get, handles) if value is not None]
 
@@ -175,12 +180,17 @@ def _may_not_return(op: ir.Operation, returning_calls: set[int]) -> bool:
 
 def only_computes(op: ir.Operation) -> bool:
     """Has it no effect but its results?"""
-    for inner in nested_ops(op):
-        traits = traits_of(inner.name)
-        has_memrefs = any(is_memref(value.type) for value in (*operands_of(inner), *inner.results))
-        if traits.purity is Purity.MAY_NOT_RETURN or traits.is_bridge or has_memrefs:
-            return False
-    return len(op.results) > 0
+    return len(op.results) > 0 and not any(map(has_effect, nested_ops(op)))
+
+
+def has_effect(op: ir.Operation) -> bool:
+    """Apart from its results, and from the ops that it holds."""
+    traits = traits_of(op.name)
+    return traits.purity is Purity.MAY_NOT_RETURN or traits.is_bridge or has_memrefs(op)
+
+
+def has_memrefs(op: ir.Operation) -> bool:
+    return any(is_memref(value.type) for value in (*operands_of(op), *op.results))
 
 
 def _only_views(op: ir.Operation) -> bool:

@@ -10,6 +10,7 @@ A branch or a call is a start if the chains in its arms, or in its callee, have 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from inplace._analysis.graph.flow import outermost_loop, start_of_other_arm
@@ -22,6 +23,7 @@ from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.exposure import downstream
 from inplace._passes.optimize.lifetimes import Lifetimes
 from inplace._passes.optimize.patterns import (
+    home_of,
     is_assembly,
     is_empty,
     is_inserts,
@@ -31,6 +33,7 @@ from inplace._passes.optimize.patterns import (
     slice_behind,
     source_of,
 )
+from inplace._passes.optimize.takeovers import Takeovers
 from inplace._registry import hints_of
 
 NOTE = "into place: the value is computed where it is going"
@@ -62,18 +65,25 @@ class Chains:
     def __init__(self, editor: Editor) -> None:
         self._editor, self.lifetimes, self._parameters = editor, Lifetimes(editor), OutParameters(editor)
         self._claimed = set(editor.exposure.fixed)  # a value goes to one place only
+        self._takeovers = cache(partial(Takeovers, self.lifetimes))
         self._floors: dict[Value, Position] = {}
         self._returned: dict[Operand, Chain] = {}
 
     def find(self, last: Operand, depth: int = 0) -> Chain:
         chain = Chain(last, [], [], [])
         use: Operand | None = last
+        is_contiguous = self._is_contiguous(chain)
         while use is not None and use.value not in self._claimed:
             self._claimed.add(use.value)
             chain.values.append(use.value)
-            use = self._step_back(chain, use.value, depth) if suits_a_view(use.value, use) else None
+            use = self._step_back(chain, use.value, depth) if suits_a_view(use.value, use, is_contiguous) else None
         chain.starts.reverse()
         return chain
+
+    def _is_contiguous(self, chain: Chain) -> bool:
+        """Does it go to a whole buffer that has the identity layout? Then every op accepts that."""
+        is_identity = self._editor.options.function_boundary_type_conversion == "identity-layout-map"
+        return is_identity and home_of(chain.last) is not None
 
     def floor(self, destination: Value) -> Position:
         """A value that was given a place must be written after this position, as its own chain is."""
@@ -128,7 +138,7 @@ class Chains:
         op = value.op
         if op is None or op.block is not chain.last.op.block or op.model.stays_on_tensors:
             return None
-        hints, source = hints_of(op.name), self._source(op, value)
+        hints, source = hints_of(op.name), self._source(op, value, self._is_contiguous(chain))
         if source is None:
             inner = self._inner(op, value, depth + 1) if depth < _MAX_DEPTH else ()
             if inner or can_take_destination(self._editor, op) or (not chain.starts and is_inserts(op)):
@@ -148,7 +158,10 @@ class Chains:
         is_free = self._editor.is_free_destination(source) or not is_empty(source.value)
         inputs = self.lifetimes.reusable_inputs(source) if is_free else []
         unplaced = (operand for operand in inputs if not any(is_assembly(use.op) for use in operand.value.uses))
-        latest = max(unplaced, key=lambda operand: operand.value.time, default=None)
+        if home_of(chain.last) is not None:
+            latest = self._takeovers(self._editor.function_of(op)).best_for_home(source, unplaced)
+        else:
+            latest = max(unplaced, key=lambda operand: operand.value.time, default=None)
         if latest is not None:
             chain.links.append((source, latest.value))
         return latest
@@ -181,7 +194,7 @@ class Chains:
         chains = tuple(self.find(source, depth) for source in result.sources)
         return chains if sum(not chain.starts for chain in chains) <= 1 else ()
 
-    def _source(self, op: Op, value: Value) -> Operand | None:
+    def _source(self, op: Op, value: Value, is_contiguous: bool) -> Operand | None:
         """The operand in whose buffer the value is made, whatever the layout of that."""
         source = source_of(value)
         if source is None:
@@ -189,7 +202,8 @@ class Chains:
         if value.tied_argument is not None:
             shapes = self._editor.shapes(self._editor.function_of(op))
             keeps_size = value.type.is_static or shapes.key(value) == shapes.key(source.value)
-            return source if keeps_size and not any(use.op.model.accepts for use in value.tied_argument.uses) else None
+            is_choosy = not is_contiguous and any(use.op.model.accepts for use in value.tied_argument.uses)
+            return source if keeps_size and not is_choosy else None
         if hints_of(op.name).inverse:
             return source if value.type.is_static and source.value.type.is_static else None
         is_tied = source.access.link is Link.SAME and (op.control is Control.CALL or not op.model.accepts)
@@ -207,11 +221,12 @@ def _is_copied_anyway(destination: Operand) -> bool:
     return is_needed or is_constant or outermost_loop(op.block, value.time) is not None
 
 
-def suits_a_view(value: Value, besides: Operand | None = None) -> bool:
+def suits_a_view(value: Value, besides: Operand | None = None, is_contiguous: bool = False) -> bool:
     """Do its other users only read it, in any layout?"""
     for use in value.uses:
         if use is not besides:
             readers = use.targets[0].uses if is_view(use) else (use,)
-            if use.op.model.accepts or any(reader.targets or reader.op.model.accepts for reader in readers):
+            is_choosy = not is_contiguous and any(other.op.model.accepts for other in (use, *readers))
+            if is_choosy or any(reader.targets and not (is_contiguous and is_view(reader)) for reader in readers):
                 return False
     return True

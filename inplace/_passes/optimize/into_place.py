@@ -18,10 +18,18 @@ from inplace._mlir import ir
 from inplace._mlir.builder import Box, constant_of, operands_of
 from inplace._mlir.motion import Position
 from inplace._passes.optimize.assemble import Assembler
-from inplace._passes.optimize.barriers import may_trap
+from inplace._passes.optimize.barriers import TOP, may_trap
 from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import is_assembly, is_view, slice_behind, source_of
+from inplace._passes.optimize.patterns import (
+    home_of,
+    is_assembly,
+    is_homecoming,
+    is_view,
+    reads_of,
+    slice_behind,
+    source_of,
+)
 from inplace._passes.optimize.stores import Store, Stores
 from inplace._registry import hints_of
 
@@ -46,6 +54,7 @@ class _Placer:
         self._editor, self._chains, self._stores = editor, Chains(editor), Stores(editor)
         self._assembler = Assembler(editor, self._chains)
         self._first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
+        self._at_home: list[Value] = []  # arguments of loops that start in the home of a result
 
     def place(self, sinks: list[Op]) -> None:
         for op in sinks:
@@ -55,13 +64,15 @@ class _Placer:
             if is_assembly(op):
                 self._assembler.assemble(op)
             elif not (chain := self._chains.find(op.operands[0])).starts:
-                continue
+                self._keep_at_home(chain, None)
             elif inserts_at := hints_of(op.name).inserts_at:
                 self._insert(chain, inserts_at(op.handle))
             elif op.results:
                 self._materialize_in_tensor(chain)
             elif store := self._stores.find(op):
                 self._store(chain, store)
+        while self._at_home:
+            self._carry(self._at_home.pop())
         self._chains.finish()
 
     def _insert(self, chain: Chain, box: Box) -> None:
@@ -127,7 +138,7 @@ class _Placer:
         target, floor = op.handle.operands[1], self._floor(op.operands[1])
         if target.type != chain.last.value.type.mlir:
             return
-        if not chain.last.value.type.is_static:  # the sizes are sure to agree only if the op is reached
+        if not self._is_sure_to_fit(chain):  # the sizes are sure to agree only if the op is reached
             floor = max(floor, editor.barriers.last_exit(op.handle))
         starts = self._chains.starts_after(chain, floor)
         for start in _after_reads(starts, _reads(op.operands[1].value, None, op)) or starts[-1:]:
@@ -136,7 +147,40 @@ class _Placer:
                 self._begin(chain, start, target, floor)
                 if start.destination and not any(isinstance(link, Op) for link in chain.links[: start.links]):
                     editor.read_in_step(start.destination, op.operands[1].value, NOTE)
+                self._keep_at_home(chain, start)
                 return
+
+    def _keep_at_home(self, chain: Chain, start: Start | None) -> None:
+        """Note the loops on a chain that starts in a home, or that was given one."""
+        if (home := home_of(chain.last)) is not None and (start or chain.values[-1:] == [home]):
+            reads = reads_of(home)
+            for value in chain.values:
+                if value.tied_argument and value.op and value.op.time > (start.op.time if start else 0):
+                    late = [read for read in reads if read.op.time >= value.op.time and read is not chain.last]
+                    self._at_home += [value.tied_argument] if late in ([], [source_of(value)]) else []
+
+    def _carry(self, argument: Value) -> None:
+        """Compute what a loop yields in the argument that it replaces, once the old contents have been read."""
+        yielded, reads = next((s for s in argument.sources if s.op.control is Control.JUMP), None), reads_of(argument)
+        if yielded is None or yielded.value.type is not argument.type:
+            return
+        shapes = self._editor.shapes(self._editor.function_of(yielded.op))
+        if shapes.key(yielded.value) != shapes.key(argument):
+            return
+        chain = self._chains.find(yielded)
+        plain = [start for start in chain.starts if start.destination and not start.copies]
+        if (start := next(iter(_after_reads(plain, reads)), None)) is not None:
+            self._editor.before(start.op)
+            self._begin(chain, start, argument.handle, TOP)
+        self._keep_at_home(chain, start)
+
+    def _is_sure_to_fit(self, chain: Chain) -> bool:
+        """A caller must size a home by its result. It can if the sizes of the arguments alone tell how."""
+        op, value = chain.last.op, chain.last.value
+        if value.type.is_static or not is_homecoming(op.operands[1]):
+            return bool(value.type.is_static)
+        function = self._editor.function_of(op)
+        return len(function.returns) == 1 and self._editor.shapes(function).follows_from(value, function.arguments)
 
     def _store(self, chain: Chain, store: Store) -> None:
         editor, op, load = self._editor, store.op, store.load
@@ -181,7 +225,7 @@ def _reads(whole: Value, window: Window | None, before: Op) -> list[Operand]:
     reads = []
     for use in whole.uses[-_MAX_READERS:]:
         if not (use.window and window and are_disjoint(use.window, window)):
-            reads += use.targets[0].uses[-_MAX_READERS:] if is_view(use) else [use]
+            reads += reads_of(use.targets[0]) if is_view(use) else [use]
     return [read for read in reads if read.needs and read.op.time < before.time]
 
 

@@ -147,6 +147,7 @@ class Lifetimes:
     def _keep_for_pieces(self, function: Function) -> None:
         """A value that was computed in a slice and inserted back lives in the insert's result."""
         in_slices: set[Value] = set()
+        firsts: dict[Value, Value] = {}  # the value that first had each one's buffer
         kept: dict[Value, int] = {}
         for value in function.values:
             source = next((source for source in (value.tied_argument or value).sources if source.op is value.op), None)
@@ -154,7 +155,10 @@ class Lifetimes:
                 continue
             if source.access.link is Link.WINDOW or source.value in in_slices:
                 in_slices.add(value)
+            first = firsts[value] = firsts.get(source.value, source.value)
             piece = source.copy_source if source.access.copies is not None else None
+            if piece and is_empty(first) and firsts.get(piece.value) is not first:
+                piece = None  # it is a slice of another tensor
             end = self.ends[self.origins[piece.value]] if piece and piece.value in in_slices else 0
             if end := max(end, kept.get(source.value, 0)):
                 kept[value] = end

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir.builder import constant_of
+from inplace._passes.homes import AT_HOME
 from inplace._registry import Hints, Padding, hints_of
 
 _NO_HINTS = Hints()
+_MAX_READS = 32  # of one value, looked at to see when it is free
 _MAX_STEPS = 64  # back along the ops that work in one buffer
 
 
@@ -76,6 +78,28 @@ def may_write(use: Operand) -> bool:
 def is_sink(use: Operand) -> bool:
     """Is the value copied into a place that the op names?"""
     return any(other.access.copies == use.index for other in use.op.operands[:2])
+
+
+def reads_of(value: Value) -> list[Operand]:
+    """The last uses that need its contents, through views too."""
+    uses = value.uses[-_MAX_READS:]
+    for use in uses:
+        if is_view(use) and len(uses) < _MAX_READS * 4:
+            uses += use.targets[0].uses[-_MAX_READS:]
+    return [use for use in uses if use.needs and not is_view(use)]
+
+
+def is_homecoming(use: Operand) -> bool:
+    """Does it name the home in which a result is left? That keeps nothing in the home alive."""
+    return use.access.copies is not None and use.access.pin is Pin.ALWAYS and AT_HOME in use.op.handle.attributes
+
+
+def home_of(use: Operand) -> Value | None:
+    """The home in which the op leaves this value, or the argument of a loop that the value is yielded to."""
+    op, holder = use.op, use.op.block.region.op
+    if op.control is Control.JUMP and holder is not None and holder.control is Control.LOOP:
+        return next((target for target in use.targets if target.op is None and target.block is op.block), None)
+    return op.operands[-1].value if use is op.operands[0] and is_homecoming(op.operands[-1]) else None
 
 
 def is_assembly(op: Op) -> bool:

@@ -111,7 +111,16 @@ def _would_consume(use: Operand, written: set[Value]) -> bool:
     if is_assembly(op) or is_sink(use):
         return True
     starts_loop = op.control in (Control.LOOP, Control.PARALLEL) and use.targets[0] in written
-    return use.access.writes or starts_loop
+    return use.access.writes or starts_loop or (op.control is Control.LOOP and _is_accumulator(use.targets[0]))
+
+
+def _is_accumulator(argument: Value) -> bool:
+    """Could the loop update it elementwise, if it were the loop's own? It passes a new tensor in its place."""
+    reader = argument.uses[-1] if argument.uses else None
+    if reader is None or reader.access.lockstep is None or any(s.value is argument for s in argument.sources):
+        return False
+    outputs = (operand for operand in reader.op.operands if operand.targets and is_empty(operand.value))
+    return any(output.access.lockstep == reader.access.lockstep for output in outputs)
 
 
 def _can_be_consumed(value: Value, filler: Op, last: Operand) -> bool:

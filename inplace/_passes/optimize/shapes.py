@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 from inplace._analysis.model.index import Index, Linear, Symbol, add, changes_at, scale, variable
 from inplace._analysis.model.program import Control, Function, Value
@@ -26,6 +26,15 @@ class Shapes:
     def key(self, value: Value) -> Hashable:
         return value if value.shape is None else (value.type, *map(self._resolve, value.shape))
 
+    def are_equal(self, size: Index, other: Index) -> bool:
+        return self._resolve(size) == self._resolve(other)
+
+    def follows_from(self, value: Value, others: Sequence[Value]) -> bool:
+        """Is each of its sizes a constant, or a size of one of the others?"""
+        known = {size for other in others for size in other.shape or ()}
+        sizes = map(self._resolve, value.shape or ())
+        return value.shape is not None and all(isinstance(size, int) or size in known for size in sizes)
+
     def is_fixed(self, value: Value, time: int) -> bool:
         """Are its sizes the same in all code from `time` on?"""
         return value.shape is not None and all(changes_at(self._resolve(size)) < time for size in value.shape)
@@ -47,10 +56,19 @@ class Shapes:
             return alone
         if symbol.operator == "resize":
             return self._resolve(symbol.arguments[0], depth + 1)
+        if symbol.operator == "select" and self._asks_if_negative(symbol.arguments[0], depth + 1):
+            return self._resolve(symbol.arguments[2], depth + 1)
         if symbol.operator in _DIVISIONS:
             quotient = _quotient(self._resolve(symbol.arguments[0], depth + 1), symbol.arguments[1])
             return alone if quotient is None else quotient
         return alone
+
+    def _asks_if_negative(self, condition: Index, depth: int) -> bool:
+        """Is it `n < 0` for an extent? That is how an exporter looks for the -1 in a reshape's sizes."""
+        test = None if isinstance(condition, int) else condition.terms[0][0]
+        if test is None or condition != variable(test) or test.operator != "slt" or test.argument_width != 64:
+            return False
+        return test.arguments[1] == 0 and _quotient(self._resolve(test.arguments[0], depth), 1) is not None
 
     def _carry(self, argument: Value) -> None:
         init = next((source.value for source in argument.sources if source.op.control is Control.LOOP), None)

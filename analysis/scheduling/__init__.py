@@ -1,0 +1,4 @@
+"""Orders of a block's ops, by the most bytes that they keep live at once.
+
+tasks: a block of the model ─→ graph: what each op needs and frees ─→ orders: several, of which the best is kept
+"""

@@ -1,0 +1,84 @@
+"""The ops of a block as tasks that make and use buffers, and the peak of an order of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Made(NamedTuple):
+    buffer: int
+    over: tuple[int, ...] = ()  # buffers that the task uses; it takes over one that dies there, if any does
+
+
+@dataclass(slots=True)
+class Task:
+    after: set[int] = field(default_factory=set)  # earlier tasks
+    uses: set[int] = field(default_factory=set)  # buffers that other tasks make, or that are there from the start
+    makes: list[Made] = field(default_factory=list)
+    scratch: int = 0  # the bytes that it needs only while it runs
+
+
+@dataclass(slots=True)
+class Graph:
+    """Tasks are numbered in the given order. The last ends the block, and stays last."""
+
+    tasks: list[Task] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)  # of each buffer; 0 if its memory is not this block's
+
+    def add_buffer(self, size: int) -> int:
+        self.sizes.append(size)
+        return len(self.sizes) - 1
+
+    def peak(self, order: Iterable[int] | None = None) -> int:
+        memory = Memory(self)
+        return max(map(memory.run, range(len(self.tasks)) if order is None else order), default=0)
+
+    def lower_bound(self) -> int:
+        """What the hungriest task needs in any order."""
+        sizes = self.sizes
+        return max(
+            task.scratch
+            + sum(sizes[buffer] for buffer in task.uses)
+            + sum(sizes[made.buffer] for made in task.makes if not made.over)
+            for task in self.tasks
+        )
+
+
+class Memory:
+    """The buffers that are live as tasks run. Each is freed by its last user."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._tasks = graph.tasks
+        self._held = list(graph.sizes)  # one that takes over another holds what that held
+        self.live = 0
+        self.waiting = [0] * len(graph.sizes)  # the users of each buffer that have yet to run
+        for task in graph.tasks:
+            for buffer in task.uses:
+                self.waiting[buffer] += 1
+
+    def growth(self, index: int) -> int:
+        """By how much the task would change the live bytes."""
+        task, held, waiting = self._tasks[index], self._held, self.waiting
+        made = sum(held[made.buffer] for made in task.makes if waiting[made.buffer])
+        return made - sum(held[buffer] for buffer in task.uses if waiting[buffer] == 1)
+
+    def run(self, index: int) -> int:
+        """Gives the bytes that are live while the task runs."""
+        task, held, waiting = self._tasks[index], self._held, self.waiting
+        for buffer in task.uses:
+            waiting[buffer] -= 1
+        dying = {buffer for buffer in task.uses if not waiting[buffer]}
+        for buffer, over in task.makes:
+            taken = next((old for old in over if old in dying), None)
+            if taken is None:
+                self.live += held[buffer]
+            else:
+                held[buffer] = held[taken]
+                dying.remove(taken)
+            if not waiting[buffer]:
+                dying.add(buffer)
+        peak = self.live + task.scratch
+        self.live -= sum(held[buffer] for buffer in dying)
+        return peak
