@@ -84,6 +84,7 @@ def _expand_shape_layout(layouts: Layouts, result: Value) -> Layout:
 
 @op("tensor.collapse_shape")
 def collapse_shape(reader: Reader, op: Op) -> None:
+    reader.has_layout_demands = True
     source = reader.tensor(op.handle.operands[0])
     assert source is not None and source.shape is not None
     sizes, groups = source.shape, () if source.type.is_static else op.handle.attributes["reassociation"]
