@@ -103,7 +103,7 @@ def _sweep(span: Span, induction: Induction) -> Span | None:
     (start, end), (symbol, lower, upper, step) = span, induction
     factor, size = _factor(start, symbol), add(end, scale(start, -1))
     base, upper = add(start, scale(variable(symbol), -factor)), plain(upper)
-    bounds = _minima(size)
+    bounds = minima(size)
     limits = [add(start, bound) for bound in bounds if not isinstance(bound, int)]
     if not (isinstance(step, int) and step > 0 < factor and isinstance(lower, int)) or len(limits) > 1:
         return None
@@ -138,7 +138,7 @@ def _trips(induction: Induction) -> int | None:
     return None
 
 
-def _minima(index: Index) -> list[Index]:
+def minima(index: Index) -> list[Index]:
     """The numbers of which this is the least."""
     symbol = _only_symbol(index)
     if symbol and symbol.operator == "mins" and symbol.width == 64:

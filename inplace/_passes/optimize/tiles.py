@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from inplace._analysis.liveness.coverage import minima
 from inplace._analysis.model.index import Index, difference, scale
 from inplace._analysis.model.program import Control, Induction, Op, Operand, Value
 from inplace._analysis.model.windows import Window
@@ -124,9 +125,4 @@ def _moves_on(tile: Window, induction: Induction, outermost: Op) -> bool:
 
 
 def _is_at_most(size: Index, bound: Index) -> bool:
-    if (spare := difference(bound, size)) is not None:
-        return spare >= 0
-    if isinstance(size, int) or size.constant or len(size.terms) != 1:
-        return False
-    ((symbol, factor),) = size.terms
-    return factor == 1 and symbol.operator == "mins" and any(_is_at_most(each, bound) for each in symbol.arguments)
+    return any((spare := difference(bound, each)) is not None and spare >= 0 for each in (size, *minima(size)))
