@@ -58,6 +58,7 @@ MUTATIONS = [
     ("a call's result aliases its argument", "analysis/decide/summaries", "(result, arguments(bits)) for result, bits in held", "()"),
     ("a relay passes on where the first result lies", "analysis/decide/summaries", "relayed += [members for members in alike.values() if len(members) > 1]", "pass"),
     ("a merge lies in the roots of all its sources", "analysis/aliasing/hulls", "max(hull.roots[1] for hull in hulls)", "hulls[0].roots[1]"),
+    ("a view that may move is not its source", "analysis/aliasing/hulls", "len(sources) == 1 and base.is_exact", "len(sources) == 1"),
     ("what was found in an open loop is forgotten", "analysis/aliasing/placement", "location.hull = None ", "pass "),
     ("the index relies on no symbol that a loop changes", "analysis/liveness/writes", "interval.location, self.horizon(interval.start))", "interval.location)"),
     ("a loop leads from arm to arm", "analysis/liveness/writes", "if loop else end ", "if False else end "),

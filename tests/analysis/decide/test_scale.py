@@ -127,7 +127,7 @@ def test_layers_that_may_be_skipped_keep_their_activations_without_a_copy(best):
 @pytest.mark.parametrize("in_loop", [False, True])
 def test_many_arms_may_write_the_same_tensor_unless_a_loop_leads_from_one_to_another(best, in_loop):
     t = best.argument()
-    arms = [lambda: best.read(t) and None, *[lambda: best.read(best.fill(t)) and None] * 40]
+    arms = [lambda: best.read(t) and None, *[lambda: best.read(best.fill(best.cast(t))) and None] * 40]
     arms.reverse()
     if in_loop:
         best.loop()(lambda: best.branch(*arms))
@@ -158,19 +158,28 @@ def test_many_results_that_are_apart_in_the_callee_are_apart_in_the_caller(best)
     assert [operand.value for operand in best.refused()] in ([results[19]], [results[20]])
 
 
-def test_a_loop_that_turns_out_to_share_its_buffer_may_overlap_anything(best):
-    t, other = best.argument(), best.argument()
+def test_a_loop_that_turns_out_to_move_its_view_may_write_anywhere_in_it(best):
+    t = best.argument()
 
     @best.loop(t)
     def result(current):
-        best.read(best.update(other))
-        best.read(best.select(current, current))
-        best.read(current)
-        return other
+        best.update(current, at(0))  # is compared with the next two before the end of the loop is seen
+        updated = best.update(best.update(current, at(1)), at(0))
+        best.read(updated)
+        return best.slice(updated, at(1, 4))
 
-    best.read(best.update(other))
-    best.returns(result)
-    assert len(best.copied()) >= 2
+    best.read(t, at(5))
+    assert not best.may_alias(result, t)
+
+
+def test_a_view_of_a_choice_is_not_read_in_lockstep_with_its_source(f):
+    callee = f.callee()
+    callee.returns(callee.slice(callee.argument(), at(1, 4)))
+    t, other = f.argument(), f.argument(length=16)
+    view = f.call(callee, f.select(t, f.slice(other, at(0, 8))))
+    result = f.compute(view, t, elementwise=True)
+    f.returns(result)
+    assert not f.may_alias(result, view)
 
 
 def reasons(f):
