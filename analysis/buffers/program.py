@@ -71,7 +71,7 @@ class StepEdge:
 
 
 @dataclass(slots=True, eq=False)
-class Task:
+class AsyncTask:
     """Accesses that go on after the step that starts them."""
 
     start: Step
@@ -120,7 +120,7 @@ class BufferFunction:
     exit: Step = field(default_factory=lambda: Step(StepKind.ENTRY))  # its slots are the results
     escaping: list[tuple[int, Escape]] = field(default_factory=list)
     returned_inside: list[int] = field(default_factory=list)  # results that are no buffers, but may refer to some
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[AsyncTask] = field(default_factory=list)
     tag_waits: set[Step] = field(default_factory=set)  # the waits for DMAs
     value_count: int = 1
 

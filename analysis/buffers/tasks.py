@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from inplace._analysis.buffers.numbering import StepOrder
-from inplace._analysis.buffers.program import Step, StepEdge, StepKind, Task
+from inplace._analysis.buffers.program import AsyncTask, Step, StepEdge, StepKind
 
 Tokens: TypeAlias = frozenset[Hashable]
 
@@ -24,7 +24,7 @@ class Completion:
     is_lost: bool = False  # on some path we find no wait for it, and the caller gets no token to wait for
 
 
-def find_completions(order: StepOrder) -> dict[Task, Completion]:
+def find_completions(order: StepOrder) -> dict[AsyncTask, Completion]:
     tasks = order.function.tasks
     found = _complete_transfers(order, [task for task in tasks if task.tag is not None])
     waits = Counter(token for step in order.steps for token in step.awaits)
@@ -39,7 +39,7 @@ def find_completions(order: StepOrder) -> dict[Task, Completion]:
 class _TokenSearch:
     """Follows one run of a task, with the tokens that stand for it: its own, its groups, those of its dependents."""
 
-    def __init__(self, order: StepOrder, task: Task, later: dict[Step, Completion]) -> None:
+    def __init__(self, order: StepOrder, task: AsyncTask, later: dict[Step, Completion]) -> None:
         self._order = order
         self._later = later  # a task ends before those that depend on it, so a long chain is followed only once
         self._found = Completion(task.start.position, task.start.end)
@@ -109,9 +109,9 @@ def _passed(tokens: Tokens, sources: Sequence[Hashable], targets: Sequence[Hasha
     return tokens.difference(targets).union(passed)
 
 
-def _complete_transfers(order: StepOrder, transfers: list[Task]) -> dict[Task, Completion]:
+def _complete_transfers(order: StepOrder, transfers: list[AsyncTask]) -> dict[AsyncTask, Completion]:
     """A DMA has a place in a tag buffer instead of a token. Several may share one, and each wait ends one of them."""
-    events: dict[Hashable, list[Task | Step]] = {}
+    events: dict[Hashable, list[AsyncTask | Step]] = {}
     starts = {task.start: task for task in transfers}
     for step in order.steps if transfers else ():
         if task := starts.get(step):
@@ -122,12 +122,12 @@ def _complete_transfers(order: StepOrder, transfers: list[Task]) -> dict[Task, C
     return found | {task: _any_later_wait(order, task) for task in transfers if task not in found}
 
 
-def _pair_up(order: StepOrder, events: list[Task | Step]) -> Iterator[tuple[Task, Completion]]:
+def _pair_up(order: StepOrder, events: list[AsyncTask | Step]) -> Iterator[tuple[AsyncTask, Completion]]:
     """The transfers on one place have ended once their block has had as many waits on it as starts."""
-    running: list[Task] = []
+    running: list[AsyncTask] = []
     waits: list[Step] = []
     for event in events:
-        if isinstance(event, Task):
+        if isinstance(event, AsyncTask):
             running.append(event)
             continue
         waits.append(event)
@@ -140,7 +140,7 @@ def _pair_up(order: StepOrder, events: list[Task | Step]) -> Iterator[tuple[Task
             running, waits = [], []
 
 
-def _any_later_wait(order: StepOrder, task: Task) -> Completion:
+def _any_later_wait(order: StepOrder, task: AsyncTask) -> Completion:
     """As with `tag[i % 2]`, any DMA wait that can follow may be the one, and any call may hold it."""
     function, here = order.function, task.start.position
     first = here

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.alias_sets import AliasSets
-from inplace._analysis.decide.choice import Choice
+from inplace._analysis.decide.choice import BestDecisions
 from inplace._analysis.decide.conflicts import Conflicts, Prover
-from inplace._analysis.decide.costs import Cost, Costs, total
+from inplace._analysis.decide.costs import ByteCost, Costs, total
 from inplace._analysis.decide.destinations import Destinations
 from inplace._analysis.decide.ordering import Orders
 from inplace._analysis.decide.settings import Settings
@@ -54,7 +54,7 @@ class Attempt:
         self.refused, self._shared = found.out_of_place, shared
         self.violations = settings.violations(function, self.refused)
         self.decisions = Decisions({**self.refused, **self.violations}, found.proofs)
-        self.rank: tuple[()] | tuple[int, Cost] = ()
+        self.rank: tuple[()] | tuple[int, ByteCost] = ()
 
     def weigh(self) -> Attempt:
         """Call this before the next attempt, which gives the values other locations. A refusal is the worst."""
@@ -85,7 +85,7 @@ class Attempt:
     def _try_orders(self, undecided: list[Operand], guarded: set[Operand]) -> Decisions:
         costs = Costs(self.function, self.settled)
         orders = Orders(self.destinations.ways, self.placement, costs, self.settings)
-        choice, tried = Choice(undecided, guarded, self.settled, costs), []
+        choice, tried = BestDecisions(undecided, guarded, self.settled, costs), []
         for arrange in orders:
             if (order := arrange(choice.open)) not in tried:
                 tried.append(order)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from inplace._analysis.decide.costs import Cost, Costs, added
+from inplace._analysis.decide.costs import ByteCost, Costs, added
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Operand, Reason
 
 
-class Choice:
+class BestDecisions:
     def __init__(
         self, undecided: list[Operand], guarded: set[Operand], settled: dict[Operand, Reason], costs: Costs
     ) -> None:
@@ -19,13 +19,13 @@ class Choice:
         for operand in guarded:
             for target in operand.targets:
                 self._classes.unite(operand.value.alias_class, target.alias_class)
-        self._best: dict[int, tuple[Cost, Decisions]] = {}
-        self._allowance: dict[int, Cost] = {}  # what the first order costs
+        self._best: dict[int, tuple[ByteCost, Decisions]] = {}
+        self._allowance: dict[int, ByteCost] = {}  # what the first order costs
 
     def offer(self, decisions: Decisions) -> None:
         """They are for the open operands. Fewer copies are not bought with more memory than the first order takes."""
         parts = {group: Decisions() for group in set(map(self._group, self.open))}
-        charges: dict[int, list[Cost]] = {group: [] for group in parts}
+        charges: dict[int, list[ByteCost]] = {group: [] for group in parts}
         for operand, reason in decisions.out_of_place.items():
             parts[self._group(operand)].out_of_place[operand] = reason
         for operand, reason in decisions.proofs.items():

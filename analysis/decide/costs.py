@@ -21,12 +21,12 @@ from inplace._analysis.model.program import Function, Link, Operand, Value
 _MAX_STEPS = 8  # back to the tensors that a value is a part of
 
 
-class Cost(NamedTuple):
+class ByteCost(NamedTuple):
     copied: int = 0
     allocated: int = 0
     bounded: int = 0  # the bytes copied, if a part of unknown size is taken to be smaller than its whole
 
-    def is_within(self, other: Cost) -> bool:
+    def is_within(self, other: ByteCost) -> bool:
         return all(map(le, self, other))
 
 
@@ -57,25 +57,25 @@ class Costs:
                     values[operand.value] = max(values[operand.value], stake)
         return stakes
 
-    def of(self, operand: Operand) -> Cost:
+    def of(self, operand: Operand) -> ByteCost:
         """If this operand alone goes out of place."""
         cost = own_cost(operand)
         return cost._replace(copied=cost.copied + stake) if (stake := self._at_stake.get(operand)) else cost
 
-    def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, Cost]]:
+    def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, ByteCost]]:
         """What these cost beyond the settled ones, including the self-copies that they turn into real ones."""
         yield from ((operand, own_cost(operand)) for operand in out_of_place)
         if out_of_place:
             yield from _real_copies(self._function, self._elided, {*self._settled, *out_of_place})
 
 
-def total(function: Function, out_of_place: Collection[Operand]) -> Cost:
+def total(function: Function, out_of_place: Collection[Operand]) -> ByteCost:
     copies = (cost for _, cost in _real_copies(function, _copies_in(function), out_of_place))
     return added((*map(own_cost, out_of_place), *copies))
 
 
-def added(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(sum, zip(*costs, strict=True)))
+def added(costs: Iterable[ByteCost]) -> ByteCost:
+    return ByteCost(*map(sum, zip(*costs, strict=True)))
 
 
 def _copies_in(function: Function) -> list[Operand]:
@@ -84,29 +84,29 @@ def _copies_in(function: Function) -> list[Operand]:
     return [copy for copy in copies if (source := copy.copy_source) and source.needs]
 
 
-def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfPlace) -> list[tuple[Operand, Cost]]:
+def _real_copies(function: Function, copies: list[Operand], out_of_place: OutOfPlace) -> list[tuple[Operand, ByteCost]]:
     if not copies:
         return []
     sets = equivalence_sets(function, out_of_place)
     return [(copy, _moved(copy)) for copy in copies if not is_self_copy(copy, sets, out_of_place)]
 
 
-def own_cost(operand: Operand) -> Cost:
+def own_cost(operand: Operand) -> ByteCost:
     runs = operand.op.block.weight
     if not operand.needs:
-        return Cost(0, operand.size * runs + 1)
+        return ByteCost(0, operand.size * runs + 1)
     size, is_view = copied_bytes(operand), operand.access.link is Link.WINDOW
-    return Cost(
+    return ByteCost(
         size * runs + 1,
         operand.size * runs + 1,
         min(size, _bound(operand.targets[0] if is_view else operand.value)) * runs + 1,
     )
 
 
-def _moved(copy: Operand) -> Cost:
+def _moved(copy: Operand) -> ByteCost:
     assert copy.copy_source is not None
     value, runs = copy.copy_source.value, copy.op.block.weight
-    return Cost(value.size * runs + 1, 0, min(_bound(value), copy.value.size) * runs + 1)
+    return ByteCost(value.size * runs + 1, 0, min(_bound(value), copy.value.size) * runs + 1)
 
 
 def _bound(value: Value) -> int:

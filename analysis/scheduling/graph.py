@@ -32,7 +32,7 @@ class Graph:
         return len(self.sizes) - 1
 
     def peak(self, order: Iterable[int] | None = None) -> int:
-        memory = Memory(self)
+        memory = LiveBuffers(self)
         return max(map(memory.run, range(len(self.tasks)) if order is None else order), default=0)
 
     def lower_bound(self) -> int:
@@ -46,7 +46,7 @@ class Graph:
         )
 
 
-class Memory:
+class LiveBuffers:
     """The buffers that are live as tasks run. Each is freed by its last user."""
 
     def __init__(self, graph: Graph) -> None:

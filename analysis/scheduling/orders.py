@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 
-from inplace._analysis.scheduling.graph import Graph, Memory
+from inplace._analysis.scheduling.graph import Graph, LiveBuffers
 
 _LEAST_GAIN = 64  # a new order must save this part of the peak: the given one may have been chosen for its speed
 
@@ -94,7 +94,7 @@ class _Orders:
 
     def _listed(self, base: Sequence[int], priority: Callable[[int], int]) -> list[int]:
         """Of the tasks that are ready, run the least by the `priority` of its growth, and then the first in `base`."""
-        memory, tasks, order = Memory(self._graph), self._graph.tasks, list[int]()
+        memory, tasks, order = LiveBuffers(self._graph), self._graph.tasks, list[int]()
         ranks = {task: rank for rank, task in enumerate(base)}
         missing = [len(before) for before in self._before]
         ready: list[tuple[bool, int, int, int]] = []

@@ -9,21 +9,21 @@ from inplace._analysis.buffers.formulas import Atom, Formula, atoms_in, is_natur
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, mixed_sizes, operands_of
 from inplace._mlir.types import Layout, memref_type, statics, strides_of
-from inplace._passes.buffers.sizes import Input
+from inplace._passes.buffers.sizes import FormulaInput
 
 
 class Emitter:
     """It computes each part once, so the builder must stay where it is."""
 
-    def __init__(self, build: Builder, inputs: Callable[[Input], Size]) -> None:
+    def __init__(self, build: Builder, inputs: Callable[[FormulaInput], Size]) -> None:
         self._build, self._inputs = build, inputs
         self._atoms: dict[Atom, Size] = {}
         self._parts: dict[Hashable, Size] = {}
-        self.given: dict[Input, Size] = {}
+        self.given: dict[FormulaInput, Size] = {}
 
     @classmethod
     def of_values(cls, build: Builder, values: Sequence[ir.Value]) -> Emitter:
-        def read(key: Input) -> Size:
+        def read(key: FormulaInput) -> Size:
             value = values[key.number]
             return build.as_index(value) if key.axis is None else build.dim(value, key.axis)
 

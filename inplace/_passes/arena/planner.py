@@ -31,7 +31,7 @@ from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.kernels import is_in_kernel
 from inplace._passes.buffers.module import BufferModule
-from inplace._passes.buffers.sizes import Input, Known, ModuleSizes, Sizes
+from inplace._passes.buffers.sizes import FormulaInput, Known, ModuleSizes, Sizes
 from inplace._passes.conventions.functions import has_body, returns_of
 
 LEAST_ALIGNMENT = 16  # of a workspace: what malloc gives
@@ -136,12 +136,12 @@ class Planner:
 
     def _note_results(self, body: Body) -> None:
         """What callers may know of the sizes of the results."""
-        asked: list[Input] = []
+        asked: list[FormulaInput] = []
         for number, type_ in enumerate(body.signature.results):
             if isinstance(type_, ir.MemRefType):
-                asked += (Input(number, axis) for axis, size in enumerate(type_.shape) if size == DYNAMIC)
+                asked += (FormulaInput(number, axis) for axis, size in enumerate(type_.shape) if size == DYNAMIC)
             elif isinstance(type_, ir.IndexType):
-                asked.append(Input(number, None))
+                asked.append(FormulaInput(number, None))
         if asked and (returns := list(map(operands_of, returns_of(body.op)))):
             sizes = Sizes(body, self._sizes, Known.ARGUMENTS)
             self._sizes.results[body.table, body.name] = {

@@ -14,7 +14,7 @@ from inplace._mlir.types import DYNAMIC, is_tensor
 from inplace._passes.arena.calls import bytes_type
 from inplace._passes.arena.emitting import Emitter
 from inplace._passes.buffers.kernels import is_in_kernel
-from inplace._passes.buffers.sizes import Input, is_out_parameter
+from inplace._passes.buffers.sizes import FormulaInput, is_out_parameter
 from inplace._passes.conventions.functions import (
     References,
     entries,
@@ -82,11 +82,11 @@ def _redirect(function: ir.Operation, references: References) -> None:
         value.attributes["value"] = ir.FlatSymbolRefAttr.get(name)
 
 
-def dynamic_sizes(function: ir.Operation) -> list[Input]:
+def dynamic_sizes(function: ir.Operation) -> list[FormulaInput]:
     """The parameters of the function that tells the size."""
     types = function.attributes["function_type"].value.inputs
     return [
-        Input(number, axis)
+        FormulaInput(number, axis)
         for number, type_ in enumerate(types)
         if isinstance(type_, ir.MemRefType) and not is_out_parameter(function, number)
         for axis, size in enumerate(type_.shape)

@@ -25,14 +25,14 @@ OUT_PARAMETER = "inplace.result"
 _MAX_NESTING = 20  # of sizes that are read for the sake of another
 
 
-class Input(NamedTuple):
+class FormulaInput(NamedTuple):
     """What an input of a formula stands for."""
 
     number: int  # of an argument; those of other values follow
     axis: int | None  # None for an integer itself
 
 
-Results: TypeAlias = Mapping[Input, Range]  # of a function's results, by their numbers
+Results: TypeAlias = Mapping[FormulaInput, Range]  # of a function's results, by their numbers
 
 
 class Known(Enum):
@@ -48,7 +48,7 @@ class ModuleSizes:
     atoms: Atoms = field(default_factory=Atoms)
     results: dict[tuple[ir.Operation, str], Results] = field(default_factory=dict)  # by module and name
     # Integers that we computed from a callee's formula, with the values that we gave to its inputs.
-    computed: dict[ir.Value, tuple[Formula, Mapping[Input, Size]]] = field(default_factory=dict)
+    computed: dict[ir.Value, tuple[Formula, Mapping[FormulaInput, Size]]] = field(default_factory=dict)
 
 
 class Sizes:
@@ -148,7 +148,7 @@ class Sizes:
         if value not in self._numbers:
             self._numbers[value] = len(self.inputs)
             self.inputs.append(value)
-        return exactly(self._module.atoms.get("input", (), Input(self._numbers[value], axis), axis is not None))
+        return exactly(self._module.atoms.get("input", (), FormulaInput(self._numbers[value], axis), axis is not None))
 
     def _all(self, values: Sequence[ir.Value], axis: int | None) -> list[Index]:
         return [self.index(value) if axis is None else self.extent(value, axis) for value in values]
@@ -165,7 +165,7 @@ class Sizes:
             return Merge(self._all(_yielded(op.regions[0], place) if len(op.regions) > 1 else [ended], axis))
         if role is Role.CALL and "callee" in op.attributes:
             results = self._module.results.get((self._body.table, op.attributes["callee"].value), {})
-            low, high = results.get(Input(value.result_number, axis), UNKNOWN)
+            low, high = results.get(FormulaInput(value.result_number, axis), UNKNOWN)
             return Range(self._at_call(op, low).low, self._at_call(op, high).high)
         return UNKNOWN
 

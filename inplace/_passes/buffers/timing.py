@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
-from inplace._analysis.buffers.program import FOREIGN, Step, Task
+from inplace._analysis.buffers.program import FOREIGN, AsyncTask, Step
 from inplace._mlir import ir
 from inplace._passes.buffers.reading import BodyReader
 from inplace._registry import Role, traits_of
@@ -22,16 +22,16 @@ def read_timing(reader: BodyReader, op: ir.Operation, step: Step, buffers: Seque
     elif traits.role is Role.WAIT or (traits.is_async and "callee" not in op.attributes):
         step.awaits = list(filter(None, reader.tokens(op.operands)))
         if step.gives:
-            tasks.append(Task(step, buffers, step.gives))
+            tasks.append(AsyncTask(step, buffers, step.gives))
     elif any(buffers):
         # A callee or an unknown op need not wait for the tokens that it is given, and each that it gives is apart.
-        tasks += (Task(step, buffers, [token]) for token in step.gives)
+        tasks += (AsyncTask(step, buffers, [token]) for token in step.gives)
 
 
 def _read_dma(reader: BodyReader, step: Step, place: Sequence[Hashable], is_start: bool) -> None:
     token = tuple(hash(part) if isinstance(part, ir.Value) else str(part) for part in place)
     if is_start:
-        reader.function.tasks.append(Task(step, step.uses, [token], reader.numbers.get(place[0], FOREIGN)))
+        reader.function.tasks.append(AsyncTask(step, step.uses, [token], reader.numbers.get(place[0], FOREIGN)))
     else:
         step.awaits = [token]
         reader.function.tag_waits.add(step)
