@@ -234,7 +234,7 @@ class Run:
             twin = Run(copy_of(self.module), options.model_copy(update={"test_analysis_only": False}))
             final_costs.number_ops(twin.module.operation)
             try:
-                twin.following(self)._to_buffers()
+                twin.following(self).to_buffers()
             except InplaceError:  # there is no final IR, and `finish` will say why
                 return found
             causes = twin.malloc_causes if options.workspace else None
@@ -249,12 +249,13 @@ class Run:
                 with self.clock.phase("annotate"):
                     annotate.annotate(self.reader, self.decisions)
                 return self.module
-            self._to_buffers()
+            self.to_buffers()
             if options.emit == "memref":
                 self.use_chosen_ops()
         return self.module
 
-    def _to_buffers(self) -> None:
+    def to_buffers(self) -> None:
+        """The final IR, but with the standard ops to allocate, free and copy. Call it while `working`."""
         options = self.options
         if options.workspace:
             from inplace._passes.arena.workspace import find_takers

@@ -24,7 +24,7 @@ class Lifetime:
     compared: bool = False  # a free of the program must recognize it by its address
 
 
-def find_lifetimes(flow: BufferFlow) -> list[Lifetime]:
+def find_lifetimes(flow: BufferFlow, kinds: tuple[StepKind, ...] = (StepKind.ALLOCATE,)) -> list[Lifetime]:
     order = flow.order
     first: dict[int, int] = {}
     last: dict[int, int] = {}
@@ -43,7 +43,7 @@ def find_lifetimes(flow: BufferFlow) -> list[Lifetime]:
 
     lifetimes = []
     for step in order.steps:
-        if step.kind is StepKind.ALLOCATE:
+        if step.kind in kinds:
             value, here = step.defines[0], step.position
             start = first.get(value, here)
             is_kept = value in returned or flow.escaped.get(value, Escape.FREED) is not Escape.FREED

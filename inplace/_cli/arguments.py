@@ -53,6 +53,17 @@ def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 
 
+def flags_for(options: Options) -> list[str]:
+    """The words that give these options."""
+    words: list[str] = []
+    for name, value in options.model_dump(mode="json", exclude_defaults=True).items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            words += (f"{flag(name)}={each}" for each in (value if isinstance(value, list) else [value]))
+    return words
+
+
 def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
     """Ends in SystemExit after help, or with 2 after a mistake."""
     top, commands = parsers(argv[:1])

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import difflib
 import os
+import shlex
 from argparse import Namespace
 
 from inplace._analysis.model.program import Function
+from inplace._cli.arguments import flags_for
 from inplace._errors import InplaceError
 from inplace._mlir.text import Input
+from inplace._options import Options
 from inplace._passes.costs import Charge
 from inplace._pipeline import Run
-from inplace._report import diagnostics, findings, graphs, page
+from inplace._report import diagnostics, findings, graphs, page, totals
 from inplace._report.listing import Listing
 from inplace._result import listing_of
 
@@ -24,29 +27,36 @@ def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tup
     charges = findings.select(listing, function.name if function else None, given.line)
     found = findings.group(charges, listing.decisions)
     shown = found[: given.top or None]
-    if not given.no_remedies:
-        diagnostics.try_remedies(shown, listing)
+    remedies = None if given.no_remedies else diagnostics.try_remedies(shown, listing)
+    scope = totals.scope(function.name if function else None, given.line, listing.charges)
     files = {}
     if given.html:
         run.clock.listener("draw the page")
-        files[given.html] = page.page(found, listing, _memory(listing))
+        line = given.line or (listing.position(listing.offset(function))[0] if function else None)
+        request = page.Request(_command(given, run.options), scope, line, remedies)
+        files[given.html] = page.page(found, listing, _memory(listing), request)
     if given.dot:
         files[given.dot] = graphs.dot(function or _costliest(charges, listing), listing)
-    return diagnostics.explanation(found, shown, listing, _is_colored(given, is_terminal)), files
+    return diagnostics.explanation(found, shown, listing, _is_colored(given, is_terminal), scope), files
+
+
+def _command(given: Namespace, options: Options) -> str:
+    tool = ["--mlir-opt", given.mlir_opt] if given.mlir_opt else []
+    return shlex.join(["inplace", "explain", "FILE" if given.file == "-" else given.file, *tool, *flags_for(options)])
 
 
 def _memory(listing: Listing) -> page.Memory:
+    """Of the final IR."""
     from inplace._passes.buffers.lifetimes import lifetimes
 
-    plain = {"test_analysis_only": False, "emit": "memref", "dealloc": False, "arena": False}
-    options = listing.options.model_copy(update=plain | {"workspace": False, "stack_limit": 0})
+    options = listing.options.model_copy(update={"test_analysis_only": False, "emit": "memref"})
     try:
-        run = Run(listing.plain.parse(options), options)
-        module = run.analyze(for_rewriting=True).finish()
+        run = Run(listing.plain.parse(options), options).analyze(for_rewriting=True)
         with run.working():
-            return lifetimes(module)
+            run.to_buffers()
+            return lifetimes(run.module, options.arena)
     except InplaceError as error:
-        return listing.plain.named(str(error))
+        return f"it cannot be bufferized: {listing.plain.named(str(error))}"
 
 
 def _named(name: str, listing: Listing) -> Function:

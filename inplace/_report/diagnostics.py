@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from inplace._analysis.model.program import Operand
 from inplace._analysis.model.reasons import Race
-from inplace._passes import costs
 from inplace._passes.costs import Charge
-from inplace._report import words
+from inplace._report import totals, words
 from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing
 from inplace._report.remedies import Remedies
@@ -16,34 +15,28 @@ _MAX_STEPS = 6  # of a chain of views that are shown
 _MAX_LINES = 6  # of a finding's repeats that are listed
 
 
-def try_remedies(findings: list[CostFinding], listing: Listing) -> None:
+def try_remedies(findings: list[CostFinding], listing: Listing) -> Remedies:
     remedies = Remedies(listing)
     for finding in findings:
         finding.remedies = remedies.find(finding)
+    return remedies
 
 
 def explanation(
-    findings: list[CostFinding], shown: list[CostFinding], listing: Listing, is_colored: bool = False
+    findings: list[CostFinding], shown: list[CostFinding], listing: Listing, is_colored: bool = False, scope: str = ""
 ) -> str:
+    """`scope` says which filters chose the findings."""
     paint = Palette(is_colored)
     blocks = ["\n".join(_diagnostic(finding, listing, paint)) for finding in shown]
-    last = paint(summary([charge for finding in findings for charge in finding.charges]), "strong")
+    charges = [charge for finding in findings for charge in finding.charges]
+    causes = totals.by_cause([charge for charge in charges if charge.copies], listing.decisions)
+    last = [f"{cause}: {totals.copies(same)}" for cause, same in causes.items()] if len(causes) > 1 else []
+    last.append(paint(f"total: {totals.summary(charges)}", "strong"))
+    if scope:
+        last.append(paint(f"filtered: {scope}", ""))
     if len(shown) < len(findings):
-        last += f"\nshown: {len(shown)} of {len(findings):,} causes; --top 0 shows all"
-    return "\n\n".join([*blocks, last]) + "\n"
-
-
-def summary(charges: list[Charge]) -> str:
-    copies, allocations = [c for c in charges if c.copies], [c for c in charges if c.allocates]
-    copied, allocated = costs.total(charges)
-    return (
-        f"total: {words.counted(len(copies), 'copy', 'copies')} of {_amount(copied, copies)}, "
-        f"{words.counted(len(allocations), 'allocation')} of {_amount(allocated, allocations)}"
-    )
-
-
-def _amount(count: int, charges: list[Charge]) -> str:
-    return "about " * any(charge.is_estimate for charge in charges) + words.size(count)
+        last.append(f"shown: {len(shown)} of {len(findings):,} causes; --top 0 shows all")
+    return "\n\n".join([*blocks, "\n".join(last)]) + "\n"
 
 
 def _diagnostic(finding: CostFinding, listing: Listing, paint: Palette) -> list[str]:
@@ -55,7 +48,7 @@ def _diagnostic(finding: CostFinding, listing: Listing, paint: Palette) -> list[
     margin = max(len(str(listing.position(label.span.start)[0])) for label in labels) + 1
     rows = [f"{paint(where, 'strong')} {paint(kind + ':', kind)} {paint(headline, 'strong')}"]
     rows += snippet(labels, listing, paint, margin)
-    rows += [f"{'=':>{margin + 2}} {paint('note:', 'strong')} {paint(note, '')}" for note in _notes(finding, listing)]
+    rows += [f"{'=':>{margin + 2}} {paint('note:', 'strong')} {paint(note, '')}" for note in notes_on(finding, listing)]
     rows += [f"{'=':>{margin + 2}} {paint('help:', 'help')} {paint(remedy, '')}" for remedy in finding.remedies or ()]
     return rows
 
@@ -70,11 +63,10 @@ def _headline(charge: Charge, listing: Listing) -> str:
 
 
 def _cost(finding: CostFinding) -> str:
-    charge, total = finding.charges[0], _amount(finding.bytes, finding.charges)
+    charge, total = finding.charges[0], totals.amount(finding.bytes, finding.charges)
     if len(finding.charges) > 1:
         return f"{len(finding.charges):,} {'copies' if charge.copies else 'allocations'} like this, {total} in all"
-    runs = charge.runs
-    return total if runs == 1 else f"{total}: {runs:,} times {words.size(charge.size)}"
+    return totals.price(charge)
 
 
 def _labels(charge: Charge, listing: Listing, kind: str) -> list[Label]:
@@ -130,7 +122,7 @@ def _need(write: Operand, read: Operand) -> str:
     return f"{need} while the op runs" if read.op.end > write.op.time else f"{need}, in the next iteration"
 
 
-def _notes(finding: CostFinding, listing: Listing) -> list[str]:
+def notes_on(finding: CostFinding, listing: Listing) -> list[str]:
     charge, notes = finding.charges[0], []
     if origin := listing.origin(charge.op):
         notes.append(f"the op comes from {origin}")

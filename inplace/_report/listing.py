@@ -155,6 +155,9 @@ class Listing:
     def op_span(self, op: Op | Function) -> Span:
         return self._op_name_at(self.offset(op))
 
+    def op_name_at(self, offset: int) -> str:
+        return self.text[slice(*self._op_name_at(offset))].decode().strip('"')
+
     def _op_name_at(self, offset: int) -> Span:
         match = _OP_NAME.match(self.text, offset)
         assert match is not None

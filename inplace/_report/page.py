@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.model.program import Operand, Value
-from inplace._passes.costs import Charge
-from inplace._report import diagnostics, records, words
+from inplace._passes.costs import MOST, Charge
+from inplace._report import diagnostics, records, totals, words
 from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing, Span
+from inplace._report.remedies import Remedies
+from inplace._report.timeline import Timelines
 
 if TYPE_CHECKING:
     from inplace._passes.buffers.lifetimes import FunctionLifetimes
@@ -20,16 +23,25 @@ if TYPE_CHECKING:
 Memory: TypeAlias = "list[FunctionLifetimes] | str"  # the buffers of the bufferized module, or why there is none
 
 _LONGEST_LINE = 2000  # bytes shown before, between and after the marks; a constant may have a billion
-_SCRIPTS = ("listing.js", "table.js", "plot.js", "main.js")
+_SCRIPTS = ("lists.js", "listing.js", "search.js", "table.js", "details.js", "plot.js", "memory.js", "main.js")
 
 
-def page(findings: list[CostFinding], listing: Listing, memory: Memory) -> str:
+class Request(NamedTuple):
+    """What the user asked for."""
+
+    command: str  # it explains this input again, with these options
+    scope: str  # what the filters leave out
+    line: int | None  # one that the filters name
+    remedies: Remedies | None  # None if none are to be tried
+
+
+def page(findings: list[CostFinding], listing: Listing, memory: Memory, request: Request) -> str:
     assets = files("inplace._report") / "web"
 
     def read(name: str) -> str:
         return (assets / name).read_text(encoding="utf-8")
 
-    data = json.dumps(_Data(listing).of(findings, memory), separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(_Data(listing, request).of(findings, memory), separators=(",", ":")).replace("<", "\\u003c")
     script = "\n".join(map(read, _SCRIPTS))
     return Template(read("page.html")).substitute(style=read("page.css"), script=script, data=data)
 
@@ -37,8 +49,8 @@ def page(findings: list[CostFinding], listing: Listing, memory: Memory) -> str:
 class _Data:
     """Values and operands go by number. The order of each row's fields is the one that main.js unpacks."""
 
-    def __init__(self, listing: Listing) -> None:
-        self.listing, self.program = listing, listing.run.program
+    def __init__(self, listing: Listing, request: Request) -> None:
+        self.listing, self.request, self.program = listing, request, listing.run.program
         self.values = {value: k for k, value in enumerate(v for f in self.program.functions for v in f.values)}
         self.memrefs = [charge.value for charge in listing.charges if charge.value not in self.values]
         self.values |= {value: len(self.values) + k for k, value in enumerate(self.memrefs)}
@@ -47,16 +59,23 @@ class _Data:
         self.strings: dict[str | None, int] = {}
 
     def of(self, findings: list[CostFinding], memory: Memory) -> dict[str, Any]:
-        charges = [charge for finding in findings for charge in finding.charges]
+        listing, request = self.listing, self.request
+        costs = [(charge, finding, k) for k, finding in enumerate(findings) for charge in finding.charges]
+        costs.sort(key=lambda cost: (not cost[0].copies, -cost[0].bytes))  # the costliest get the trials
+        charges = [charge for charge, _, _ in costs]
         return {
-            "name": self.listing.name,
-            "summary": diagnostics.summary(charges).removeprefix("total: "),
+            "name": listing.name,
+            "summary": totals.summary(charges),
+            "scope": request.scope,
+            "focus": request.line,
+            "command": request.command,
+            "causes": list(self._causes(charges)),
             "lines": self._lines(),
             "values": self._values(),
             "operands": list(map(self._operand, self.operands)),
-            "costs": [self._cost(charge, k) for k, finding in enumerate(findings) for charge in finding.charges],
-            "remedies": [finding.remedies for finding in findings],
-            "memory": memory if isinstance(memory, str) else _plots(memory),
+            "costs": [self._cost(*cost) for cost in costs],
+            "groups": [[len(f.charges), totals.amount(f.bytes, f.charges), f.remedies or []] for f in findings],
+            "memory": memory if isinstance(memory, str) else Timelines(listing, self.values, self._string).of(memory),
             "strings": list(self.strings),
         }
 
@@ -114,26 +133,26 @@ class _Data:
         texts = (operand.op.name, state, words.reason(operand, listing), listing.origin(operand.op))
         return [self.values[operand.value], self._line(self.uses[operand]), *map(self._string, texts), witness]
 
-    def _cost(self, charge: Charge, finding: int) -> list[Any]:
-        operand = charge.operand
+    def _cost(self, charge: Charge, finding: CostFinding, group: int) -> list[Any]:
+        operand, listing, alone = charge.operand, self.listing, CostFinding([charge])
         why = None if charge.is_decided else words.why_own(charge)
-        texts = (charge.op.name, words.charge_cause(charge, self.listing.decisions), why)
+        texts = (charge.op.name, words.charge_cause(charge, listing.decisions), why, totals.price(charge))
         numbers = (self.values[operand.value if operand else charge.value], self.operands[operand] if operand else -1)
-        where = self._line(self.uses[operand]) if operand else self.listing.line(charge.op)
-        return [*numbers, where, charge.copies, charge.bytes, charge.is_estimate, finding, *map(self._string, texts)]
+        where = self._line(self.uses[operand]) if operand else listing.line(charge.op)
+        remedies, is_tried = self._remedies(charge, finding)
+        lists = [list(map(self._string, each)) for each in (remedies, diagnostics.notes_on(alone, listing))]
+        figures = (where, charge.copies, charge.bytes, charge.is_estimate and charge.bytes < MOST, group, is_tried)
+        return [*numbers, *figures, *lists, *map(self._string, texts)]
 
+    def _remedies(self, charge: Charge, finding: CostFinding) -> tuple[list[str], bool]:
+        """A member of a group has remedies of its own, with its own lines."""
+        if len(finding.charges) == 1 and finding.remedies is not None:
+            return finding.remedies, True
+        return self.request.remedies.find_for_one(charge) if self.request.remedies else ([], False)
 
-def _plots(functions: list[FunctionLifetimes]) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": function.function,
-            "steps": function.positions,
-            "buffers": [[a.first, a.last, a.bytes, _line_in(a.location)] for a in function.allocations],
-        }
-        for function in functions
-        if function.allocations
-    ]
-
-
-def _line_in(location: str) -> int:
-    return int(location.rsplit(":", 2)[1]) if ":" in location else 0
+    def _causes(self, charges: list[Charge]) -> Iterator[tuple[str, str, str]]:
+        """Each with its total of copies, if it has any, and its total with allocations."""
+        for cause, same in totals.by_cause(charges, self.listing.decisions).items():
+            copied = [totals.copies(same)] * any(charge.copies for charge in same)
+            both = copied + [totals.allocations(same)] * any(charge.allocates for charge in same)
+            yield cause, f"{cause}: {copied[0]}" if copied else "", f"{cause}: {', '.join(both)}"

@@ -12,9 +12,13 @@ from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
 from inplace._mlir import bindings_of, ir
 from inplace._passes import costs
+from inplace._passes.costs import Charge
 from inplace._report import edits, words
 from inplace._report.findings import CostFinding
 from inplace._report.listing import Decided, Listing
+
+_SPARE_OPS = 4_000  # that may be analyzed again, in all, for copies that the terminal does not show one by one
+_MAX_SPARE_TRIALS = 50
 
 _Change = tuple[str, dict[str, Any]]  # what to tell the user, and the options that it sets
 _OPTIMIZE: _Change = ("use --optimize", {"optimize": True})
@@ -43,17 +47,40 @@ class Remedies:
         self._listing = listing
         self._now = self._outcome(listing.run, listing.offset)
         self._by_options: dict[str, _Outcome | None] = {}
+        ops = sum(len(function.ops) for function in listing.run.program.functions)
+        self._spare_trials = min(_MAX_SPARE_TRIALS, _SPARE_OPS // max(ops, 1))
 
     def find(self, finding: CostFinding) -> list[str]:
         if self._listing.options.from_annotations:
             return []
-        own = list(
-            filter(self._is_new, _BY_CAUSE.get(words.charge_cause(finding.charges[0], self._listing.decisions), ()))
+        first, second = self._changes(finding)
+        alone = self._working(finding, [*self._edits(finding), *map(self._with_options, first)])
+        return alone or self._working(finding, map(self._with_options, second))
+
+    def find_for_one(self, charge: Charge) -> tuple[list[str], bool]:
+        """Those of one copy, and whether all were tried. Past the spare trials, only old outcomes are used."""
+        finding = CostFinding([charge])
+        first, second = self._changes(finding)
+        is_known = [advice in self._by_options for advice, _ in first + second]
+        trials = is_known.count(False) + bool(self._reasons_to_edit(finding))
+        if trials <= self._spare_trials:
+            self._spare_trials -= trials
+            return self.find(finding), True
+        alone, together = (
+            [self._with_options(c) for c in changes if c[0] in self._by_options] for changes in (first, second)
         )
+        found = self._working(finding, alone)
+        is_whole = bool(found) and len(alone) == len(first) and not self._reasons_to_edit(finding)
+        return found or self._working(finding, together), is_whole
+
+    def _changes(self, finding: CostFinding) -> tuple[list[_Change], list[_Change]]:
+        """The options to try, and those to try if nothing else works."""
+        cause = words.charge_cause(finding.charges[0], self._listing.decisions)
+        own = list(filter(self._is_new, _BY_CAUSE.get(cause, ())))
         optimize = [_OPTIMIZE] if self._is_new(_OPTIMIZE) else []
-        both = [(f"{advice} and --optimize", changes | _OPTIMIZE[1]) for advice, changes in own if optimize]
-        alone = self._working(finding, [*self._edits(finding), *map(self._with_options, own + optimize)])
-        return alone or self._working(finding, map(self._with_options, both))
+        return own + optimize, [
+            (f"{advice} and --optimize", changes | _OPTIMIZE[1]) for advice, changes in own if optimize
+        ]
 
     def _working(self, finding: CostFinding, trials: Iterable[tuple[str, _Outcome | None]]) -> list[str]:
         return [f"{advice} ({gain})" for advice, after in trials if after and (gain := self._gain(finding, after))]
@@ -67,10 +94,13 @@ class Remedies:
             self._by_options[advice] = self._try(self._parse(), changes)
         return advice, self._by_options[advice]
 
-    def _edits(self, finding: CostFinding) -> Iterator[tuple[str, _Outcome | None]]:
+    def _reasons_to_edit(self, finding: CostFinding) -> list[Reason | None]:
         operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
         reasons = list(map(self._listing.decisions.reason, operands))
-        if not reasons or not isinstance(reasons[0], Conflict | ReadOnly):
+        return reasons if reasons and isinstance(reasons[0], Conflict | ReadOnly) else []
+
+    def _edits(self, finding: CostFinding) -> Iterator[tuple[str, _Outcome | None]]:
+        if not (reasons := self._reasons_to_edit(finding)):
             return
         module = self._parse()
         with bindings_of(module), module.context, module.operation.location:
@@ -104,12 +134,15 @@ class Remedies:
     def _gain(self, finding: CostFinding, after: _Outcome) -> str | None:
         """A copy that only moves elsewhere is no gain, so the total must fall too."""
         is_copy, count = finding.charges[0].copies, len(finding.charges)
-        fewer = self._now.copies - after.copies if is_copy else self._now.allocations - after.allocations
-        gone = (fewer & Counter(self._listing.offset(charge.op) for charge in finding.charges)).total()
+        now, later = (outcome.copies if is_copy else outcome.allocations for outcome in (self._now, after))
+        own = Counter(self._listing.offset(charge.op) for charge in finding.charges)
+        gone = sum(max(0, min(number, now[offset] - later[offset])) for offset, number in own.items())
         old, new = self._now.total[not is_copy], after.total[not is_copy]
         if not gone or new >= old or after.total >= self._now.total:
             return None
         removed = "it" if count == 1 else f"all {count:,}" if gone == count else f"{gone:,} of {count:,}"
+        if count == 1 and finding.bytes != old - new:
+            removed += f", which is {words.size(finding.bytes)}"
         verb = "copied" if is_copy else "allocated"
         return f"tried: removes {removed}; saves {words.size(old - new)} of the {words.size(old)} {verb} in all"
 

@@ -1,101 +1,122 @@
-// Live bytes over time, and under it a bar for each buffer's lifetime.
+// One function's buffers over time. Each is a band: stacked on the older ones, or at its offset in an arena.
 
-const LEFT = 76;
+const [LEFT, RIGHT, TOP, BOTTOM] = [84, 12, 10, 18];
+const COLORS = ["#4e79a7", "#f28e2c", "#76b7b2", "#e15759", "#59a14f", "#edc949", "#af7aa1", "#ff9da7", "#9c755f", "#8cb5dd"];
 
-class MemoryPlot {
-  constructor(functions, onPick) {
-    this.canvas = document.getElementById("plot");
-    const select = document.getElementById("functions");
-    if (typeof functions === "string" || !functions.length) {
-      select.hidden = true;
-      document.getElementById("hovered").textContent = functions.length ? functions : "Nothing is allocated.";
-      return;
-    }
-    const measured = functions.map(measure).sort((a, b) => b.peak - a.peak);
-    for (const { name } of measured) select.append(element("option", "", `@${name}`));
-    select.onchange = () => this.show(measured[select.selectedIndex]);
-    this.canvas.onmousemove = (event) => this.describe(this.bufferAt(event));
-    this.canvas.onclick = (event) => onPick(this.bufferAt(event).line);
-    this.show(measured[0]);
-    new ResizeObserver(() => this.draw()).observe(this.canvas);
+const colorOf = (buffer) => COLORS[buffer.id % COLORS.length];
+
+class Plot {
+  constructor(canvas) {
+    Object.assign(this, { canvas, scene: null, columns: [] });
+    new ResizeObserver(() => this.draw()).observe(canvas);
   }
 
-  show(shown) {
-    this.shown = shown;
-    const dynamic = shown.buffers.filter((buffer) => buffer.bytes === null).length;
-    const besides = dynamic ? `, besides ${dynamic} of dynamic size` : "";
-    document.getElementById("peak").textContent = `peak ${size(shown.peak)}${besides}`;
+  // The scene has a `timeline`, an `arena` or none, the steps `from` and `to`, the `step` and the `buffer` that are picked.
+  show(scene) {
+    this.scene = scene;
     this.draw();
   }
 
   x(step) {
-    return LEFT + ((this.canvas.clientWidth - LEFT - 12) * step) / this.shown.live.length;
+    const { from, to } = this.scene;
+    return LEFT + ((this.canvas.clientWidth - LEFT - RIGHT) * (step - from)) / (to - from);
+  }
+
+  get top() {
+    return Math.max(1, this.scene.arena?.bytes ?? this.scene.timeline.peak);
+  }
+
+  y(bytes) {
+    const height = this.canvas.clientHeight - TOP - BOTTOM;
+    return TOP + height * (1 - bytes / this.top);
+  }
+
+  // Where several steps share a pixel, the one with most bytes is drawn, so that no peak is lost.
+  *layOut() {
+    const { timeline, arena, from, to } = this.scene;
+    const stride = Math.ceil((to - from) / Math.max(1, this.canvas.clientWidth - LEFT - RIGHT));
+    const waiting = arena ? timeline.buffers.filter((buffer) => buffer.arena === arena.id && buffer.offset !== null) : timeline.buffers;
+    let [live, next] = [[], 0];
+    for (let start = from; start < to; start += stride) {
+      const end = Math.min(to, start + stride);
+      let step = start;
+      for (let other = start; other < end; other++) if (timeline.live[other] > timeline.live[step]) step = other;
+      while (waiting[next]?.first <= step) live.push(waiting[next++]);
+      live = live.filter((buffer) => buffer.last >= step);
+      yield { step, left: Math.round(this.x(start)), right: Math.round(this.x(end)), live };
+      live = live.slice();
+    }
+  }
+
+  *bands({ live }) {
+    let below = 0;
+    for (const buffer of live) {
+      const low = this.scene.arena ? buffer.offset : below;
+      below += buffer.bytes;
+      yield { buffer, top: this.y(low + buffer.bytes), bottom: this.y(low) };
+    }
+  }
+
+  // The step at a point, and the buffer if there is one.
+  at({ offsetX, offsetY }) {
+    const column = this.columns.find(({ right }) => offsetX < right) ?? this.columns.at(-1);
+    const band = column && [...this.bands(column)].find(({ top, bottom }) => top <= offsetY && offsetY <= bottom);
+    return { step: column?.step, buffer: band?.buffer };
   }
 
   draw() {
-    const { canvas } = this;
-    const { live, peak, peakStep, buffers, lanes } = this.shown;
-    const height = canvas.clientHeight;
-    [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, height * devicePixelRatio];
+    const { canvas, scene } = this;
+    [canvas.width, canvas.height] = [canvas.clientWidth * devicePixelRatio, canvas.clientHeight * devicePixelRatio];
+    this.columns = scene ? [...this.layOut()] : [];
+    if (!scene) return;
     const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const base = height * 0.5;
-    const y = (bytes) => base - ((base - 10) * bytes) / Math.max(peak, 1);
-    pen.fillStyle = "#9cc3ee";
-    pen.moveTo(LEFT, base);
-    live.forEach((bytes, step) => {
-      pen.lineTo(this.x(step), y(bytes));
-      pen.lineTo(this.x(step + 1), y(bytes));
-    });
-    pen.lineTo(this.x(live.length), base);
-    pen.fill();
+    this.drawAxes(pen);
+    for (const column of this.columns) this.drawColumn(pen, column);
+    this.drawMarks(pen);
+  }
 
-    const pitch = Math.min(12, (height - base - 14) / lanes);
-    for (const buffer of buffers) {
-      buffer.y = base + 8 + pitch * (buffer.lane + 0.5);
-      pen.fillStyle = buffer.first <= peakStep && peakStep <= buffer.last ? "#cf222e" : "#4b84c4";
-      const width = Math.max(0.5, this.x(buffer.last + 0.9) - this.x(buffer.first));
-      pen.fillRect(this.x(buffer.first), buffer.y - pitch * 0.4, width, Math.max(0.5, pitch * 0.8));
+  drawColumn(pen, column) {
+    let painted = Infinity; // bands that are thinner than a pixel share one
+    for (const { buffer, top, bottom } of this.bands(column)) {
+      const isPicked = buffer === this.scene.buffer;
+      if (!isPicked && Math.abs(painted - top) < 0.5) continue;
+      pen.fillStyle = isPicked ? "#1f2328" : colorOf(buffer);
+      pen.globalAlpha = buffer.isDynamic && !isPicked ? 0.55 : 1;
+      const height = (this.scene.arena ? bottom : Math.min(painted, this.y(0))) - top;
+      pen.fillRect(column.left, top, column.right - column.left, Math.max(height > 4 ? height - 0.6 : height, isPicked ? 2 : 0.5));
+      painted = top;
     }
+    pen.globalAlpha = 1;
+  }
 
+  drawAxes(pen) {
+    const { timeline, arena, from, to } = this.scene;
+    const width = this.x(to) - LEFT;
+    Object.assign(pen, { font: "11px system-ui, sans-serif", textAlign: "right" });
+    for (const bytes of new Set([0, Math.floor(this.top / 2), this.top])) {
+      pen.fillStyle = "#d8dee4";
+      pen.fillRect(LEFT, Math.round(this.y(bytes)), width, 1);
+      pen.fillStyle = "#59636e";
+      pen.fillText((bytes && !arena && timeline.isEstimate ? "≈ " : "") + size(bytes), LEFT - 6, this.y(bytes) + 4);
+    }
+    pen.textAlign = "center";
+    const ticks = clamp(Math.floor(width / 110), 1, to - from);
+    let before = 0;
+    for (let k = 0; k < ticks; k++) {
+      const step = from + Math.floor(((k + 0.5) * (to - from)) / ticks);
+      if (timeline.lines[step] !== before) pen.fillText(`line ${(before = timeline.lines[step])}`, this.x(step + 0.5), this.y(0) + 14);
+    }
+  }
+
+  drawMarks(pen) {
+    const { timeline, step, from, to } = this.scene;
+    pen.fillStyle = "#1f2328";
+    pen.fillRect(this.x(step + 0.5) - 0.5, TOP, 1, this.y(0) - TOP);
+    if (timeline.peakStep < from || timeline.peakStep >= to) return;
     pen.fillStyle = "#cf222e";
-    pen.fillRect(this.x(peakStep + 0.5) - 0.5, y(peak), 1, base - y(peak));
     pen.beginPath();
-    pen.arc(this.x(peakStep + 0.5), y(peak), 4, 0, 2 * Math.PI);
+    pen.arc(this.x(timeline.peakStep + 0.5), TOP - 3, 4, 0, 2 * Math.PI);
     pen.fill();
-    Object.assign(pen, { fillStyle: "#656d76", font: "11px system-ui, sans-serif", textAlign: "right" });
-    pen.fillRect(LEFT, base, this.x(live.length) - LEFT, 1);
-    pen.fillText(size(peak), LEFT - 8, 14);
-    pen.fillText("0", LEFT - 8, base + 2);
-    pen.fillText("lifetimes", LEFT - 8, base + 22);
   }
-
-  bufferAt({ offsetX, offsetY }) {
-    const distance = ({ first, last, y }) =>
-      Math.max(0, this.x(first) - offsetX, offsetX - this.x(last + 1)) + Math.abs(y - offsetY);
-    return this.shown.buffers.reduce((best, buffer) => (distance(buffer) < distance(best) ? buffer : best));
-  }
-
-  describe({ line, bytes }) {
-    document.getElementById("hovered").textContent = `line ${line}: ${bytes === null ? "dynamic size" : size(bytes)}`;
-  }
-}
-
-function measure({ name, steps, buffers: rows }) {
-  const buffers = rows.map(([first, last, bytes, line]) => ({ first, last, bytes, line }));
-  const live = new Array(steps + 2).fill(0);
-  const ends = []; // of the last buffer in each lane
-  for (const buffer of buffers.sort((a, b) => a.first - b.first)) {
-    live[buffer.first] += buffer.bytes;
-    live[buffer.last + 1] -= buffer.bytes;
-    const free = ends.findIndex((end) => end < buffer.first);
-    buffer.lane = free < 0 ? ends.length : free;
-    ends[buffer.lane] = buffer.last;
-  }
-  let peakStep = 0;
-  for (let step = 1; step < live.length; step++) {
-    live[step] += live[step - 1];
-    if (live[step] > live[peakStep]) peakStep = step;
-  }
-  return { name, buffers, live, peakStep, peak: live[peakStep], lanes: ends.length };
 }

@@ -1,46 +1,51 @@
-// The sortable table of copies.
+// The table of copies, and their totals by cause.
 
 const COLUMNS = ["line", "name", "op", "cause", "bytes"];
 
-class CostTable extends LongList {
-  constructor(costs, onPick) {
-    super(document.getElementById("rows"), (index) => this.row(this.shown[index]));
-    const box = document.getElementById("allocations");
-    Object.assign(this, { costs, onPick, box, column: "bytes", direction: -1, current: null });
-    box.checked = !costs.some((cost) => cost.copies);
-    box.onchange = () => this.arrange();
-    this.arrange();
+class CostTable {
+  // `change(changes)` asks for another order or filter.
+  constructor(costs, causes, onPick, change) {
+    Object.assign(this, { costs, key: null, items: [] });
+    this.list = new Choices(byId("rows"), "cost", (cost) => this.cells(cost), onPick);
+    byId("allocations").onchange = (event) => change({ all: Number(event.target.checked), cause: undefined });
+    this.headings = COLUMNS.map((name) => {
+      const [first, second] = name === "bytes" ? [`-${name}`, name] : [name, `-${name}`];
+      return button(name, () => change({ sort: this.sort === first ? second : first }));
+    });
+    byId("columns").append(...this.headings);
+    this.causes = causes.map(([cause, copied, all]) => {
+      const node = button("", () => change({ cause: this.cause === cause ? undefined : cause }));
+      return { cause, copied, all, node };
+    });
+    byId("causes").append(...this.causes.map(({ node }) => node));
   }
 
-  sortBy(column) {
-    this.direction = column === this.column ? -this.direction : column === "bytes" ? -1 : 1;
-    this.column = column;
-    this.arrange();
+  show({ sort = "-bytes", all = !this.costs.some((cost) => cost.copies), cause }, current) {
+    const key = JSON.stringify([sort, Boolean(all), cause]);
+    if (key !== this.key) {
+      Object.assign(this, { key, sort, cause });
+      this.arrange(Boolean(all));
+    }
+    this.list.show(this.items, current);
   }
 
-  arrange() {
-    const { column, direction, box } = this;
-    this.shown = this.costs.filter((cost) => cost.copies || box.checked);
-    this.shown.sort((a, b) => direction * ((a[column] > b[column]) - (a[column] < b[column])));
-    const title = box.checked ? "Copies and allocations" : "Copies";
-    document.getElementById("count").textContent = `${title} (${this.shown.length.toLocaleString("en")})`;
-    document.getElementById("columns").replaceChildren(...COLUMNS.map((name) => this.heading(name)));
-    this.container.scrollTop = 0;
-    this.setCount(this.shown.length);
+  arrange(all) {
+    const [column, direction] = this.sort.startsWith("-") ? [this.sort.slice(1), -1] : [this.sort, 1];
+    const names = new Intl.Collator("en", { numeric: true });
+    const compare = (a, b) => (typeof a === "string" ? names.compare(a, b) : a - b);
+    this.items = this.costs.filter((cost) => (cost.copies || all) && [undefined, cost.cause].includes(this.cause));
+    this.items.sort((a, b) => direction * compare(a[column], b[column]));
+    byId("allocations").checked = all;
+    byId("count").textContent = `${all ? "Copies and allocations" : "Copies"} (${FIGURE.format(this.items.length)})`;
+    COLUMNS.forEach((name, k) => (this.headings[k].textContent = name + (name !== column ? "" : direction > 0 ? " ▲" : " ▼")));
+    for (const total of this.causes) {
+      const words = all ? total.all : total.copied;
+      Object.assign(total.node, { hidden: !words, textContent: words, ariaPressed: total.cause === this.cause });
+    }
   }
 
-  heading(name) {
-    const node = element("button", "", name, name !== this.column ? "" : this.direction > 0 ? " ▲" : " ▼");
-    node.onclick = () => this.sortBy(name);
-    return node;
-  }
-
-  row(cost) {
-    const texts = [String(cost.line), cost.name, cost.op, cost.cause, (cost.isEstimate ? "≈ " : "") + size(cost.bytes)];
-    const cells = texts.map((text) => Object.assign(element("span", "", text), { title: text }));
-    cells[1].className = `mark ${cost.copies ? "copied" : "fresh"}`;
-    const node = element("div", cost === this.current ? "cost current" : "cost", ...cells);
-    node.onclick = () => this.onPick(cost);
-    return node;
+  cells(cost) {
+    const name = element("span", `mark ${cost.copies ? "copied" : "fresh"}`, cost.name);
+    return [String(cost.line), name, cost.op, cost.cause, amount(cost.bytes, cost.isEstimate)];
   }
 }
