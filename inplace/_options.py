@@ -97,7 +97,7 @@ class Options(BaseModel):
     optimize: bool = _option(False, "Rewrite the tensor program to need fewer copies and buffers.")
     dealloc: bool = _option(False, "Free every buffer after its last use.")
     arena: bool = _option(False, "Plan the module's temporaries into few allocations. Implies dealloc.")
-    workspace: bool = _option(False, "Let each public function's caller give the bytes for those. Implies arena.")
+    workspace: bool = _option(False, "Let callers give the bytes for all temporaries. Implies arena.")
     stack_limit: int = _option(0, "The most bytes of small buffers that a function may put on its stack.", ge=0)
     out_params: bool = _option(False, "Turn tensor results into trailing arguments, and compute them there.")
     verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")

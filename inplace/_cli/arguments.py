@@ -1,14 +1,15 @@
-"""The command line. Every field of `Options` is a flag."""
+"""The command line. Every field of `Options` is a flag of the commands that it acts on."""
 
 from __future__ import annotations
 
 import argparse
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from inplace._cli.scopes import GROUPS, OPTIONS_OF
 from inplace._cli.targets import clash
 from inplace._errors import InplaceError
 from inplace._options import Options, parse_options
@@ -75,8 +76,12 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
             parser.error(f"unexpected '{word}'; give one input file, and the output after -o")
         if name == "--one-shot-bufferize":
             parser.error(f"unknown flag '{name}'; give its string to --options")
+        if takers := _commands_with(name):
+            parser.error(f"{name} has no effect on `{given.command}`; it is for {', '.join(takers)}")
         parser.error(f"unknown flag '{name}'{_nearest(name, parser._option_string_actions)}")
-    chosen = pass_options(given.options) | {k: v for k, v in vars(given).items() if k in Options.model_fields}
+    idle = Options.model_fields.keys() - OPTIONS_OF[given.command]  # so that one string serves every command
+    chosen = {name: value for name, value in pass_options(given.options).items() if name not in idle}
+    chosen |= {k: v for k, v in vars(given).items() if k in Options.model_fields}
     if given.command == "analyze":
         chosen["test_analysis_only"] = True
     try:
@@ -87,6 +92,10 @@ def parse(argv: Sequence[str]) -> tuple[argparse.Namespace, Options]:
     if mistake := clash(given, options.ops):
         parser.error(mistake)
     return given, options
+
+
+def _commands_with(name: str) -> list[str]:
+    return [f"`{command}`" for command, parser in parsers()[1].items() if name in parser._option_string_actions]
 
 
 def _spelled_out(argv: Sequence[str]) -> list[str]:
@@ -129,14 +138,15 @@ def parsers(wanted: Sequence[str] = tuple(_COMMANDS)) -> tuple[_Parser, dict[str
     choices = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {}
     for name, summary in _COMMANDS.items():
-        epilog = _examples([f"{name} {line}" for line in _EXAMPLES[name]])
+        description = f"{summary}\n\n{_examples([f'{name} {line}' for line in _EXAMPLES[name]])}"
+        epilog = "--no-X or --X=false turns the switch X off."
         usage = f"inplace {name} [FILE|-] [-o OUT] [flags]"
         commands[name] = choices.add_parser(
-            name, help=summary, description=summary, epilog=epilog, usage=usage, **style
+            name, help=summary, description=description, epilog=epilog, usage=usage, **style
         )
         if name in wanted:
             _add_own_flags(name, commands[name])
-            _add_options(commands[name])
+            _add_options(name, commands[name])
     return top, commands
 
 
@@ -151,7 +161,7 @@ def _count(text: str) -> int:
 
 
 def _add_own_flags(command: str, parser: _Parser) -> None:
-    add = parser.add_argument
+    add = parser.add_argument_group("files").add_argument
     add("file", nargs="?", default="-", metavar="FILE", help="MLIR text or bytecode; standard input by default.")
     add("-o", "--output", default="-", metavar="OUT", help="Where to write; standard output by default.")
     add("--options", default="", metavar="STRING", help="Options as --one-shot-bufferize= takes them. Flags win.")
@@ -165,6 +175,7 @@ def _add_own_flags(command: str, parser: _Parser) -> None:
         add("--mlir-print-op-generic", action="store_true", help="Print the generic form.")
         add("--mlir-print-debuginfo", action="store_true", help="Print source locations.")
         add("--emit-bytecode", action="store_true", help="Write bytecode.")
+    add = parser.add_argument_group(f"of `{command}` itself").add_argument
     if command in ("analyze", "bufferize"):
         add("--statistics", metavar="FILE", help="Write the seconds of each phase and some counts, as JSON.")
         add("--max-copies", type=_count, metavar="N", help="Fail if there are more copies.")
@@ -185,22 +196,33 @@ def _add_own_flags(command: str, parser: _Parser) -> None:
         add("--dump-smt", type=Path, metavar="DIR", help="Write the checker's queries there, as SMT-LIB.")
 
 
-def _add_options(parser: _Parser) -> None:
-    group = parser.add_argument_group("options of the analysis and the rewriter (--no-X or --X=false turns X off)")
-    for name, field in Options.model_fields.items():
-        common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": field.description}
-        if field.annotation is bool:
-            group.add_argument(flag(name), action=argparse.BooleanOptionalAction, **common)
-        elif get_origin(field.annotation) is Literal:
-            group.add_argument(flag(name), choices=get_args(field.annotation), **common)
-        elif field.annotation is int:
-            group.add_argument(flag(name), metavar="N", **common)
-        elif name.endswith("_op"):
-            group.add_argument(flag(name), action="append", metavar="[SPACE=]OP", **common)
-        elif get_args(field.annotation)[0] is Path:
-            group.add_argument(flag(name), action="append", metavar="FILE", **common)
-        else:
-            group.add_argument(flag(name), action="extend", type=_names, metavar="A,B", **common)
+def _add_options(command: str, parser: _Parser) -> None:
+    for title, example, options in GROUPS:
+        if names := [name for name in options.split() if name in OPTIONS_OF[command]]:
+            group = parser.add_argument_group(title, f"as in: {example}")
+            for name in names:
+                _add_option(name, group.add_argument)
+
+
+def _add_option(name: str, add: Callable[..., object]) -> None:
+    field = Options.model_fields[name]
+    default = f" Default: {'on' if field.default is True else field.default}." if field.default else ""
+    common: dict[str, Any] = {"dest": name, "default": argparse.SUPPRESS, "help": f"{field.description}{default}"}
+    if field.annotation is bool:
+        add(flag(name), action="store_true", **common)
+        add(flag(f"no_{name}"), action="store_false", **common | {"help": argparse.SUPPRESS})
+    elif get_origin(field.annotation) is Literal:
+        choices = get_args(field.annotation)
+        common["help"] = f"{field.description} One of {', '.join(choices)}.{default}"
+        add(flag(name), choices=choices, metavar="KIND", **common)
+    elif field.annotation is int:
+        add(flag(name), metavar="N", **common)
+    elif name.endswith("_op"):
+        add(flag(name), action="append", metavar="[SPACE=]OP", **common)
+    elif get_args(field.annotation)[0] is Path:
+        add(flag(name), action="append", metavar="FILE", **common)
+    else:
+        add(flag(name), action="extend", type=_names, metavar="A,B", **common)
 
 
 def _names(text: str) -> list[str]:

@@ -1,11 +1,12 @@
 """Flags, and the page that lists them."""
 
 import re
+import shlex
 
 import pytest
 
 from inplace import Options, __version__
-from inplace._cli import arguments
+from inplace._cli import arguments, scopes
 from tests.support.samples import ACCUMULATE, ROOT
 
 PAGE = (ROOT / "docs" / "commands.md").read_text()
@@ -85,6 +86,11 @@ def test_a_flag_wins_over_the_string():
         (["bufferize", "--one-shot-bufferize=prove"], "--options"),
         (["bufferize", "--buffer-alignment", "3"], "'buffer-alignment': must be a power of two"),
         (["bufferize", "a.mlir", "b.mlir"], "the output after -o"),
+        (["finalize", "--prove"], "--prove has no effect on `finalize`; it is for `analyze`, `bufferize`"),
+        (["finalize", "in.mlir", "--stack-limit", "4"], "--stack-limit has no effect on `finalize`"),
+        (["explain", "--print-conflicts=false"], "has no effect on `explain`"),
+        (["bufferize", "--html", "page.html"], "it is for `explain`"),
+        (["analyze", "--max-input-bytes", "much"], "max-input-bytes"),
         (["analyze", "--max-copies", "few"], "no whole number"),
     ],
 )
@@ -97,6 +103,31 @@ def test_help_has_examples_and_version_the_version(inplace):
     assert "inplace explain model.mlir" in inplace().out
     assert "--prove" in inplace("explain", "--help").out
     assert inplace("--version") == (0, f"inplace {__version__}\n", "")
+
+
+def test_one_string_of_options_serves_every_command():
+    options = arguments.parse(["finalize", "--options", "prove out-params buffer-alignment=16"])[1]
+    assert options.model_dump(exclude_defaults=True) == {"buffer_alignment": 16}
+
+
+def test_each_option_is_in_one_group():
+    assert sorted(name for group in scopes.GROUPS for name in group.options.split()) == sorted(Options.model_fields)
+
+
+@pytest.mark.parametrize("command", scopes.OPTIONS_OF)
+def test_help_shows_the_options_of_the_command_with_examples_that_parse(inplace, command):
+    shown = inplace(command, "--help").out
+    listed = {name.replace("-", "_") for name in re.findall(r"^  --([\w-]+)", shown, re.MULTILINE)}
+    assert listed & Options.model_fields.keys() == scopes.OPTIONS_OF[command]
+    examples = re.findall(rf"^  (?:as in:|inplace {command}) (.*)", shown, re.MULTILINE)
+    assert len(examples) > 3
+    for example in examples:
+        arguments.parse([command, *shlex.split(example)])
+
+
+def test_options_can_be_written_as_flags_again():
+    options = Options(arena=True, check_parallel_regions=False, deny_ops="a.b,c.d", alloc_op={1: "my.alloc {a = 1}"})
+    assert arguments.parse(["explain", *arguments.flags_for(options)])[1] == options
 
 
 def test_the_table_has_every_option_with_its_default():

@@ -23,6 +23,7 @@ def browser():
     if IS_FIREFOX:
         options = webdriver.FirefoxOptions()
         options.add_argument("--headless")
+        options.binary_location = os.path.realpath(shutil.which("firefox-esr") or shutil.which("firefox"))
         driver = webdriver.Firefox(options, webdriver.FirefoxService(DRIVER))
     else:
         options = webdriver.ChromeOptions()
