@@ -22,7 +22,8 @@ from inplace._analysis.buffers.sites import AllocationSites
 from inplace._analysis.graph.graphs import spread
 from inplace._analysis.graph.unionfind import UnionFind
 
-MAX_HOLDERS = 16  # a turn compares each of them with as many slots
+MAX_HOLDERS = 64  # a turn compares each of them with as many slots
+MAX_COMPARISONS = 256  # for the average turn, beyond what one with the most holders needs
 MAX_JOINED = 10  # allocations, and slots, of a pool whose buffers do not all meet
 MAX_KINDS = 8  # of pools whose buffers meet each other
 
@@ -120,5 +121,7 @@ class PoolFinder:
                     return None
                 turns.append(Turn(own[value], befores[value], list(alive)))
             alive.append(value)
+        if sum(len(turn.holders) ** 2 for turn in turns) > MAX_HOLDERS**2 + MAX_COMPARISONS * len(turns):
+            return None
         place = self._sites.before_all(turns[0].before, min(starts.values()), max(starts.values()))
         return Pool(turns, place) if place else None

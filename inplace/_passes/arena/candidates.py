@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import cached_property
 from math import prod
 
-from inplace._analysis.buffers.formulas import Formula, atoms_in, least
+from inplace._analysis.buffers.formulas import Formula, least
 from inplace._analysis.buffers.lifetimes import Lifetime
 from inplace._analysis.buffers.program import Step, StepKind
 from inplace._analysis.buffers.ranges import UNKNOWN
 from inplace._mlir import ir
 from inplace._mlir.types import element_bytes, layout_of
+from inplace._passes.arena.arguments import is_modest
 from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.sizes import Known, ModuleSizes, Sizes
 
@@ -18,9 +19,10 @@ MAX_BOUND = 1 << 30  # bytes; a larger constant bound on a dynamic size is no be
 
 
 class Candidates:
-    def __init__(self, allocations: Allocations, module: ModuleSizes, is_bold: bool) -> None:
+    def __init__(self, allocations: Allocations, module: ModuleSizes, is_bold: bool, modest: set[int]) -> None:
         """With `is_bold`, the caller wants no malloc, even at the price of bytes that may go unused."""
         self.allocations, self.body, self._module, self.is_bold = allocations, allocations.body, module, is_bold
+        self._modest = modest  # the integer arguments that cannot be huge
         self._sizes: dict[Known, Sizes] = {}
         self._elements: dict[ir.Type, int | None] = {}
 
@@ -66,13 +68,12 @@ class Candidates:
     def on_any_path(self, size: Formula, step: Step, known: Known) -> Formula | None:
         """What to reserve ahead of the loops and branches around a step.
 
-        Sizes of arguments are those of real buffers. Any other number may be huge where the step does not run, so
-        it counts only if a loop makes a trip, and never from under a condition.
+        A number that the sizes of real buffers do not bound may be huge where the step does not run, so it
+        counts only if a loop makes a trip, and never from under a condition.
         """
         if isinstance(size, int):
             return size
-        atoms, order = atoms_in([size]), self.body.order
-        is_real = all(atom.is_natural for atom in atoms if atom.kind == "input")
+        order, is_real = self.body.order, is_modest(size, self._modest)
         is_linear = all(len(monomial) <= 1 for monomial in size.terms)
         if is_real and (self.is_bold or is_linear):
             return size

@@ -21,6 +21,7 @@ from inplace._mlir.symbols import Name, is_private, name_of
 from inplace._mlir.types import DYNAMIC
 from inplace._options import Options
 from inplace._passes.arena import workspace
+from inplace._passes.arena.arguments import modest_arguments
 from inplace._passes.arena.calls import Lender, Loan, Needs, borrow_results, bytes_type, extend
 from inplace._passes.arena.candidates import Candidates
 from inplace._passes.arena.causes import cause_of
@@ -49,6 +50,7 @@ class Planner:
         self._needs: dict[Name, Needs] = {}
         self._allocations: dict[Body, Allocations] = {}
         self.causes: dict[str, str] = {}  # by location, which outlasts the moves and replacements of an op
+        self._modest = modest_arguments(module, plan) if options.arena else {}
         self._unsettled: list[Body] = []
         self.arenas: list[ArenaPlan] = []
 
@@ -92,7 +94,9 @@ class Planner:
         self._renew(body)
         if body not in self._allocations:
             self._allocations[body] = Allocations(body, self._plan)
-        return Candidates(self._allocations[body], self._sizes, self._options.workspace)
+        return Candidates(
+            self._allocations[body], self._sizes, self._options.workspace, self._modest.get(body.function, set())
+        )
 
     def _plan_function(self, body: Body) -> list[ArenaPlan]:
         options, function, build = self._options, body.function, self._build
@@ -101,7 +105,6 @@ class Planner:
         borrows = options.arena and is_own and not (is_recursive or is_in_kernel(body.op))
         lender = Lender(body, self._sizes, build)
         if self._needs:
-            self._renew(body)
             lender.lend(self._needs)
         if options.arena:
             share_slots(self._candidates(body), build, keeps_results=not borrows)

@@ -18,10 +18,10 @@ from inplace._mlir.types import DYNAMIC, width_of
 from inplace._mlir.walk import terminator
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.reading import passed_operands
+from inplace._passes.homes import is_out_parameter
 from inplace._passes.read.indices import Indices
 from inplace._registry import ReadInteger, Role, integer_rule_of, size_rule_of, traits_of
 
-OUT_PARAMETER = "inplace.result"
 _MAX_NESTING = 20  # of sizes that are read for the sake of another
 
 
@@ -211,10 +211,6 @@ class Sizes:
                 if target == block:
                     (first if starts[source] < starts[block] else again).append(jump.operands[place + position])
         return Merge(self._all(first, axis), self._all(again, axis))
-
-
-def is_out_parameter(function: ir.Operation, position: int) -> bool:
-    return "arg_attrs" in function.attributes and OUT_PARAMETER in function.attributes["arg_attrs"][position]
 
 
 def _ranges_of(op: ir.Operation) -> Sequence[Sequence[Size]] | None:

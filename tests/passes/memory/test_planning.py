@@ -7,7 +7,9 @@ import pytest
 
 import inplace
 from tests.passes.memory.managing import expand, main, run_clean
-from tests.support.execution import execute
+from tests.passes.memory.sized_programs import sized_program
+from tests.support.batch import execute_batch
+from tests.support.execution import Run, execute
 from tests.support.linking import link
 from tests.support.workspaces import with_guarded_main
 
@@ -264,9 +266,11 @@ DYNAMIC = {
     "a callee's integer argument": dynamic("""scf.for %i = %c0 to %n step %c1 {
           func.call @g(%i) : (index) -> () }""", """func.func private @g(%m: index) {
           %a = make %m 1
-          %b = make %m 2
+          %odd = arith.index_cast %m : index to i1
+          scf.if %odd {
+            %b = make %m 2
+            sum %b }
           sum %a
-          sum %b
           return }"""),
 }  # fmt: skip
 
@@ -289,6 +293,16 @@ def test_dynamic_buffers_lie_in_the_workspace(name):
     assert "memref.alloc(" not in buffers
     assert re.search(r"@f_workspace_bytes\(%\w+: index\) -> index", buffers)
     run_clean(with_guarded_main(buffers), printed(DYNAMIC[name]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_program_prints_what_it_did_and_leaks_nothing(seed):
+    text = sized_program(seed)
+    versions = [planned(text), planned(text, arena=True), with_guarded_main(planned(text, workspace=True))]
+    reference, *runs = (outcomes[0] for outcomes in execute_batch(versions))
+    for run in runs:
+        assert isinstance(run, Run), run
+        assert (run.printed, run.leaked_bytes) == (reference.printed, 0)
 
 
 def test_iterations_of_a_parallel_loop_have_different_bytes():
