@@ -32,7 +32,7 @@ def rotations(w: Writer, size: int) -> None:
     w.op(f"func.func @main(%t: {DYNAMIC}, {SCALARS}) -> f32 {{")
     (zero, one), tensor = w.indices(2), "%t"
     while w.ops < size:
-        tensor, _, carried = w.loop((zero, "%n", one), tensor, DYNAMIC)
+        tensor, _, carried = w.loop((zero, w.random.choice(["%n", "%i"]), one), tensor, DYNAMIC)
         length = w.value(f"tensor.dim {carried}, {zero} : {DYNAMIC}")
         w.close("scf.yield", [_reversed_sum(w, carried, length)], DYNAMIC)
     w.close("return", [w.extract(tensor, type=DYNAMIC)], "f32")

@@ -42,7 +42,7 @@ def homes_of(function: ir.Operation) -> dict[int, int]:
 
 
 def is_out_parameter(function: ir.Operation, position: int) -> bool:
-    return OUT_PARAMETER in function.attributes["arg_attrs"][position]
+    return "arg_attrs" in function.attributes and OUT_PARAMETER in function.attributes["arg_attrs"][position]
 
 
 def _error(function: ir.Operation, position: int, cause: str) -> InplaceError:

@@ -7,7 +7,7 @@ import pstats
 import pytest
 
 import inplace
-from benchmarks.families import WIDE_AND_DEEP, write
+from benchmarks.families import PLANNING, WIDE_AND_DEEP, write
 
 SIZES = (300, 1200)
 EVERY_OPTION = {"prove": True, "optimize": True, "arena": True}
@@ -57,3 +57,11 @@ def test_offsets_at_the_end_of_a_long_chain_of_sums_are_told_apart() -> None:
         {body} return %new, %old : {whole}, f32
     }}"""
     assert "memref.copy" not in str(inplace.bufferize(text, bufferize_function_boundaries=True))
+
+
+@pytest.mark.parametrize("family", PLANNING)
+def test_planning_a_workspace_grows_no_faster_and_leaves_no_malloc(family: str) -> None:
+    buffers = inplace.bufferize(module(family, SIZES[0]), bufferize_function_boundaries=True, workspace=True)
+    small, large = (calls(module(family, size), {"workspace": True}) for size in SIZES)
+    assert large < 6 * small
+    assert "memref.alloc(" not in str(buffers)

@@ -14,7 +14,7 @@ from inplace._mlir.types import DYNAMIC, is_tensor
 from inplace._passes.arena.calls import bytes_type
 from inplace._passes.arena.emitting import Emitter
 from inplace._passes.buffers.kernels import is_in_kernel
-from inplace._passes.buffers.sizes import FormulaInput, is_out_parameter
+from inplace._passes.buffers.sizes import FormulaInput
 from inplace._passes.conventions.functions import (
     References,
     entries,
@@ -23,6 +23,7 @@ from inplace._passes.conventions.functions import (
     set_entries,
     set_signature,
 )
+from inplace._passes.homes import is_out_parameter
 
 WORKSPACE = "inplace.workspace"
 _C_INTERFACE = "llvm.emit_c_interface"
