@@ -19,6 +19,7 @@ from inplace._registry import hints_of
 
 _NOTE = "read through: it reads the operand of a broadcast or a transpose, which is not made"
 _MAX_USES = 64  # of a source and its views, searched for a write
+_MAX_OPERANDS = 128  # of a user, all of whose maps each fold writes anew
 
 
 def read_through(editor: Editor) -> None:
@@ -35,6 +36,8 @@ def _users(editor: Editor, value: Value) -> dict[Op, list[int]]:
     users: dict[Op, list[int]] = defaultdict(list)
     for use in value.uses:
         if use.targets or use.op.model.stays_on_tensors or not hints_of(use.op.name).remapped:
+            return {}
+        if len(use.op.operands) > _MAX_OPERANDS:
             return {}
         users[use.op].append(use.index)
     return {} if value in editor.exposure.fixed or not value.size else users
