@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -70,8 +70,9 @@ class LiveBuffers:
         for buffer in task.uses:
             waiting[buffer] -= 1
         dying = {buffer for buffer in task.uses if not waiting[buffer]}
+        untried: dict[int, Iterator[int]] = {}  # the outputs of one op share one tuple of candidates
         for buffer, over in task.makes:
-            taken = next((old for old in over if old in dying), None)
+            taken = next(filter(dying.__contains__, untried.setdefault(id(over), iter(over))), None) if over else None
             if taken is None:
                 self.live += held[buffer]
             else:

@@ -61,6 +61,7 @@ class Tasks:
         self._last_write: dict[int, int] = {}
         self._reads: dict[int, list[int]] = defaultdict(list)  # since the last write
         self._foreign: dict[int, Value] = {}
+        self._candidates: dict[object, tuple[int, ...]] = {}  # the outputs of one op share them
         for index, group in enumerate(groups):
             self.graph.tasks.append(Task())
             for op in group:
@@ -160,6 +161,12 @@ class Tasks:
         """The buffers that an elementwise op could write over."""
         if self._estimate.out_of_place is not None or output.access.lockstep is None:
             return ()
+        key = output.op, output.access.lockstep, output.value.type
+        if key not in self._candidates:
+            self._candidates[key] = self._find_reusable(output)
+        return self._candidates[key]
+
+    def _find_reusable(self, output: Operand) -> tuple[int, ...]:
         fits: dict[int, bool] = {}
         for operand in output.op.operands:
             value, buffer = operand.value, self._buffer(operand.value)
