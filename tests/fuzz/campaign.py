@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from tests.fuzz.bufferizers import Bufferizer, Options, layouts, ours, variants
+from tests.fuzz.bufferizers import Bufferizer, Options, layouts, ours, upstream, variants
 from tests.fuzz.checking import Failure, check
 from tests.fuzz.costs import check_costs
 from tests.fuzz.generator import Program, generate
@@ -29,7 +29,11 @@ class Campaign:
         if self.tiled:
             texts = tile([program.text for program, _ in cases])
             cases = [(replace(program, text=texts[program.text]), options) for program, options in cases]
-        return (check_costs if self.costs else check)(cases, self.bufferize)
+        failures = (check_costs if self.costs else check)(cases, self.bufferize)
+        return [
+            None if self.tiled and _is_mistiled(program, failure) else failure
+            for (program, _), failure in zip(cases, failures, strict=True)
+        ]
 
     def options_for(self, seed: int) -> list[Options]:
         if self.costs:
@@ -49,6 +53,12 @@ class Finding:
 class Results:
     kinds: dict[int, frozenset[str]] = field(default_factory=dict)  # that the program of each seed holds
     findings: list[Finding] = field(default_factory=list)
+
+
+def _is_mistiled(program: Program, failure: Failure | None) -> bool:
+    """MLIR's own rewrites change about one program in a thousand. Copying before every write then prints the same."""
+    is_wrong = failure is not None and failure.symptom == ("wrong", "printed")
+    return is_wrong and check([(program, {"copy_before_write": True})], upstream) == [failure]
 
 
 def check_seeds(seeds: Sequence[int], campaign: Campaign) -> Results:

@@ -39,8 +39,8 @@ def _without(options: Options, *names: str) -> Options:
     return {name: value for name, value in options.items() if name not in names}
 
 
-def _key(program: Program, options: Options) -> tuple[str, frozenset]:
-    return program.text, frozenset(options.items())
+def _key(program: Program, options: Options) -> tuple[str, tuple[str, ...], frozenset]:
+    return program.text, tuple(program.expected), frozenset(options.items())
 
 
 def _compare(ours: Run | Failure | None, baseline: Run | Failure | None, name: str) -> Failure | None:
