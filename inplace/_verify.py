@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -22,11 +23,11 @@ from inplace._registry import Role, traits_of
 
 if TYPE_CHECKING:
     from inplace._report.counterexample import Counterexample
+    from inplace._report.faults import Located
 
 _PROVED = "proved: with these in-place decisions, every read sees what value semantics promises"
-_MEMORY_PROVED = (
-    "proved: each buffer is freed once, none is used after its free, and no live views of an arena overlap or leave it"
-)
+_SAME = "each function gives the results, leaves the memory and has the effects that it does in the original"
+_MEMORY = "each buffer is freed once, none is used after its free, and no live views of an arena overlap or leave it"
 
 
 @dataclass(frozen=True)
@@ -41,36 +42,60 @@ class Verification:
         return self._text
 
 
-def verify(module: Source, *, memory: bool = False, dump_smt: Path | None = None, **options: Any) -> Verification:
+def verify(
+    module: Source,
+    *,
+    same_as: Source | None = None,
+    memory: bool = False,
+    dump_smt: Path | None = None,
+    **options: Any,
+) -> Verification:
     """Check the decisions in annotated IR, or those that plain IR gets. `dump_smt` is a folder for z3's queries.
 
-    With `memory`, check the frees and arenas of memref IR instead.
+    With `same_as`, check instead that the module computes what that one does. With `memory`, check its frees
+    and arenas.
     """
     settings = parse_options(options)
 
     def checked(given: Input | Live) -> Verification:
-        source = given.without_locations() if isinstance(given, Input) else given
-        if memory:
-            return verify_program(load(source, settings, may_change=False), source, settings, dump_smt)
-        return verify_module(load_to_analyze(source, settings), settings, dump_smt, source)
+        if not memory and same_as is None:
+            source = _plain(given)
+            return verify_module(load_to_analyze(source, settings), settings, dump_smt, source)
+        original = None if same_as is None else process(same_as, settings, partial(located, options=settings))
+        return verify_program(located(given, settings), original, memory, settings, dump_smt)
 
     return process(module, settings, checked)
 
 
-def verify_program(
-    module: ir.Module, source: Input | Live, options: Options, dump_smt: Path | None = None
-) -> Verification:
-    from inplace._analysis.checker.memory import Demands, check_memory
-    from inplace._analysis.checker.solver import Solver
-    from inplace._ops.meanings import lift
-    from inplace._report.faults import Account, Located
+def _plain(given: Input | Live) -> Input | Live:
+    return given.without_locations() if isinstance(given, Input) else given
 
-    solver = Solver(None if dump_smt is None else _query_writer(Path(dump_smt)))
-    with Run(module, options).working():
-        fault = check_memory(lift(module.operation), solver, Demands())
+
+def located(given: Input | Live, options: Options) -> Located:
+    from inplace._report.faults import Located
+
+    source = _plain(given)
+    return Located(load(source, options, may_change=False), source)
+
+
+def verify_program(
+    candidate: Located, original: Located | None, memory: bool, options: Options, dump_smt: Path | None = None
+) -> Verification:
+    from inplace._analysis.checker.programs import check_program
+    from inplace._ops.meanings import lift
+    from inplace._report.faults import Account
+
+    given, lifted = [candidate, *filter(None, [original])], []
+    for each in given:
+        with Run(each.module, options).working():
+            lifted.append(lift(each.module.operation))
+    with working_on(candidate.module):
+        on_query = None if dump_smt is None else _query_writer(Path(dump_smt))
+        fault = check_program(lifted[0], lifted[1] if original else None, memory, on_query)
         if fault is None:
-            return Verification("proved", None, _MEMORY_PROVED)
-        account = Account(fault, [Located(module, source)])
+            claims = [_SAME] * bool(original) + [_MEMORY] * memory
+            return Verification("proved", None, f"proved: {'; '.join(claims)}")
+        account = Account(fault, given)
         return Verification("refuted" if fault.kind else "unknown", account.counterexample(), account.text())
 
 

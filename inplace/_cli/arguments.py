@@ -29,7 +29,7 @@ _EXAMPLES = {
         'model.mlir --options "bufferize-function-boundaries dialect-filter=tensor,linalg"',
     ],
     "explain": ["model.mlir --bufferize-function-boundaries", "model.mlir --html model.html"],
-    "verify": ["annotated.mlir --bufferize-function-boundaries", "out.mlir --memory"],
+    "verify": ["annotated.mlir --bufferize-function-boundaries", "out.mlir --same-as model.mlir --memory"],
     "finalize": ["partial.mlir -o out.mlir"],
 }
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
@@ -191,6 +191,7 @@ def _add_own_flags(command: str, parser: _Parser) -> None:
         add("--html", metavar="OUT", help="Also write a page to explore the decisions in.")
         add("--dot", metavar="OUT", help="Also write one function's alias graph, for Graphviz.")
     if command == "verify":
+        add("--same-as", type=Path, metavar="FILE", help="Check instead that it computes what this program does.")
         add("--memory", action="store_true", help="Check the frees and the arenas of memref IR instead.")
     if command in ("verify", "bufferize"):
         add("--dump-smt", type=Path, metavar="DIR", help="Write the checker's queries there, as SMT-LIB.")

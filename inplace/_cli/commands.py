@@ -63,7 +63,7 @@ class Command:
     def _run(self, whole: Input) -> int:
         given, errors = self.given, self._errors
         is_split = given.split_input_file and whole.has_parts
-        if is_split and (several := [name for name in ("emit_bytecode", "html", "dot") if self._flag(name)]):
+        if is_split and (several := [name for name in ("emit_bytecode", "html", "dot", "same_as") if self._flag(name)]):
             raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
         with progress(self.clock, is_large=len(whole.data) > _LARGE_BYTES):
             result = self._results_of_parts(whole) if is_split else self._result(whole)
@@ -114,15 +114,22 @@ class Command:
         return _api.finalized(self._parse(source), self.options)
 
     def verify(self, source: Input) -> str:
-        from inplace._verify import verify_module, verify_program
+        from inplace._verify import located, verify_module, verify_program
 
-        plain = source.without_locations()
-        module = self._parse(plain)
-        with self.clock.phase("verify"):
-            if self.given.memory:
-                verification = verify_program(module, plain, self.options, self.given.dump_smt)
-            else:
-                verification = verify_module(module, self.options, self.given.dump_smt, plain)
+        given, options = self.given, self.options
+        if given.memory or given.same_as:
+            with self.clock.phase("parse"):
+                candidate = located(source, options)
+                other = given.same_as and replace(
+                    Input.read(given.same_as, options.max_input_bytes), tool=source.tool, leaves_as_text=True
+                )
+                original = process(other, options, lambda each: located(each, options)) if other else None
+            with self.clock.phase("verify"):
+                verification = verify_program(candidate, original, given.memory, options, given.dump_smt)
+        else:
+            module = self._parse(plain := source.without_locations())
+            with self.clock.phase("verify"):
+                verification = verify_module(module, options, given.dump_smt, plain)
         if self.code != _EXIT_CODES["refuted"]:
             self.code = _EXIT_CODES[verification.verdict] or self.code
         return f"{str(verification).rstrip()}\n"

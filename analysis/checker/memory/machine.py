@@ -9,8 +9,6 @@ from functools import cache, partial
 from itertools import combinations_with_replacement
 from typing import TypeAlias
 
-import networkx as nx
-
 from inplace._analysis.checker.memory.lifetimes import Lifetimes
 from inplace._analysis.checker.memory.rules import Demands, Impossible, Rules, overlap
 from inplace._analysis.checker.memory.states import Cell, Known, Reference, State
@@ -44,11 +42,16 @@ _BUDGET, _BUDGET_PER_STEP = 2_000_000, 50
 Yielded: TypeAlias = list[tuple[State, list[Known]]]
 
 
-def check_memory(module: Module, solver: Solver, demands: Demands) -> Fault | None:
-    """A refutation if there is one, else a doubt. None means that all is proved."""
+def check_memory(
+    module: Module, solver: Solver, demands: Demands, comparisons: dict[Step, bool] | None = None
+) -> Fault | None:
+    """A refutation if there is one, else a doubt. None means that all is proved.
+
+    `comparisons` is told, of each one of two addresses, whether they are always equal just if their buffers are one.
+    """
     faults = [doubt(origin, f"{origin.name} holds code that the checker cannot follow") for origin in module.loose]
     with new_universe():
-        machine = _Machine(module, Oracle(solver), demands)
+        machine = _Machine(module, Oracle(solver), demands, {} if comparisons is None else comparisons)
         for function in module.entries():
             try:
                 machine.enter(function)
@@ -60,20 +63,18 @@ def check_memory(module: Module, solver: Solver, demands: Demands) -> Fault | No
 
 
 class _Machine:
-    def __init__(self, module: Module, oracle: Oracle, demands: Demands) -> None:
-        self._oracle, self._demands = oracle, demands
+    def __init__(self, module: Module, oracle: Oracle, demands: Demands, comparisons: dict[Step, bool]) -> None:
+        self._oracle, self._demands, self._comparisons = oracle, demands, comparisons
         self._lifetimes_of, self._schedule = cache(Lifetimes), cache(schedule)
         size = sum(self._lifetimes_of(function).size for function in module.functions.values() if function.body)
         self._budget = Budget(_BUDGET + _BUDGET_PER_STEP * size)
-        graph = module.call_graph()
-        cycles = [group for group in nx.strongly_connected_components(graph) if len(group) > 1]
-        self._recursive = set().union(*cycles, nx.nodes_with_selfloops(graph))
+        self._recursive = set(module.recursive())
         self._order: dict[Variable, int] = defaultdict(lambda: len(self._order))
         self._held = cache(lambda owner, position: Variable(INDEX))  # a variable that no pruning drops
 
     def enter(self, function: Function) -> None:
         self._rules = Rules(self._oracle, self._demands)
-        self._steps = Steps(self._rules)
+        self._steps = Steps(self._rules, self._comparisons)
         self._summaries: dict[Hashable, dict[Hashable, State]] = {}
         self._visited: set[Hashable] | None = None
         self._lifetimes = self._lifetimes_of(function)

@@ -23,7 +23,6 @@ from inplace._analysis.checker.symbolic.code import (
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.integers import add, negation, product, truth
 from inplace._analysis.checker.symbolic.outcomes import Mark
-from inplace._analysis.checker.symbolic.shapes import kept_dimensions
 from inplace._analysis.checker.symbolic.terms import Value, fresh
 
 NUMBERS = (Sort.INDEX, Sort.INTEGER, Sort.BOOLEAN)
@@ -50,7 +49,8 @@ def bytes_of(type_: Type, shape: Sequence[Value] | None) -> Value | None:
 
 
 class Steps:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, comparisons: dict[Step, bool]) -> None:
+        self.comparisons = comparisons
         self.rules = rules
         self.level = 0  # how many calls and scopes deep the run is
         self.carved: list[tuple[Cell, Facts, Cell]] | None = None  # in a trip of a parallel loop
@@ -115,7 +115,9 @@ class Steps:
         (operator, width), (result,) = step.data, step.results
         a, b = state.get(step.arguments[0]), state.get(step.arguments[-1])
         if isinstance(a, Reference) and isinstance(b, Reference) and operator in ("eq", "ne"):
-            parts = list(cases(state, _have_one_address(state, a.cell, b.cell)))
+            is_equal = _have_one_address(state, a.cell, b.cell)
+            self.comparisons[step] = self.comparisons.get(step, True) and is_equal == int(a.cell == b.cell)
+            parts = list(cases(state, is_equal))
             for part, is_same in parts:
                 part.values[result] = int(is_same == (operator == "eq"))
             return [part for part, _ in parts]
@@ -192,7 +194,7 @@ class Steps:
             offsets, sizes, strides = window = tuple(thirds(self.numbers(state, step, 1)))
             self._require_in_bounds(state, step, source, window)
             is_whole = sizes == source.shape and not any(offsets) and all(stride == 1 for stride in strides)
-            self._view(state, step, [sizes[dim] for dim in kept_dimensions(step, step.results[0].type)], is_whole)
+            self._view(state, step, [sizes[dim] for dim in step.data], is_whole)
 
     def _require_in_bounds(
         self, state: State, step: Step, source: Reference, window: Sequence[Sequence[Value]]

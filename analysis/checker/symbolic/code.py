@@ -57,7 +57,7 @@ class Kind(Enum):
     GLOBAL = auto()  # none; a `Global`
     FREE = auto()  # a buffer, or an array
     CAST = auto()  # something shaped
-    SLICE = auto()  # something shaped, and a window
+    SLICE = auto()  # something shaped, and a window; the dimensions of that which the result keeps
     RESHAPE = auto()  # something shaped, and sizes
     PERMUTE = auto()  # a buffer; for each new dimension, the old one
     CARVE = auto()  # a buffer of bytes, an offset and sizes
@@ -65,11 +65,11 @@ class Kind(Enum):
     REINTERPRET = auto()  # a buffer, an offset, sizes and strides; the buffer's `StaticLayout`
     ADDRESS = auto()  # a buffer
     READ = auto()  # a buffer, whose contents it gives as an array; whether that is a tensor, which may stay there
-    LEND = auto()  # a buffer, which from now on may be overwritten on behalf of an array
+    LEND = auto()  # a buffer, which from now on may be overwritten on behalf of an array; whether only by materializing
     WRITE = auto()  # an array or a buffer, and the buffer that it is copied to
     LOAD = auto()  # something shaped, and indices; whether it is atomic
     STORE = auto()  # an element, something shaped, and indices; whether it is atomic
-    INSERT = auto()  # two arrays, and a window of the second
+    INSERT = auto()  # two arrays, and a window of the second; the dimensions of that which the first has
     GENERATE = auto()  # sizes. Its region gives the element at each index.
     STRUCTURED = auto()  # inputs and outputs; a `Nest`. Its region takes the loops' indices, then the elements.
     EFFECT = auto()  # values; a key. Others can see that it ran.
@@ -83,6 +83,10 @@ class Kind(Enum):
     JUMP = auto()  # the conditions and values of its edges; the `Edge`s, of which the first that holds is taken
     YIELD = auto()  # what its region gives
     UNKNOWN = auto()  # any; why the checker cannot follow it
+
+    @property
+    def is_scalar(self) -> bool:
+        return self in (Kind.PURE, Kind.INTEGER, Kind.AFFINE, Kind.CONSTANT, Kind.SELECT, Kind.YIELD)
 
 
 class Storage(Enum):
@@ -150,6 +154,7 @@ class Global:
     is_constant: bool
     is_public: bool
     origin: Origin
+    is_written: bool = False  # some op of the module may write it
 
 
 class Parameter(NamedTuple):
@@ -181,6 +186,8 @@ class Module:
     functions: dict[str, Function] = field(default_factory=dict)
     globals: dict[str, Global] = field(default_factory=dict)
     kinds: set[Kind] = field(default_factory=set)  # of all its steps
+    size: int = 0  # in steps
+    is_on_memrefs: bool = True  # no tensor shares memory with one
     calls: list[tuple[Function, Function]] = field(default_factory=list)
     loose: list[Origin] = field(default_factory=list)  # ops outside all functions that may do something
     hides_writes: bool = False  # it materializes in a tensor that may lie in a memref, without saying in which
@@ -193,6 +200,12 @@ class Module:
         groups = nx.condensation(graph)
         uncalled = {f for group in groups if not groups.in_degree(group) for f in groups.nodes[group]["members"]}
         return [function for function in defined if function in exposed or function in uncalled]
+
+    def recursive(self) -> list[Function]:
+        graph = self.call_graph()
+        cycles = [group for group in nx.strongly_connected_components(graph) if len(group) > 1]
+        found = set().union(*cycles, nx.nodes_with_selfloops(graph))
+        return [function for function in self.functions.values() if function in found]
 
     def call_graph(self) -> nx.DiGraph[Function]:
         graph: nx.DiGraph[Function] = nx.DiGraph(self.calls)

@@ -6,10 +6,14 @@ from collections.abc import Iterable, Sequence
 from math import inf
 
 from inplace._analysis.checker.solver import Answer, Solver, number
+from inplace._analysis.checker.symbolic.code import Origin
 from inplace._analysis.checker.symbolic.integers import CONDITIONS, conjuncts, linear, negation, subtract
+from inplace._analysis.checker.symbolic.outcomes import Budget
 from inplace._analysis.checker.symbolic.terms import Term, Value
 
-_INTERPRETED = CONDITIONS | {"sum", "product", "quotient", "remainder", "maximum", "choice"}
+ARITHMETIC = CONDITIONS | {"number", "sum", "product", "quotient", "remainder", "maximum"}
+_INTERPRETED = ARITHMETIC | {"choice"}
+_UNITS_PER_QUERY = 50
 
 
 class Facts:
@@ -89,9 +93,18 @@ def _operands(term: Term) -> Sequence[Value]:
     return [atom for atom, _ in term.args[1]] if term.op == "sum" else term.args if term.op in _INTERPRETED else ()
 
 
+def _is_bound(condition: Value) -> bool:
+    test = condition.args[0] if isinstance(condition, Term) and condition.op == "not" else condition
+    if not isinstance(test, Term) or test.op not in ("nonnegative", "zero"):
+        return False
+    _, atoms = linear(test.args[0])
+    return len(atoms) == 1 and atoms[0][0].op not in _INTERPRETED
+
+
 class Oracle:
-    def __init__(self, solver: Solver) -> None:
-        self._solver = solver
+    def __init__(self, solver: Solver, budget: Budget | None = None, origin: Origin | None = None) -> None:
+        self._solver, self._budget, self._origin = solver, budget, origin
+        self._answers: dict[frozenset[Value], Answer] = {}
         self._atoms: dict[Value, frozenset[Term]] = {}
 
     def possible(self, facts: Facts, condition: Value = 1) -> Answer:
@@ -99,7 +112,18 @@ class Oracle:
         if (known := facts.decide(condition)) is False:
             return "unsat"
         conditions = self._relevant(facts, condition) if known is None else facts.conditions
-        return self._solver.answer(_Script(conditions).text) if conditions else "sat"
+        if conditions not in self._answers:
+            if self._budget and self._origin:
+                self._budget.spend(self._origin, _UNITS_PER_QUERY)
+            self._answers[conditions] = self._solver.answer(_Script(conditions).text) if conditions else "sat"
+        return self._answers[conditions]
+
+    def may_hold(self, facts: Facts, condition: Value) -> bool:
+        """Where bounds alone are at stake, z3 would add little."""
+        if (known := facts.decide(condition)) is not None:
+            return known
+        is_plain = all(_is_bound(part) for fact in self._relevant(facts, condition) for part in conjuncts(fact))
+        return is_plain or self.possible(facts, condition) != "unsat"
 
     def example(self, facts: Facts, shown: Sequence[Value]) -> list[int]:
         """Their values on one run of a possible path."""
@@ -172,6 +196,8 @@ class _Script:
             return f"(= @ (* {' '.join(names)}))"
         if term.op == "maximum":
             return "(= @ (ite (< {0} {1}) {1} {0}))".format(*names)
-        if term.op in ("quotient", "remainder"):
-            return "(=> (> {1} 0) (= @ ({2} {0} {1})))".format(*names, "div" if term.op == "quotient" else "mod")
+        if term.op == "quotient":
+            return "(= @ (ite (> {1} 0) (div {0} {1}) (div (- {0}) (- {1}))))".format(*names)
+        if term.op == "remainder":
+            return "(=> (> {1} 0) (= @ (mod {0} {1})))".format(*names)
         return None

@@ -85,12 +85,27 @@ def quotient(a: Value, b: Value) -> Value:
     if not isinstance(b, int) or b <= 0:
         if isinstance(a, int) and isinstance(b, int) and b:
             return a // b
+        if isinstance(b, Term) and (exact := _divided(a, b)) is not None:
+            return exact
         return make("quotient", a, b, low=0 if low_of(a) >= 0 and low_of(b) >= 0 else -inf)
     constant, atoms = linear(a)
     whole = total(constant // b, [(atom, factor // b) for atom, factor in atoms if factor % b == 0])
     rest = total(constant % b, [(atom, factor) for atom, factor in atoms if factor % b])
     low, high = (end if abs(end) == inf else int(end) // b for end in (low_of(rest), high_of(rest)))
     return add(whole, int(low) if low == high else make("quotient", rest, b, low=low, high=high))
+
+
+def _divided(a: Value, b: Term) -> Value | None:
+    """If each term of the sum has this factor. No divisor is 0."""
+    constant, atoms = linear(a)
+    parts = []
+    for atom, factor in atoms:
+        others = list(atom.args) if atom.op == "product" else [atom]
+        if b not in others:
+            return None
+        others.remove(b)
+        parts.append((product(*others), factor))
+    return None if constant else total(0, parts)
 
 
 @builds("remainder")
@@ -305,8 +320,9 @@ def _integer(name: str, values: tuple[Value, ...], width: int, argument_width: i
         return _SIGNED[name](a, b)
     if is_index and isinstance(b, int) and (exact := _by_power_of_two(name, a, b)) is not None:
         return exact
-    low, high = (0, b - 1) if name == "remu" and isinstance(b, int) and b > 0 else (-half, half - 1)
-    other = make("integer", name, values, width, argument_width, is_index, low=low, high=high)
+    if name == "remu" and isinstance(b, int) and b > 0:
+        return remainder(a if b & (b - 1) == 0 else choice(nonnegative(a), a, add(a, 2 * half)), b)
+    other = make("integer", name, values, width, argument_width, is_index, low=-half, high=half - 1)
     return choice(both(nonnegative(a), nonnegative(b)), _UNSIGNED[name](a, b), other) if name in _UNSIGNED else other
 
 

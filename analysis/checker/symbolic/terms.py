@@ -113,7 +113,7 @@ def high_of(value: Value) -> float:
 
 
 def op_of(value: Value) -> str:
-    return "number" if isinstance(value, int) else value.op
+    return value.op if isinstance(value, Term) else "number"
 
 
 def builds(op: str) -> Callable[[Builder], Builder]:

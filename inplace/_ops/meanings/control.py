@@ -12,7 +12,7 @@ from inplace._mlir.walk import children
 from inplace._ops.affine import constraints_of
 from inplace._ops.meanings.lifter import Lifter, Unsupported, meaning, mixed, type_of
 from inplace._ops.meanings.scalars import applied
-from inplace._ops.meanings.shaped import window_of
+from inplace._ops.meanings.shaped import kept, window_of
 
 Bounds = Sequence[Sequence[Argument]]  # the lower ones, the upper ones and the steps
 
@@ -139,7 +139,8 @@ def _forall(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
             if insert.name != "tensor.parallel_insert_slice":
                 raise Unsupported(f"ends with {insert.name}")
             k, (source, _, *rest) = shared.index(insert.operands[1]), lifter.operands(insert)
-            results[k] = lifter.value(Kind.INSERT, [source, results[k], *window_of(insert, rest)], type_of(inits[k]))
+            arguments = [source, results[k], *window_of(insert, rest)]
+            results[k] = lifter.value(Kind.INSERT, arguments, type_of(inits[k]), kept(insert, insert.operands[0]))
         return results
 
     return _nest(lifter, bounds, inits, lifter.result_types(op), trip)

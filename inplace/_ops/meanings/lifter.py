@@ -58,15 +58,16 @@ class Types(dict["ir.Type", Type]):
         elif spelled(mlir) in ("!async.token", "!async.group"):
             found = Type(Sort.TOKEN, spelled(mlir))
         else:
-            found = INDEX if isinstance(mlir, ir.IndexType) else Type(Sort.OTHER, spelled(mlir))
+            found = INDEX if isinstance(mlir, ir.IndexType | ir.FunctionType) else Type(Sort.OTHER, spelled(mlir))
         self[mlir] = found
         return found
 
 
 class Lifter:
-    def __init__(self, module: Module, function: Function, types: Types, prefix: str) -> None:
+    def __init__(self, module: Module, function: Function, types: Types, prefix: str, addressed: Sequence[str]) -> None:
         self.module, self.function, self.types = module, function, types
         self.prefix = prefix  # of the symbols that the function names
+        self.addressed = addressed  # the names of the functions whose addresses are taken
         self.origin = function.origin
         self.block = Block([])
         self.values: dict[ir.Value, Argument] = {}
@@ -82,6 +83,7 @@ class Lifter:
         outer, block, count = self.origin, self.block, len(self.block.steps)
         self.origin = Origin(name := op.name, op)
         results = op.results
+        self.module.is_on_memrefs &= not traits_of(name).is_bridge
         try:
             values = _meaning_of(name)(self, op)
         except Unsupported as error:
@@ -154,6 +156,7 @@ class Lifter:
         results = list(map(Variable, types))
         self.block.steps.append(Step(kind, arguments, results, data, self.origin, region))
         self.module.kinds.add(kind)
+        self.module.size += 1
         return results
 
     def value(

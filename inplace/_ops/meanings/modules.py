@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 from inplace._analysis.checker.symbolic.code import (
@@ -18,11 +19,12 @@ from inplace._analysis.checker.symbolic.code import (
 )
 from inplace._mlir import ir
 from inplace._mlir.symbols import is_private, symbol_name
-from inplace._mlir.walk import children
+from inplace._mlir.walk import children, nested_ops
 from inplace._ops.meanings.lifter import Lifter, Types, Unsupported, meaning
 from inplace._ops.meanings.scalars import contents
 from inplace._registry import Purity, Role, traits_of
 
+_READERS = ("memref.load", "bufferization.to_tensor")
 _GLOBALS = {"memref.global": "initial_value", "ml_program.global": "value"}
 
 
@@ -37,10 +39,13 @@ def lift(top: ir.Operation) -> Module:
             module.globals[prefix + symbol_name(op)] = _global(op, prefix + symbol_name(op), types)
         elif traits_of(op.name).purity is not Purity.PURE and not _is_declaration(op):
             module.loose.append(Origin(op.name, op))
+    constants = [op.attributes["value"].value for op in nested_ops(top) if op.name == "func.constant"]
     for function, prefix in prefixes.items():
         function.sizer = module.functions.get(f"{function.name}_workspace_bytes")
         if len((region := function.origin.handle.regions[0]).blocks):
-            function.body = _body(Lifter(module, function, types, prefix), region)
+            function.body = _body(
+                Lifter(module, function, types, prefix, [prefix + name for name in constants]), region
+            )
     return module
 
 
@@ -98,16 +103,19 @@ def _named(lifter: Lifter, reference: ir.Attribute) -> str:
     return lifter.prefix + "::".join(ir.SymbolRefAttr(reference).value)
 
 
-def _buffer_of(lifter: Lifter, reference: ir.Attribute) -> Variable:
+def _buffer_of(lifter: Lifter, reference: ir.Attribute, is_written: bool = False) -> Variable:
     found = lifter.module.globals.get(_named(lifter, reference))
     if found is None or found.type.shape is None or None in found.type.shape:
         raise Unsupported("names no global of a static shape")
+    found.is_written |= is_written
     return lifter.value(Kind.GLOBAL, [], found.type._replace(sort=Sort.BUFFER), found)
 
 
 @meaning("memref.get_global")
 def _get_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    return [_buffer_of(lifter, op.attributes["name"])]
+    users = [use.owner.operation for use in op.result.uses]
+    is_written = any(user.name not in _READERS or "writable" in user.attributes for user in users)
+    return [_buffer_of(lifter, op.attributes["name"], is_written)]
 
 
 @meaning("ml_program.global_load", "ml_program.global_load_const")
@@ -117,7 +125,7 @@ def _load_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 
 @meaning("ml_program.global_store")
 def _store_global(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    return lifter.put(lifter.operands(op)[0], _buffer_of(lifter, op.attributes["global"]))
+    return lifter.put(lifter.operands(op)[0], _buffer_of(lifter, op.attributes["global"], True))
 
 
 def _function(lifter: Lifter, reference: ir.Attribute) -> Function:
@@ -131,19 +139,41 @@ def _address(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     function = _function(lifter, op.attributes["value"])
     uses = [(use.owner.operation.name, use.operand_number) for use in op.result.uses]
     function.is_address_taken |= any(use != ("func.call_indirect", 0) for use in uses)
-    return lifter.emit(Kind.PURE, [], lifter.result_types(op), ("function", function.name))
+    return [_number(function)]
 
 
-@meaning("func.call", "func.call_indirect")
+def _number(function: Function) -> int:
+    """Stands for its address, in any module."""
+    return int.from_bytes(hashlib.sha256(function.name.encode()).digest()[:7])
+
+
+@meaning("func.call")
 def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    arguments, types = lifter.operands(op), lifter.result_types(op)
-    if op.name == "func.call":
-        callee = _function(lifter, op.attributes["callee"])
-    elif isinstance(value := op.operands[0], ir.OpResult) and value.owner.operation.name == "func.constant":
-        callee, arguments = _function(lifter, value.owner.attributes["value"]), arguments[1:]
-    else:
-        inputs = [lifter.types[operand.type] for operand in op.operands]
-        callee = Function("", lifter.origin, True, inputs, types, [Parameter()] * len(inputs))
+    return _call_of(lifter, _function(lifter, op.attributes["callee"]), lifter.operands(op))
+
+
+def _call_of(lifter: Lifter, callee: Function, arguments: Sequence[Argument]) -> Sequence[Argument]:
     if callee.name:
         lifter.module.calls.append((lifter.function, callee))
-    return lifter.emit(Kind.CALL, arguments, types, callee)
+    return lifter.emit(Kind.CALL, arguments, callee.outputs, callee)
+
+
+@meaning("func.call_indirect")
+def _call_indirect(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    """One of the functions whose addresses are taken, or else one from outside."""
+    (address, *arguments), types = lifter.operands(op), lifter.result_types(op)
+    inputs = [lifter.types[operand.type] for operand in op.operands]
+    signature, arms = op.operands[0].type, []
+    for callee in lifter.module.functions.values():
+        is_possible = address == _number(callee) if isinstance(address, int) else callee.name in lifter.addressed
+        if is_possible and callee.origin.handle.attributes["function_type"].value == signature:
+            arms.append((lifter.integer("eq", address, _number(callee)), callee, arguments))
+    arms.append(
+        (1, Function("", lifter.origin, True, inputs, types, [Parameter()] * len(inputs)), [address, *arguments])
+    )
+    blocks = []
+    for condition, callee, passed in arms:
+        with lifter.inside([]) as block:
+            lifter.emit(Kind.YIELD, _call_of(lifter, callee, passed))
+        blocks.append((condition, block))
+    return lifter.branch(blocks, types)

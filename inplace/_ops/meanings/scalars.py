@@ -19,9 +19,9 @@ _LISTED = 64  # an array of so many integers may hold sizes or indices
 
 def contents(op: ir.Operation, name: str) -> Contents | None:
     value = contents_of(op, name)
-    if isinstance(value, ir.UnitAttr):
+    if isinstance(value, ir.UnitAttr) or "#ml_program.extern" in (text := str(value))[:20]:
         return None
-    key = hashlib.sha256(str(value).encode(errors="replace")).hexdigest()
+    key = hashlib.sha256(text.encode(errors="replace")).hexdigest()
     if not isinstance(value, ir.DenseElementsAttr):
         return Contents(key)
     element = value.type.element_type

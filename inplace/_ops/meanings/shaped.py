@@ -20,7 +20,16 @@ from inplace._ops.meanings.lifter import (
     type_of,
 )
 from inplace._ops.meanings.scalars import applied
-from inplace._registry import Role
+from inplace._registry import Role, traits_of
+
+_NEW_TENSORS = {
+    "bufferization.alloc_tensor",
+    *(f"tensor.{name}" for name in ("concat", "empty", "from_elements", "generate", "pad", "splat")),
+}
+_DESTINATIONS = {  # the operand that the result lies in
+    **{f"tensor.{name}": 0 for name in ("cast", "collapse_shape", "expand_shape", "extract_slice", "reshape")},
+    **dict.fromkeys(("tensor.insert", "tensor.insert_slice", "bufferization.materialize_in_destination"), 1),
+}
 
 # Making and freeing
 
@@ -59,6 +68,9 @@ def _clone(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     (source,), (type_,) = lifter.operands(op), lifter.result_types(op)
     buffer = _new(lifter, type_, lifter.sizes(source), Storage.HEAP if is_buffer(source) else Storage.FOREIGN)
     lifter.put(source, buffer)
+    if not is_buffer(source):
+        lifter.emit(Kind.LEND, [buffer], data=True)
+        lifter.homes.setdefault(source, buffer)
     return [buffer]
 
 
@@ -99,13 +111,29 @@ def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     if is_buffer(destination):
         _restrict(lifter, op, destination)
         return lifter.put(source, destination)
-    result = lifter.value(Kind.CAST, [source], type_of(destination))
+    sizes = lifter.sizes(destination)
+    result = sliced(lifter, source, [0] * len(sizes), sizes)
     if (home := lifter.homes.get(destination)) is not None:
         lifter.put(source, home)
         lifter.homes[result] = home
-    else:
+    elif not _is_own(lifter, op.operands[1]):
         lifter.module.hides_writes = True
     return [result]
+
+
+def _is_own(lifter: Lifter, tensor: ir.Value) -> bool:
+    """Does it lie in a tensor that this function has made, and that no memref shows?"""
+    while isinstance(tensor, ir.OpResult) and lifter.values[tensor] not in lifter.homes:
+        op = tensor.owner.operation
+        if op.name in _NEW_TENSORS:
+            return True
+        if op.name.startswith("linalg."):
+            tensor = op.operands[traits_of(op.name).written(op)[tensor.result_number]]
+        elif op.name in _DESTINATIONS:
+            tensor = op.operands[_DESTINATIONS[op.name]]
+        else:
+            break
+    return False
 
 
 @meaning("memref.copy")
@@ -128,22 +156,33 @@ def window_of(op: ir.Operation, dynamic: Iterable[Argument]) -> list[Argument]:
     return mixed([number for name in names for number in op.attributes[name]], dynamic)
 
 
+def kept(op: ir.Operation, part: ir.Value) -> list[int]:
+    """The dimensions of the op's window that the part has. Which of several sizes of 1 is dropped makes no odds."""
+    shape, dims = part.type.shape, list[int]()
+    for dim, size in enumerate(op.attributes["static_sizes"]):
+        if len(dims) < len(shape) and (size != 1 or shape[len(dims)] == 1):
+            dims.append(dim)
+    return dims
+
+
 def sliced(lifter: Lifter, shaped: Argument, offsets: Sequence[Argument], sizes: Sequence[Argument]) -> Variable:
     type_ = type_of(shaped)._replace(shape=tuple(size if isinstance(size, int) else None for size in sizes))
-    return lifter.value(Kind.SLICE, [shaped, *offsets, *sizes, *[1] * len(sizes)], type_)
+    return lifter.value(Kind.SLICE, [shaped, *offsets, *sizes, *[1] * len(sizes)], type_, range(len(sizes)))
 
 
-def _view(lifter: Lifter, op: ir.Operation, kind: Kind, rest: Sequence[Argument]) -> Sequence[Argument]:
+def _view(
+    lifter: Lifter, op: ir.Operation, kind: Kind, rest: Sequence[Argument], data: object = None
+) -> Sequence[Argument]:
     source, (type_,) = lifter.values[op.operands[0]], lifter.result_types(op)
-    result = lifter.value(kind, [source, *rest], type_)
+    result = lifter.value(kind, [source, *rest], type_, data)
     if (home := lifter.homes.get(source)) is not None:
-        lifter.homes[result] = lifter.value(kind, [home, *rest], type_._replace(sort=Sort.BUFFER))
+        lifter.homes[result] = lifter.value(kind, [home, *rest], type_._replace(sort=Sort.BUFFER), data)
     return [result]
 
 
 @meaning("tensor.extract_slice", "memref.subview")
 def _slice(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    return _view(lifter, op, Kind.SLICE, window_of(op, lifter.operands(op)[1:]))
+    return _view(lifter, op, Kind.SLICE, window_of(op, lifter.operands(op)[1:]), kept(op, op.result))
 
 
 @meaning("tensor.cast", "memref.cast", "memref.memory_space_cast", "memref.assume_alignment")
@@ -260,7 +299,9 @@ def _update_atomically(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 @meaning("tensor.insert_slice")
 def _insert(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     source, target, *rest = lifter.operands(op)
-    return lifter.emit(Kind.INSERT, [source, target, *window_of(op, rest)], lifter.result_types(op))
+    return lifter.emit(
+        Kind.INSERT, [source, target, *window_of(op, rest)], lifter.result_types(op), kept(op, op.operands[0])
+    )
 
 
 def inserted(lifter: Lifter, array: Argument, target: Argument, offsets: Sequence[Argument]) -> Sequence[Argument]:
@@ -268,7 +309,9 @@ def inserted(lifter: Lifter, array: Argument, target: Argument, offsets: Sequenc
     sizes = lifter.sizes(array)
     if is_buffer(target):
         return lifter.put(array, sliced(lifter, target, offsets, sizes))
-    return lifter.emit(Kind.INSERT, [array, target, *offsets, *sizes, *[1] * len(sizes)], [type_of(target)])
+    return lifter.emit(
+        Kind.INSERT, [array, target, *offsets, *sizes, *[1] * len(sizes)], [type_of(target)], range(len(sizes))
+    )
 
 
 # New tensors
@@ -288,6 +331,10 @@ def _from_elements(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 def _splat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     (element, *sizes), (type_,) = lifter.operands(op), lifter.result_types(op)
     return [lifter.generate(type_, mixed(shape_of(type_), sizes), lambda index: element)]
+
+
+def _as_stated(type_: Type, sizes: Sequence[Argument]) -> list[Argument]:
+    return [size if stated is None else stated for size, stated in zip(sizes, shape_of(type_), strict=True)]
 
 
 def _payload(lifter: Lifter, op: ir.Operation, index: list[Argument]) -> Argument:
@@ -318,7 +365,8 @@ def _pad(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         inner, outer = partial(lifter.load, source, at), partial(_payload, lifter, op, index)
         return lifter.choose(is_inside(lifter, at, sizes), element_of(type_), inner, outer)
 
-    return [lifter.generate(type_, [reduce(plus, parts) for parts in zip(low, sizes, high, strict=True)], element)]
+    padded = [reduce(plus, parts) for parts in zip(low, sizes, high, strict=True)]
+    return [lifter.generate(type_, _as_stated(type_, padded), element)]
 
 
 @meaning("tensor.concat")
@@ -328,7 +376,7 @@ def _concat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     for piece in pieces:
         starts.append(lifter.integer("add", starts[-1], lifter.sizes(piece)[axis]))
     sizes = [starts[-1] if dim == axis else size for dim, size in enumerate(lifter.sizes(pieces[0]))]
-    array: Argument = _new(lifter, type_, sizes)
+    array: Argument = _new(lifter, type_, _as_stated(type_, sizes))
     for piece, start in zip(pieces, starts, strict=False):
         (array,) = inserted(lifter, piece, array, [start if dim == axis else 0 for dim in range(len(sizes))])
     return [array]
@@ -339,7 +387,14 @@ def _place(lifter: Lifter, indices: Argument, dims: list[int], rank: int, index:
     batch = len(shape_of(indices)) - 1
     outer, inner = index[:batch], list(index[batch:])
     rest = iter(inner if len(inner) < rank else [i for dim, i in enumerate(inner) if dim not in dims])
-    return [lifter.load(indices, [*outer, dims.index(dim)]) if dim in dims else next(rest) for dim in range(rank)]
+
+    def coordinate(dim: int) -> Argument:
+        loaded = lifter.load(indices, [*outer, dims.index(dim)])
+        return lifter.value(
+            Kind.INTEGER, [loaded], INDEX, ("resize" if loaded.type == INDEX else "zext", loaded.type.width)
+        )
+
+    return [coordinate(dim) if dim in dims else next(rest) for dim in range(rank)]
 
 
 @meaning("tensor.gather")

@@ -10,6 +10,7 @@ from inplace._verify import verify
 from tests.fuzz.bufferizers import Options, ours
 from tests.fuzz.checking import check
 from tests.fuzz.generator import Program, generate
+from tests.support.levels import frees_everything
 
 _OUT_OF_PLACE = re.compile(r'"false"')
 _BATCH = 40  # programs in one start of the tools
@@ -18,6 +19,14 @@ _BATCH = 40  # programs in one start of the tools
 def unproved(seeds: Sequence[int], options: Options) -> dict[int, str]:
     """What the checker says of each program whose decisions it does not prove."""
     results = {seed: verify(generate(seed).text, bufferize_function_boundaries=True, **options) for seed in seeds}
+    return {seed: str(result) for seed, result in results.items() if result.verdict != "proved"}
+
+
+def unproved_outputs(seeds: Sequence[int], options: Options) -> dict[int, str]:
+    """The same for the final IR, against the input."""
+    texts = {seed: generate(seed).text for seed in seeds}
+    memory = frees_everything(options)
+    results = {seed: verify(ours(text, options), same_as=text, memory=memory) for seed, text in texts.items()}
     return {seed: str(result) for seed, result in results.items() if result.verdict != "proved"}
 
 
