@@ -56,6 +56,8 @@ class Input:
     @classmethod
     def of(cls, data: bytes, name: str, is_file: bool = False) -> Input:
         text = data.removeprefix(codecs.BOM_UTF8)
+        if b"\n" not in text and b"\r" in text and not text.startswith(_BYTECODE_MAGIC):
+            return cls(name, text.replace(b"\r", b"\n"))  # MLIR would put everything on line 1
         return cls(name, text, is_file and len(text) == len(data))
 
     @classmethod

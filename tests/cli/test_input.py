@@ -12,12 +12,13 @@ from tests.support.samples import ACCUMULATE, LOCATED
     "text",
     [
         ACCUMULATE.replace("\n", "\r\n"),
+        ACCUMULATE.replace("\n", "\r"),
         "\ufeff" + ACCUMULATE,
         ACCUMULATE.replace("Add a", 'Größe 行列 {[("').rstrip(),
         ACCUMULATE.replace("Add", "\xe9").encode("latin-1"),
         ACCUMULATE.replace("  %", "\t %"),
     ],
-    ids=["crlf", "bom", "non-ascii", "latin-1", "tabs"],
+    ids=["crlf", "cr", "bom", "non-ascii", "latin-1", "tabs"],
 )
 def test_the_way_a_file_was_saved_changes_nothing(inplace, text):
     assert inplace("bufferize", text=text) == inplace("bufferize", text=ACCUMULATE)

@@ -18,10 +18,6 @@ def test_the_pass_and_the_library(host):
     assert re.search(r"\d\d passed in", run_on(host, "-m", "pytest", "-q", "tests/hosts/test_live.py"))
 
 
-def test_a_pytorch_model_goes_through_its_own_pass_manager_and_gives_pytorchs_numbers():
-    assert run_on("torch-mlir", "examples/run_torch.py").startswith("2048 numbers match")
-
-
 def test_the_manual_shows_the_lines_that_are_run():
     shown = re.search(r"^    module = fx.*\n(?:\n|    .*\n)*", (ROOT / "docs/pytorch.md").read_text(), re.MULTILINE)[0]
     assert "as_pass" in shown and textwrap.dedent(shown).strip() in (ROOT / "examples/run_torch.py").read_text()

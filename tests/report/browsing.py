@@ -1,5 +1,6 @@
 """Use a page as a person would, through WebDriver. INPLACE_BROWSER=firefox tries Firefox, with geckodriver."""
 
+import json
 import os
 import shutil
 from contextlib import contextmanager
@@ -50,6 +51,12 @@ class Page:
     @property
     def errors(self) -> list[str]:
         return self.run("return window.errors ?? []")
+
+    def value(self, expression: str):
+        """In the page's own scope, which Firefox keeps from the driver's scripts."""
+        text = f"document.body.dataset.value = JSON.stringify({expression})"
+        self.run("document.body.append(Object.assign(document.createElement('script'), { text: arguments[0] }))", text)
+        return json.loads(self.run("return document.body.dataset.value"))
 
     def texts(self, selector: str) -> list[str]:
         return self.run("return [...document.querySelectorAll(arguments[0])].map((n) => n.textContent)", selector)

@@ -275,12 +275,10 @@ def test_the_buffers_at_the_peak_are_listed_by_size_and_lead_to_their_lines(show
 
 def test_a_click_on_a_band_picks_its_buffer_and_its_moment(show):
     page = show(BUFFERS, "--function=large")
-    across = page.run(
-        "return memory.plot.x(memory.timeline.lines.lastIndexOf(5) + 0.5) / memory.plot.canvas.clientWidth"
-    )
+    across = page.value("memory.plot.x(memory.timeline.lines.lastIndexOf(5) + 0.5) / memory.plot.canvas.clientWidth")
     page.click_plot(across, 0.45)
     assert page.lines(".picked") == [5] and [row[0] for row in live(page)] == ["%c", "%b"]
-    assert page.run("return memory.plot.canvas.getContext('2d').getImageData(100, 0, 600, 99).data.some(Boolean)")
+    assert page.value("memory.plot.canvas.getContext('2d').getImageData(100, 0, 600, 99).data.some(Boolean)")
     page.click("#peak")
     assert [row[0] for row in live(page)] == ["%a", "%b"]
 
@@ -295,7 +293,7 @@ def test_the_plan_shows_each_buffer_at_its_offset(show, flag, name):
     page = show(BUFFERS, "--function=large", flag)
     page.click("#views option", f"Plan: {name} (5 KiB)")
     assert page.text("#caption").startswith("3 buffers of 7 KiB in all share 5 KiB")
-    buffers = page.run("return memory.timeline.buffers")
+    buffers = page.value("memory.timeline.buffers")
     assert [buffer["name"] for buffer in buffers] == ["%a", "%b", "%c"]
     for a, b in combinations(buffers, 2):
         assert (
@@ -353,7 +351,7 @@ def test_the_keyboard_alone_does_everything(show, width):
 def test_a_narrow_window_gives_the_ir_its_whole_width_and_cuts_nothing(show, width):
     page = show(SAMPLES, width=width)
     whole, needed, listing = page.run(
-        "const { clientWidth, scrollWidth } = document.documentElement; return [clientWidth, scrollWidth, byId('listing').offsetWidth]"
+        "const { clientWidth, scrollWidth } = document.documentElement; return [clientWidth, scrollWidth, document.getElementById('listing').offsetWidth]"
     )
     assert whole == needed == listing
     assert page.run(
