@@ -17,6 +17,8 @@ def clash(given: Namespace, specs: Sequence[Path]) -> str | None:
     writes_ir = given.command not in ("explain", "verify") and getattr(given, "format", "mlir") == "mlir"
     source = _identity(0 if given.file == "-" else given.file)
     taken = {_identity(str(spec)): "the file of --ops" for spec in specs}
+    if original := getattr(given, "same_as", None):
+        taken[_identity(str(original))] = "the file of --same-as"
     targets = {"-o": given.output} | {f"--{name}": getattr(given, name, None) for name in _REPORTS}
     for flag, target in targets.items():
         if target in (None, "-") or (file := _identity(target)) is None:

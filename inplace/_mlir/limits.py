@@ -25,7 +25,12 @@ def read(file: BinaryIO, name: str, limit: int) -> bytes:
     with io.BytesIO() as data:
         while chunk := file.read(_CHUNK_BYTES):
             check_bytes(data.tell() + len(chunk), name, limit)
-            data.write(chunk)
+            count = data.tell()
+            try:
+                data.write(chunk)
+            except MemoryError:
+                cause = f"out of memory after {count:,} bytes of input, below the limit of --max-input-bytes"
+                raise InplaceError(f"{name}: error: {cause}") from None
         return data.getvalue()
 
 

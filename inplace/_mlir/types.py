@@ -129,10 +129,13 @@ def _estimate(element: ir.Type, shape: Sequence[Static] | None) -> int:
 
 
 def static_bytes(shaped: ir.Type) -> int | None:
-    """None if it is unknown, or more than any machine has, so that sums of sizes stay within an index."""
     element = element_bytes(shaped.element_type)
-    size = int(element * prod(shaped.shape)) if element and shaped.has_static_shape else None
-    return size if size is None or size < _ADDRESS_SPACE else None
+    return int(element * prod(shaped.shape)) if element and shaped.has_static_shape and can_exist(shaped) else None
+
+
+def can_exist(shaped: ir.Type) -> bool:
+    """False if its static sizes alone are beyond any machine. Sums of the others stay within an index."""
+    return prod(filter(None, statics(shaped.shape))) * (element_bytes(shaped.element_type) or 1) < _ADDRESS_SPACE
 
 
 def _bit_width(type_: ir.Type) -> int | None:

@@ -57,6 +57,7 @@ def bytecode(text: str) -> bytes:
         "analyze in.mlir --format json -o in.mlir",
         "bufferize in.mlir --statistics in.mlir",
         "bufferize in.mlir --ops ops.toml -o ops.toml",
+        "verify link --same-as ops.toml -o ops.toml",
         "explain in.mlir --html new --dot new",
         "bufferize in.mlir --statistics new -o ./new",
     ],
@@ -233,18 +234,15 @@ def test_a_size_beyond_any_machine_is_reported_as_that(inplace, extent):
     )
 
 
-@pytest.mark.parametrize("shape", ["4611686018427387904", "2305843009213693951", "4294967296x4294967296"])
-def test_a_buffer_beyond_any_machine_stays_out_of_the_arena(inplace, shape):
-    t, at = f"tensor<{shape}xf32>", ", ".join(["%i"] * (shape.count("x") + 1))
-    made, read = (
-        (f"%t{k} = tensor.splat %s : {t}" for k in "01"),
-        (f"%x{k} = tensor.extract %t{k}[{at}] : {t}" for k in "01"),
-    )
-    lines = ["func.func @f(%s: f32, %i: index) -> (f32, f32) {", *made, *read, "return %x0, %x1 : f32, f32 }"]
-    out = inplace("bufferize", BOUNDARIES, "--arena", text="\n".join(lines)).out
-    assert (
-        out.count(f"memref.alloc() {{alignment = 64 : i64}} : memref<{shape}xf32>") == out.count("memref.dealloc") == 2
-    )
+@pytest.mark.parametrize("flag", ["--arena", "--workspace"])
+@pytest.mark.parametrize("shape", [f"{2**62}", f"{2**61 - 1}", f"{2**32}x{2**32}", f"?x{2**62}"])
+def test_a_buffer_beyond_any_machine_stays_out_of_the_arena(inplace, shape, flag):
+    t, at, sizes = f"tensor<{shape}xf32>", ", ".join(["%i"] * (shape.count("x") + 1)), "[%i]" * ("?" in shape)
+    lines = ["func.func @f(%s: f32, %i: index) -> (f32, f32) {"]
+    lines += (f"%t{k} = tensor.splat %s{sizes} : {t}" for k in "01")
+    lines += (f"%x{k} = tensor.extract %t{k}[{at}] : {t}" for k in "01")
+    out = inplace("bufferize", BOUNDARIES, flag, text="\n".join([*lines, "return %x0, %x1 : f32, f32 }"])).out
+    assert out.count(f"alignment = 64 : i64}} : memref<{shape}xf32>") == out.count("memref.dealloc") == 2
 
 
 @pytest.mark.parametrize(

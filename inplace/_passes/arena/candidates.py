@@ -10,7 +10,7 @@ from inplace._analysis.buffers.lifetimes import Lifetime
 from inplace._analysis.buffers.program import Step, StepKind
 from inplace._analysis.buffers.ranges import UNKNOWN
 from inplace._mlir import ir
-from inplace._mlir.types import element_bytes, layout_of
+from inplace._mlir.types import can_exist, element_bytes, layout_of
 from inplace._passes.arena.arguments import is_modest
 from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.sizes import Known, ModuleSizes, Sizes
@@ -37,7 +37,7 @@ class Candidates:
     def element_bytes(self, type_: ir.Type) -> int | None:
         """None unless the buffer's bytes are its elements, in order."""
         if type_ not in self._elements:
-            is_plain = isinstance(type_, ir.MemRefType) and layout_of(type_).strides is None
+            is_plain = isinstance(type_, ir.MemRefType) and layout_of(type_).strides is None and can_exist(type_)
             self._elements[type_] = element_bytes(type_.element_type) if is_plain else None
         return self._elements[type_]
 
