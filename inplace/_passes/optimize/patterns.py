@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir.builder import constant_of
 from inplace._passes.homes import AT_HOME
@@ -59,15 +61,19 @@ def source_of(value: Value) -> Operand | None:
     return source if source.index >= 0 and (source.access.writes or is_same or definer_hints(value).inverse) else None
 
 
+def way_back(use: Operand) -> Iterator[Operand]:
+    """This operand, and those through which its value would get its buffer."""
+    source: Operand | None = use
+    for _ in range(_MAX_STEPS):
+        if source is None:
+            return
+        yield source
+        source = source_of(source.value)
+
+
 def slice_behind(use: Operand) -> Operand | None:
     """The use of the slice in which this operand's value would be computed."""
-    for _ in range(_MAX_STEPS):
-        if definer_hints(use.value).slices:
-            return use
-        if (source := source_of(use.value)) is None:
-            return None
-        use = source
-    return None
+    return next((earlier for earlier in way_back(use) if definer_hints(earlier.value).slices), None)
 
 
 def may_write(use: Operand) -> bool:
