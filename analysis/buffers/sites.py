@@ -61,13 +61,13 @@ class AllocationSites:
                 best = outer
             step = outer
 
-    def dominating(self, step: Step, position: int) -> Step:
-        """The last place outside all loops that dominates both a step and a later position."""
+    def dominating(self, step: Step, position: int, may_leave: Callable[[Step], bool]) -> Step:
+        """The last place outside the loops that dominates both a step and a later position."""
         while (block := self._order.block_of[step]).scope_end < position:
             outer = block.dominator.jump if block.dominator else block.parent
             assert outer
             step = outer
-        return self.outside_loops(step) or step
+        return self.outside_loops(step, may_leave) or step
 
     def _find_cycles(self, region: list[BufferBlock]) -> None:
         if len(region) == 1:

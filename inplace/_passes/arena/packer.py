@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from inplace._analysis.buffers.formulas import Formula, atoms_in
 from inplace._analysis.buffers.lifetimes import Lifetime
 from inplace._analysis.buffers.phases import split
-from inplace._analysis.buffers.program import Step
+from inplace._analysis.buffers.program import BufferBlock, Step
 from inplace._analysis.buffers.stacking import Arrangement, Item, arrange, guessed
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, operands_of
@@ -82,7 +82,10 @@ class Packer:
 
     def _is_worth_a_view(self, part: Part) -> bool:
         """One dynamic buffer alone gains only by leaving a loop."""
-        return isinstance(part.item.size, int) or self.sites.outside_loops(part.step) is not None
+        return (
+            isinstance(part.item.size, int)
+            or self.sites.outside_loops(part.step, self.allocations.may_leave) is not None
+        )
 
     def _groups(self, known: Known) -> Iterator[tuple[ir.Attribute | None, list[Part]]]:
         """The buffers that can share an arena.
@@ -101,9 +104,23 @@ class Packer:
             for part in outside_parallel_loops(self.candidates, self._parts(lifetimes, known), known):
                 inputs = (atom.key.number for atom in atoms_in([part.item.size]) if atom.kind == "input")
                 late = frozenset(number for number in inputs if number >= count)
-                key = late, bisect_right(calls, part.item.first - 1), bisect_right(calls, part.item.last)
+                key = (
+                    late,
+                    self._home(part.step),
+                    bisect_right(calls, part.item.first - 1),
+                    bisect_right(calls, part.item.last),
+                )
                 groups.setdefault(key, []).append(part)
             yield from ((space, parts) for parts in groups.values())
+
+    def _home(self, step: Step) -> BufferBlock | None:
+        """In a recursive function, the outermost block in which an arena can hold it without being held by a call."""
+        if not self.allocations.recursive_calls:
+            return None
+        block = self.body.order.block_of[step]
+        while block.parent and self.allocations.may_leave(block.parent):
+            block = self.body.order.block_of[block.parent]
+        return block
 
     def _phases(self, space: ir.Attribute | None, parts: list[Part]) -> list[list[Part]]:
         """The buffers of each arena: more than one if that keeps a result out of the peak."""
@@ -116,7 +133,7 @@ class Packer:
         steps = (part.step if part.inner else self.sites.latest(part.step) for part in parts)
         places = sorted(steps, key=lambda step: step.position)
         end = max(places[-1].position, *(part.youngest for part in parts))
-        return ir.InsertionPoint(self.body.ops[self.sites.dominating(places[0], end)])
+        return ir.InsertionPoint(self.body.ops[self.sites.dominating(places[0], end, self.allocations.may_leave)])
 
     def _create(self, space: ir.Attribute | None, parts: list[Part], known: Known, point: ir.InsertionPoint) -> None:
         build = self.build.at(point, self.body.ops[next(parts[0].allocations())].location)

@@ -21,6 +21,7 @@ def move_allocations(allocations: Allocations) -> None:
 
 class _AllocationMover:
     def __init__(self, allocations: Allocations) -> None:
+        self.allocations = allocations
         self.body, self.sites = allocations.body, allocations.sites
         self.block_starts = self.body.block_starts
         self._reached: dict[Step, set[ir.Operation]] = {}
@@ -28,12 +29,19 @@ class _AllocationMover:
     def hoist(self, lifetime: Lifetime) -> bool:
         step = lifetime.allocation
         op = self.body.ops[step]
-        loop = None if lifetime.carried or lifetime.escapes else self.sites.outside_loops(step)
+        is_held = self.allocations.recurses(lifetime.first, lifetime.last)  # by each level, wherever it is made
+
+        def may_leave(outer: Step) -> bool:
+            return is_held or self.allocations.may_leave(outer)
+
+        loop = None if lifetime.carried or lifetime.escapes else self.sites.outside_loops(step, may_leave)
         size_ops: list[ir.Operation] = []
         if loop and len(op.operands):
             # A dynamic size may be nonsense wherever the program would not have allocated.
             size_ops, known = self.trace_sizes(op)
-            loop = self.sites.outside_loops(step, lambda outer: outer.position >= known and op in self.reached(outer))
+            loop = self.sites.outside_loops(
+                step, lambda outer: may_leave(outer) and outer.position >= known and op in self.reached(outer)
+            )
         if not loop:
             return False
         for inner in (*size_ops, op):

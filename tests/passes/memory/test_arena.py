@@ -134,3 +134,23 @@ def test_most_of_an_arena_is_freed_before_a_large_result_is_made() -> None:
 
 def test_a_small_result_is_not_worth_a_second_arena() -> None:
     assert len(rewrite(late_result(16), arena=True)[1]) == 1
+
+
+LARGE = """%large = memref.alloc() : memref<1024xindex>
+    memref.store %c1, %large[%c0] : memref<1024xindex>
+    %one = memref.load %large[%c0] : memref<1024xindex>"""
+AGAIN = "func.call @f(%m) : (index) -> ()"
+
+
+@pytest.mark.parametrize("arena", [False, True])
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"%trips = arith.minui %n, %c2 : index\nscf.for %i = %c0 to %trips step %c1 {{\n{LARGE}\n{AGAIN}\n}}",
+        f"%more = arith.cmpi ne, %n, %c0 : index\nscf.if %more {{\n{AGAIN}\n{LARGE}\n}} else {{\n{LARGE}\n}}",
+    ],
+    ids=["loop", "arms"],
+)
+def test_a_temporary_does_not_leave_a_region_that_recurses(body: str, arena: bool) -> None:
+    function = f"func.func private @f(%n: index) {{\n%m = arith.subi %n, %c1 : index\n{body}\nreturn\n}}"
+    assert run_clean(managed(function + main("call @f(%c4) : (index) -> ()"), arena=arena), []).peak_bytes < 2 * 8192
