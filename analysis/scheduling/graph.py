@@ -32,8 +32,11 @@ class Graph:
         return len(self.sizes) - 1
 
     def peak(self, order: Iterable[int] | None = None) -> int:
-        memory = LiveBuffers(self)
-        return max(map(memory.run, range(len(self.tasks)) if order is None else order), default=0)
+        return max(self.profile(order), default=0)
+
+    def profile(self, order: Iterable[int] | None = None) -> list[int]:
+        """The bytes that are live while each task runs; by default in the given order."""
+        return list(map(LiveBuffers(self).run, range(len(self.tasks)) if order is None else order))
 
     def lower_bound(self) -> int:
         """What the hungriest task needs in any order."""

@@ -3,6 +3,7 @@
 calls.py    its calls allocate what their callees borrow
 pooling.py  allocations that meet, as those of a loop's trips do, take turns in slots
 calls.py    what it returns is borrowed from its caller
+out_parameters.py   temporaries lie in those that are not written yet
 small.py    small buffers go on the stack
 packer.py   the rest go into the caller's bytes, or else into arenas
 """
@@ -25,6 +26,7 @@ from inplace._passes.arena.arguments import modest_arguments
 from inplace._passes.arena.calls import Lender, Loan, Needs, borrow_results, bytes_type, extend
 from inplace._passes.arena.candidates import Candidates
 from inplace._passes.arena.causes import cause_of
+from inplace._passes.arena.out_parameters import use_out_parameters
 from inplace._passes.arena.packer import ArenaPlan, Packer
 from inplace._passes.arena.pooling import share_slots
 from inplace._passes.arena.small import use_stack
@@ -110,6 +112,8 @@ class Planner:
             share_slots(self._candidates(body), build, keeps_results=not borrows)
         if borrows:
             self._needs_of(body.op).results = borrow_results(self._candidates(body), build)
+        if options.optimize and options.workspace and options.out_params and not is_called:
+            use_out_parameters(self._candidates(body), build)
         if options.stack_limit and not is_recursive:
             use_stack(self._candidates(body), build, options.stack_limit)
         plans = self._pack(self._candidates(body), borrows) if options.arena else []

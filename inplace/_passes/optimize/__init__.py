@@ -1,7 +1,7 @@
 """Rewrites of the tensor program that leave its results bit-identical and make it cheaper on buffers.
 
 A rewrite changes only which unneeded or equal contents an op is given, the order of independent ops, whether a
-rearranged tensor is made, or whether an unused value is computed. On values that is always right, and safety is left
+rearranged tensor is made, or how often a value is computed. On values that is always right, and safety is left
 to the engine, which decides afterwards.
 Where buffers matter too, the rewrites ask `exposure.py` what to leave alone, and `barriers.py` how far
 code may move.
@@ -127,6 +127,7 @@ class _Attempt:
             self._apply(spare)
         self._apply(refill, give_own_empties, grow_concats)
         self._apply(self._schedule.reorder)
+        self._apply(self._schedule.recompute)
         self._apply(compute_into_place)
         self._apply(reuse_inputs)
         self._apply(reuse_scratch)

@@ -23,6 +23,7 @@ from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.exposure import downstream
 from inplace._passes.optimize.lifetimes import Lifetimes
 from inplace._passes.optimize.patterns import (
+    carried_by,
     home_of,
     is_assembly,
     is_empty,
@@ -197,6 +198,8 @@ class Chains:
     def _source(self, op: Op, value: Value, is_contiguous: bool) -> Operand | None:
         """The operand in whose buffer the value is made, whatever the layout of that."""
         source = source_of(value)
+        if source is None and is_contiguous and value.type.is_static and (carried := carried_by(value)):
+            return carried.init if carried.init.value.type is value.type else None
         if source is None:
             return None
         if value.tied_argument is not None:

@@ -22,6 +22,8 @@ from inplace._passes.optimize.barriers import TOP, may_trap
 from inplace._passes.optimize.chains import NOTE, Chain, Chains, Start
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.patterns import (
+    Carried,
+    carried_by,
     home_of,
     is_assembly,
     is_homecoming,
@@ -54,7 +56,7 @@ class _Placer:
         self._editor, self._chains, self._stores = editor, Chains(editor), Stores(editor)
         self._assembler = Assembler(editor, self._chains)
         self._first_inserts: dict[Value, Op] = {}  # of each chain of inserts, by the later results
-        self._at_home: list[Value] = []  # arguments of loops that start in the home of a result
+        self._at_home: list[Carried] = []  # the tensors of loops that start in the home of a result
 
     def place(self, sinks: list[Op]) -> None:
         for op in sinks:
@@ -155,21 +157,19 @@ class _Placer:
         if (home := home_of(chain.last)) is not None and (start or chain.values[-1:] == [home]):
             reads = reads_of(home)
             for value in chain.values:
-                if value.tied_argument and value.op and value.op.time > (start.op.time if start else 0):
-                    late = [read for read in reads if read.op.time >= value.op.time and read is not chain.last]
-                    self._at_home += [value.tied_argument] if late in ([], [source_of(value)]) else []
+                if (carried := carried_by(value)) and carried.init.op.time > (start.op.time if start else 0):
+                    late = [read for read in reads if read.op.time >= carried.init.op.time and read is not chain.last]
+                    self._at_home += [carried] if late in ([], [carried.init]) else []
 
-    def _carry(self, argument: Value) -> None:
+    def _carry(self, carried: Carried) -> None:
         """Compute what a loop yields in the argument that it replaces, once the old contents have been read."""
-        yielded, reads = next((s for s in argument.sources if s.op.control is Control.JUMP), None), reads_of(argument)
-        if yielded is None or yielded.value.type is not argument.type:
-            return
+        _, argument, yielded = carried
         shapes = self._editor.shapes(self._editor.function_of(yielded.op))
         if shapes.key(yielded.value) != shapes.key(argument):
             return
         chain = self._chains.find(yielded)
         plain = [start for start in chain.starts if start.destination and not start.copies]
-        if (start := next(iter(_after_reads(plain, reads)), None)) is not None:
+        if (start := next(iter(_after_reads(plain, reads_of(argument))), None)) is not None:
             self._editor.before(start.op)
             self._begin(chain, start, argument.handle, TOP)
         self._keep_at_home(chain, start)

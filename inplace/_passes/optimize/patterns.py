@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from inplace._analysis.model.program import Control, Link, Op, Operand, Pin, Storage, Value
 from inplace._mlir.builder import constant_of
@@ -104,8 +105,37 @@ def home_of(use: Operand) -> Value | None:
     """The home in which the op leaves this value, or the argument of a loop that the value is yielded to."""
     op, holder = use.op, use.op.block.region.op
     if op.control is Control.JUMP and holder is not None and holder.control is Control.LOOP:
-        return next((target for target in use.targets if target.op is None and target.block is op.block), None)
+        if op.block.region is not holder.regions[-1] or not use.targets:
+            return None
+        return use.targets[0] if len(holder.regions) == 1 else _forwarded(use.targets[0])
     return op.operands[-1].value if use is op.operands[0] and is_homecoming(op.operands[-1]) else None
+
+
+def _forwarded(argument: Value) -> Value | None:
+    """The argument of a while loop's body that its condition passes this one to."""
+    passes = [use for use in argument.uses if use.op.control is Control.JUMP and use.op.block is argument.block]
+    return passes[0].targets[0] if len(passes) == 1 else None
+
+
+class Carried(NamedTuple):
+    """How a loop comes by one of its results."""
+
+    init: Operand
+    argument: Value  # of the body
+    yielded: Operand
+
+
+def carried_by(result: Value) -> Carried | None:
+    """A while loop's condition must pass the tensor on as it got it."""
+    loop = result.op
+    if loop is None or loop.control is not Control.LOOP or loop.model.stays_on_tensors or not result.sources:
+        return None
+    first = result.tied_argument or result.sources[0].value
+    if first.op is not None or first.block.region is not loop.regions[0] or len(first.sources) != 2:
+        return None
+    argument = result.tied_argument or _forwarded(first)
+    init, yielded = sorted(first.sources, key=lambda source: source.op.time)
+    return None if argument is None else Carried(init, argument, yielded)
 
 
 def is_assembly(op: Op) -> bool:

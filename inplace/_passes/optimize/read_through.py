@@ -11,10 +11,10 @@ from __future__ import annotations
 from collections import defaultdict
 
 from inplace._analysis.liveness.intervals import end_of_interval
-from inplace._analysis.model.program import Op, Storage, Value, viewed
+from inplace._analysis.model.program import Op, Storage, Value, viewed_root
 from inplace._mlir import ir
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import is_view, may_write
+from inplace._passes.optimize.patterns import is_view, may_write, reads_of
 from inplace._registry import hints_of
 
 _NOTE = "read through: it reads the operand of a broadcast or a transpose, which is not made"
@@ -66,19 +66,25 @@ def _keeps_sizes(op: Op, through: ir.AffineMap) -> bool:
 
 
 def _may_wait(editor: Editor, op: Op) -> bool:
-    """Can the source be read as late as the result is, with no copy and in no more memory?"""
+    """Can the source be read as late as the result is?"""
     source, (result,) = editor.reader.values.get(op.handle.operands[0]), op.results
     if source is None:
         return True
-    *_, origin = viewed(source)
     end, last = max(map(end_of_interval, result.uses)), max((use.op for use in result.uses), key=lambda user: user.time)
-    if origin in editor.exposure.fixed or source.type.encoding is not None or not result.shape:
+    is_plain = source.type.encoding is None and bool(result.shape)
+    return is_plain and may_read_later(editor, source, op, last, end, result.size)
+
+
+def may_read_later(editor: Editor, source: Value, op: Op, last: Op, end: int, spare: int) -> bool:
+    """Can what `op` reads be read by `last`, until the time `end`, with no copy and in `spare` more bytes?"""
+    origin, exposure = viewed_root(source), editor.exposure
+    if origin in exposure.fixed:
         return False
-    is_exposed = source in editor.exposure.homes
-    if is_exposed and (end > last.end or not editor.barriers.keeps(source, op.handle, last.handle)):
+    if source in exposure.homes and (end > last.end or not editor.barriers.keeps(source, op.handle, last.handle)):
         return False
-    is_held = origin.op is None or origin.storage is Storage.READ_ONLY or origin.uses[-1].op.time >= end
-    return (is_held or origin.size <= result.size) and _is_unchanged(origin, end)
+    is_held = origin.op is None or origin.storage is Storage.READ_ONLY
+    is_small = origin.size <= spare
+    return (is_held or is_small or any(read.op.time >= end for read in reads_of(origin))) and _is_unchanged(origin, end)
 
 
 def _is_unchanged(origin: Value, end: int) -> bool:
@@ -91,6 +97,6 @@ def _is_unchanged(origin: Value, end: int) -> bool:
             uses += use.targets[0].uses[: _MAX_USES + 1]
         elif use.targets or may_write(use):
             piece = use.copy_source if use.access.copies is not None and use.window is None else None
-            if ([*viewed(piece.value)][-1].time if piece else use.op.time) < end:
+            if (viewed_root(piece.value).time if piece else use.op.time) < end:
                 return False
     return True

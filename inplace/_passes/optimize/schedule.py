@@ -26,6 +26,7 @@ from inplace._mlir.identity import address
 from inplace._mlir.walk import children, nested_ops
 from inplace._passes.optimize.barriers import has_effect, has_memrefs, may_trap
 from inplace._passes.optimize.editor import Editor
+from inplace._passes.optimize.recompute import recompute
 from inplace._registry import Role, traits_of
 
 STRETCHES = (1, 16)  # a dynamic size is taken to be 16, and 256. Orders are chosen for the last
@@ -45,9 +46,17 @@ class Schedule:
         return Schedule(self._tries - 1 if blamed & self.reordered else 0, self._kept | blamed)
 
     def reorder(self, editor: Editor) -> None:
-        positions = {f: k for k, f in enumerate(editor.functions) if k not in self._kept and f in editor.open_functions}
-        if self._tries and positions:
-            self.reordered.update(positions[function] for function in _Scheduler(editor, positions).run())
+        if positions := self._open(editor):
+            self.reordered.update(map(positions.__getitem__, _Scheduler(editor, positions).run()))
+
+    def recompute(self, editor: Editor) -> None:
+        """It trades time for bytes, so it is for those who must set a workspace aside."""
+        if editor.options.workspace and (positions := self._open(editor)):
+            self.reordered.update(map(positions.__getitem__, recompute(editor, positions, Estimate(STRETCHES[-1]))))
+
+    def _open(self, editor: Editor) -> dict[Function, int]:
+        functions = enumerate(editor.functions if self._tries else ())
+        return {function: k for k, function in functions if k not in self._kept and function in editor.open_functions}
 
 
 class _Scheduler:

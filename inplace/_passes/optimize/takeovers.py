@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from inplace._analysis.model.program import Function, Operand, Value
 from inplace._passes.optimize.lifetimes import Lifetimes
-from inplace._passes.optimize.patterns import home_of, is_empty, source_of
+from inplace._passes.optimize.patterns import carried_by, home_of, is_empty, source_of
 
 _MAX_INPUTS = 8  # of one op, compared
 
@@ -49,7 +49,7 @@ class Takeovers:
 
     def _forerunners(self, value: Value) -> list[Value]:
         if (source := source_of(value)) is None:
-            return []
+            return [carried.init.value] if (carried := carried_by(value)) else []
         if not is_empty(source.value):
             return [source.value]
         inputs = source.op.operands[:_MAX_INPUTS] if source.access.lockstep else ()

@@ -106,3 +106,65 @@ def test_a_home_is_written_before_an_assert_only_if_the_arguments_tell_its_size(
     }}""")
     buffers = str(inplace.bufferize(text, bufferize_function_boundaries=True, optimize=True, out_params=True))
     assert ("memref.alloc" not in buffers) == is_early
+
+
+def test_a_while_loop_keeps_its_state_at_home():
+    text = step("""%r:2 = scf.while (%i = %c0, %s = %a) : (index, <4>) -> (index, <4>) {
+      %again = arith.cmpi ult, %i, %c3 : index
+      scf.condition(%again) %i, %s : index, <4>
+    } do {
+    ^bb0(%j: index, %old: <4>):
+      %turned = flip %old <4>
+      %new = add %turned, %old <4>
+      %next = arith.addi %j, %c1 : index
+      scf.yield %next, %new : index, <4>
+    }
+    return %r#1, %b : <4>, <4>""")
+    assert costs(text) == (0, 16)
+
+
+def in_workspace(body):
+    """The bytes of the workspace and the notes of the rewrites, after a check of the result against upstream's."""
+    text = expand(f"func.func @f(%x: <16> {{bufferization.writable = false}}) -> <16> {{\n{body}\nreturn %r : <16>\n}}")
+    start = "func.func @main() {\n%x = memref.alloca() : M16\nlinalg.fill ins(%k1 : i32) outs(%x : M16)\n"
+    start += "memref.store %k5, %x[%c1] : M16\n%c16 = arith.constant 16 : index\n"
+    plain = f"func.func private @f(M16) -> M16\n{start}%r = call @f(%x) : (M16) -> M16\npeek %r M16\nreturn\n}}"
+    ours = f"""func.func private @f(M16, M16, memref<?xi8>)\nfunc.func private @f_workspace_bytes() -> index\n{start}
+      %n = call @f_workspace_bytes() : () -> index
+      vector.print %n : index
+      %bytes = memref.alloca(%n) {{alignment = 64}} : memref<?xi8>
+      %r = memref.alloca() : M16
+      call @f(%x, %r, %bytes) : (M16, M16, memref<?xi8>) -> ()
+      peek %r M16
+      return
+    }}"""
+    options = {"bufferize_function_boundaries": True, "optimize": True, "out_params": True, "workspace": True}
+    buffers = str(inplace.bufferize(text, verify=True, buffer_alignment=0, **options, **IDENTITY))
+    size, *printed = execute(link([buffers, mlir_opt(expand(ours))])).printed
+    assert printed == execute(link([upstream(text, IDENTITY), mlir_opt(expand(plain))])).printed
+    return int(size), " ".join(decision.reason for decision in inplace.analyze(text, **options, **IDENTITY).decisions)
+
+
+def test_a_temporary_lies_in_an_out_parameter_until_the_result_is_begun():
+    assert in_workspace("%a = flip %x <16>\n%b = flip %a <16>\n%r = flip %b <16>")[0] == 64
+
+
+def test_a_loop_starts_from_a_copy_in_its_out_parameter():
+    size, _ = in_workspace("""%r = scf.for %i = %c0 to %c3 step %c1 iter_args(%old = %x) -> (<16>) {
+      %new = add %old, %old <16>
+      scf.yield %new : <16>
+    }""")
+    assert size == 0
+
+
+@pytest.mark.parametrize(("first", "is_cheap"), [("add %x, %x", True), ("flip %x", False)])
+def test_only_a_cheap_value_is_computed_again(first, is_cheap):
+    size, notes = in_workspace(f"""%held = {first} <16>
+    %wide = pad %held by 24 <16> <64>
+    %a = flip %wide <64>
+    %b = flip %a <64>
+    %part = tensor.extract_slice %b[20] [16] [1] : <64> to <16>
+    %sum = add %part, %held <16>
+    %r = flip %sum <16>""")
+    assert ("recompute:" in notes) == is_cheap
+    assert size <= 2 * 256 + 64 * (not is_cheap)

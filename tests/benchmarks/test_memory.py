@@ -1,0 +1,22 @@
+import io
+import re
+
+import pytest
+
+from benchmarks.memory import OURS, live_bytes
+from benchmarks.resnet import write_resnet
+from benchmarks.step_bytes import STEPS, Step
+from inplace import bufferize
+
+
+@pytest.mark.llvm
+@pytest.mark.parametrize("step", map(Step, STEPS), ids=lambda step: step.name)
+def test_a_step_needs_no_more_than_xla_does(step: Step) -> None:
+    attention, activation = 8 * 64 * 64 * 4, 2 * 64 * 64 * 4  # of the dynamic transformer, which XLA did not compile
+    assert 0 < step.our_bytes() <= (step.xla_bytes or attention + 4 * activation + 1024)
+
+
+def test_resnet_at_its_real_size_meets_its_lower_bound() -> None:
+    write_resnet(text := io.StringIO())
+    buffers = str(bufferize(text.getvalue(), **OURS))
+    assert sum(map(int, re.findall(r"planned_bytes = (\d+)", buffers))) == live_bytes(text.getvalue())
