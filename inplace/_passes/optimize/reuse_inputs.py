@@ -13,7 +13,7 @@ from inplace._mlir.motion import Position
 from inplace._passes.optimize.barriers import TOP
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
-from inplace._passes.optimize.patterns import is_sink, slice_behind, source_of, way_back
+from inplace._passes.optimize.patterns import is_homecoming, is_sink, slice_behind, source_of, way_back
 from inplace._passes.optimize.stores import Stores
 from inplace._passes.optimize.takeovers import Takeovers
 from inplace._registry import hints_of
@@ -68,7 +68,8 @@ def _window_floor(editor: Editor, piece: Operand, loop: Op) -> Position | None:
         return None
     (view,) = behind.value.sources
     is_own = view.value is whole.value and view.window == whole.window and len(behind.value.uses) == 1
-    if not is_own or [use for use in whole.value.uses[-2:] if use.op.time >= loop.time] != [whole]:
+    later = [use for use in whole.value.uses[-3:] if use.op.time >= loop.time and not is_homecoming(use)]
+    if not is_own or later != [whole]:
         return None
     home = editor.exposure.homes.get(whole.value)
     return TOP if home is None else editor.barriers.earliest_write(home, piece.op.handle)
