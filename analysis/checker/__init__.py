@@ -9,6 +9,7 @@ one element can take them. `rules/` lists all that is checked.
 
 from __future__ import annotations
 
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable
 
 import networkx as nx
@@ -52,11 +53,17 @@ def _summarize(
     flows: list[Flow], is_recursive: bool, summaries: dict[Function, Summary], claims: Claims, solver: Solver
 ) -> list[Subject]:
     """Let the summaries of functions that call each other grow until they hold."""
-    while True:
-        before = [summaries[flow.function] for flow in flows]
-        every = []
-        for flow in flows:
-            every.append(Subject(flow, Effects(flow, summaries, claims), solver))
-            summaries[flow.function] = summaries[flow.function].join(summarize(every[-1]))
-        if not is_recursive or before == [summaries[flow.function] for flow in flows]:
-            return every
+    callers: dict[Function | None, list[Flow]] = defaultdict(list)
+    for flow in flows if is_recursive else ():
+        for call in flow.function.calls:
+            callers[call.callee].append(flow)
+    subjects: dict[Flow, Subject] = {}
+    pending = OrderedDict.fromkeys(flows)
+    while pending:
+        flow, _ = pending.popitem(last=False)
+        subjects[flow] = Subject(flow, Effects(flow, summaries, claims), solver)
+        before = summaries[flow.function]
+        summaries[flow.function] = before.join(summarize(subjects[flow]))
+        if summaries[flow.function] != before:
+            pending.update(dict.fromkeys(callers[flow.function]))
+    return list(subjects.values())

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -21,6 +21,10 @@ def definition(value: Value) -> Point:
     return value.block if value.op is None else (value.op, END)
 
 
+def _block_of(point: Point) -> Block:
+    return point if isinstance(point, Block) else point[0].block
+
+
 def repeats(op: Op) -> bool:
     return op.control is not Control.BRANCH and op.trips != 1
 
@@ -30,11 +34,21 @@ class Flow:
         self.function = function
         self.ops: dict[Op, int] = {}  # numbered in the order of each block
         self.parent: dict[Block, Block | None] = {}  # the immediate dominator, or the block of the enclosing op
-        self._graph: nx.DiGraph[Point] = nx.DiGraph()
-        self._graph.add_node(_ANY_GOAL)
+        # Points in the order of the text. Those of an op's regions lie between its write and its end.
+        self.position: dict[Point, int] = {}
+        self._edges: list[tuple[Point, Point]] = []
         self._region(function.body, None)
-        self.dominators = lru_cache(1024)(self._dominators)
+        self.dominators = lru_cache(4096)(self._dominators)
+        self._depth = {function.body.blocks[0]: 0}
+        tree = nx.DiGraph((parent, block) for block, parent in self.parent.items() if parent)
+        self._depth |= nx.single_source_shortest_path_length(tree, function.body.blocks[0]) if tree else {}
         self.before = lru_cache(1024)(self._before)
+
+    @cached_property
+    def _graph(self) -> nx.DiGraph[Point]:
+        graph: nx.DiGraph[Point] = nx.DiGraph(self._edges)
+        graph.add_nodes_from([_ANY_GOAL, *self.position])
+        return graph
 
     def _region(self, region: Region, outer: Block | None) -> list[Point]:
         """Add the region, and give the points at which control leaves it."""
@@ -45,12 +59,17 @@ class Flow:
         self.parent[entry] = outer
         for block in region.blocks:
             last: Point = block
-            self._graph.add_node(block)
+            self.position[block] = len(self.position)
             for op in block.ops:
                 self.ops[op] = len(self.ops)
-                self._graph.add_edges_from([(last, (op, START)), ((op, START), (op, WRITE)), *self._inner_edges(op)])
+                start, write = (op, START), (op, WRITE)
+                self.position[start] = len(self.position)
+                self.position[write] = len(self.position)
+                inner = self._inner_edges(op) if op.regions else [(write, (op, END))]
+                self._edges += [(last, start), (start, write), *inner]
                 last = (op, END)
-            self._graph.add_edges_from((last, successor) for successor in block.successors)
+                self.position[last] = len(self.position)
+            self._edges += [(last, successor) for successor in block.successors]
             if not block.successors:
                 exits.append(last)
         return exits
@@ -88,14 +107,33 @@ class Flow:
 
         A way that enters a dominator of the goal again also enters all those below it again.
         """
-        here = set(self.dominators(origin if isinstance(origin, Block) else origin[0].block))
+        here = set(self.dominators(_block_of(origin)))
         common = [block for block in self.dominators(goal[0].block) if block in here]
         common = common[common.index(value.block) :] if value else common
         marks: list[Point] = [definition(value) if value else common[0], *common[1:], goal]
         for block, (barrier, mark) in reversed(list(zip(common, pairwise(marks), strict=True))):
-            if origin in self.before((mark,), barrier):
+            if self._leads(origin, mark, barrier):
                 yield block
+
+    def _leads(self, origin: Point, goal: Point, barrier: Point) -> bool:
+        """Within one block, and after the barrier, that is a matter of order."""
+        if _block_of(origin) is _block_of(goal) is _block_of(barrier) and origin != goal:
+            first, here, there = (self.position[point] for point in (barrier, origin, goal))
+            if first <= here and first < there:
+                return here < there
+        return origin in self.before((goal,), barrier)
+
+    def extent(self, value: Value, uses: Iterable[tuple[Op, int]]) -> tuple[int, int] | None:
+        """Positions between which all ways from its definition to these points lie. None if they leave its block."""
+        first = last = self.position[definition(value)]
+        for op, phase in uses:
+            while op.block is not value.block:
+                if op.block.region.op is None:
+                    return None
+                op, phase = op.block.region.op, END
+            last = max(last, self.position[op, END if phase == WRITE else phase])
+        return first, last
 
     def age(self, value: Value) -> tuple[int, int]:
         """Of two values in scope, the greater was defined last. Equal ones are defined at once."""
-        return len(self.dominators(value.block)), self.ops[value.op] if value.op else -1
+        return self._depth[value.block], self.ops[value.op] if value.op else -1

@@ -89,14 +89,10 @@ class _Machine:
         """It has at least the bytes that the function's `_workspace_bytes` asks for."""
         if not (function.sizer and function.sizer.body and isinstance(workspace := arguments[-1], Reference)):
             return
-        shapes = [
-            (a.shape, t.shape)
-            for a, t in zip(arguments[:-1], function.inputs, strict=False)
-            if isinstance(a, Reference)
-        ]
-        sizes = [
-            size for shape, static in shapes for size, n in zip(shape or (), static or (), strict=True) if n is None
-        ]
+        sizes: list[Known] = []
+        for argument, type_, parameter in zip(arguments[:-1], function.inputs, function.parameters, strict=False):
+            if isinstance(argument, Reference) and not parameter.is_added:
+                sizes += [size for size, n in zip(argument.shape or (), type_.shape or (), strict=True) if n is None]
         if len(sizes) == len(function.sizer.inputs) and len(function.sizer.outputs) == 1:
             ends = self._invoke(function.sizer, [(State(), sizes)])
             if len(ends) == 1 and isinstance(needed := ends[0][1][0], int | Term):

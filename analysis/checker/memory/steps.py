@@ -316,7 +316,8 @@ def _have_one_address(state: State, one: int, other: int) -> Value:
         return fresh() if a.start is None or b.start is None else integers.equal(a.start, b.start)
     roots = [state.cells[a.root], state.cells[b.root]]
     is_reusable = any(root.freed and root.root not in state.just_freed for root in roots)
-    are_callers = all(root.storage in (Storage.FOREIGN, Storage.STATIC) for root in roots)
+    # Two of a caller's buffers may be one, but a workspace is no other argument.
+    are_callers = all(cell.storage in (Storage.FOREIGN, Storage.STATIC) for cell in (a, b))
     # A new buffer may get the address of a freed one, but an argument was there before.
     are_own = all(root.storage is Storage.HEAP for root in roots)
     return fresh() if (is_reusable and are_own) or are_callers else 0

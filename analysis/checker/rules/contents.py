@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
+from inplace._analysis.checker.boxes import Boxes
 from inplace._analysis.checker.effects import Effects, Tie
 from inplace._analysis.checker.elements import Element, coincide, equal_index, reshaped
 from inplace._analysis.checker.findings import Harm
@@ -21,16 +23,38 @@ from inplace._analysis.model.windows import Window
 
 def losses(s: Subject) -> Iterator[Question]:
     """No write hits an element of a live value that is read later. Memory is not a value: views of it are."""
-    writes: dict[int, dict[Point, list[Operand]]] = defaultdict(lambda: defaultdict(list))
-    for write in (write for write in s.writes if not s.effects.access[write].frees):
-        writes[s.effects.alias_class[write.value]][write.op, WRITE].append(write)
+    writes: dict[int, list[Operand]] = defaultdict(list)
+    at: dict[tuple[int, Point], list[Operand]] = defaultdict(list)
+
+    def position(write: Operand) -> int:
+        return s.flow.position[write.op, WRITE]
+
+    for write in sorted((write for write in s.writes if not s.effects.access[write].frees), key=position):
+        writes[s.effects.alias_class[write.value]].append(write)
+        at[s.effects.alias_class[write.value], (write.op, WRITE)].append(write)
+
+    def while_live(value: Value, uses: list[Operand]) -> Iterator[Operand]:
+        """The writes that may matter. Order alone finds them for a value that stays in its block."""
+        alias_class, ends = s.effects.alias_class[value], tuple(map(s.effects.last_point, uses))
+        if (extent := s.flow.extent(value, ends)) is None:
+            live = s.flow.before(ends, definition(value))
+            near = [write for point in live for write in at.get((alias_class, point), ())]
+        else:
+            some = writes[alias_class]
+            near = some[bisect_left(some, extent[0], key=position) : bisect_right(some, extent[1], key=position)][::-1]
+        is_exact = extent is None or all(use.op.block is value.block for use in uses)
+        for write in near:
+            is_only_use = uses == [write] and write.op.block is value.block
+            if is_only_use or boxes.is_harmless(write, value, uses):
+                continue
+            if is_exact or (write.op, WRITE) in s.flow.before(ends, definition(value)):
+                yield write
+
+    boxes = Boxes(s.effects)
     for value in s.effects.storage:
-        if not s.effects.is_memory(value) and (at := writes.get(s.effects.alias_class[value])):
-            uses = [use for use in s.effects.uses[value] if s.effects.needs(use)]
-            live = s.flow.before(tuple(map(s.effects.last_point, uses)), definition(value))
-            for write in (write for point in live for write in at.get(point, ())):
-                is_only_use = uses == [write] and write.op.block is value.block
-                if not is_only_use and s.may_meet(write.value, value):
+        if not s.effects.is_memory(value) and s.effects.alias_class[value] in writes:
+            for write in while_live(value, [use for use in s.effects.uses[value] if s.effects.needs(use)]):
+                if s.may_meet(write.value, value):
                     yield Question(Harm.LOST, write, value, None, partial(_loss, s, write, value))
 
 

@@ -24,6 +24,7 @@ from inplace._ops.meanings.lifter import Lifter, Types, Unsupported, meaning
 from inplace._ops.meanings.scalars import contents
 from inplace._registry import Purity, Role, traits_of
 
+_SIZER = "_workspace_bytes"
 _READERS = ("memref.load", "bufferization.to_tensor")
 _GLOBALS = {"memref.global": "initial_value", "ml_program.global": "value"}
 
@@ -41,7 +42,7 @@ def lift(top: ir.Operation) -> Module:
             module.loose.append(Origin(op.name, op))
     constants = [op.attributes["value"].value for op in nested_ops(top) if op.name == "func.constant"]
     for function, prefix in prefixes.items():
-        function.sizer = module.functions.get(f"{function.name}_workspace_bytes")
+        function.sizer = module.functions.get(function.name + _SIZER)
         if len((region := function.origin.handle.regions[0]).blocks):
             function.body = _body(
                 Lifter(module, function, types, prefix, [prefix + name for name in constants]), region
@@ -149,7 +150,11 @@ def _number(function: Function) -> int:
 
 @meaning("func.call")
 def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    return _call_of(lifter, _function(lifter, op.attributes["callee"]), lifter.operands(op))
+    callee = _function(lifter, op.attributes["callee"])
+    is_external = not len(callee.origin.handle.regions[0].blocks)
+    if is_external and callee.name.endswith(_SIZER) and callee.name.removesuffix(_SIZER) in lifter.module.functions:
+        return lifter.emit(Kind.PURE, lifter.operands(op), callee.outputs, callee.name)
+    return _call_of(lifter, callee, lifter.operands(op))
 
 
 def _call_of(lifter: Lifter, callee: Function, arguments: Sequence[Argument]) -> Sequence[Argument]:
