@@ -16,6 +16,7 @@ from inplace._analysis.checker.symbolic.terms import Term, given, new_universe, 
 from inplace._analysis.checker.values.boundaries import Boundary, Setting, require_same_signature
 from inplace._analysis.checker.values.contracts import Contract
 from inplace._analysis.checker.values.machine import NoReturn, Recursion
+from inplace._analysis.checker.values.promises import Promises
 from inplace._analysis.checker.values.prover import Difference, Prover
 from inplace._analysis.checker.values.steps import Reading, Steps
 
@@ -120,7 +121,8 @@ class _Comparison:
 
     def _boundaries(self, oracle: Oracle, setting: Setting) -> list[Boundary]:
         sides = zip((self._original, self._candidate), self._readings, strict=True)
-        return [Boundary(module, Steps(oracle, reading), setting) for module, reading in sides]
+        promises = Promises(oracle)
+        return [Boundary(module, Steps(oracle, reading, promises), setting) for module, reading in sides]
 
     def _compare(self, model: Function, function: Function, setting: Setting, counts: set[int], is_entry: bool) -> None:
         require_same_signature(function, model)

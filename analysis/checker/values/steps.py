@@ -30,6 +30,7 @@ from inplace._analysis.checker.values.memory import (
     sharing,
     wrong,
 )
+from inplace._analysis.checker.values.promises import Promises
 
 Known: TypeAlias = Value | Pointer
 _MAX_CHOICES = 64  # of views that one memref may be
@@ -93,8 +94,8 @@ def _one(index: Sequence[Value]) -> Box:
 
 
 class Steps:
-    def __init__(self, oracle: Oracle, reading: Reading) -> None:
-        self.oracle, self.reading = oracle, reading
+    def __init__(self, oracle: Oracle, reading: Reading, promises: Promises) -> None:
+        self.oracle, self.reading, self._promises = oracle, reading, promises
         self.log: Log | None = None
         self.globals: dict[Global, Pointer] = {}
         self.addresses: dict[Value, Pointer] = {}
@@ -102,6 +103,16 @@ class Steps:
         self.table: dict[Kind, Callable[[State, Step, list[Any]], Sequence[Known] | None]] = {
             kind: getattr(self, name) for kind in Kind if hasattr(self, name := f"_{kind.name.lower()}")
         }
+
+    def require_equal(self, state: State, these: Sequence[Value], those: Sequence[Value], origin: Origin) -> None:
+        """Of sizes."""
+        if tuple(these) == tuple(those) or (agree := both(*map(equal, these, those))) == 1:
+            return
+        if self.reading.is_original and agree != 0:
+            self._promises.add(state.facts, agree)
+        elif agree == 0 or self._promises.may_break(state.facts, agree):
+            message = f"the sizes that {origin.name} is given {'may' if agree else 'do'} not agree"
+            state.trap(negation(agree), wrong(None if agree else "out of bounds", message, Mark(origin, "here")))
 
     # Memory
 
@@ -274,6 +285,7 @@ class Steps:
 
     def _write(self, state: State, step: Step, values: list[Any]) -> None:
         source, target = values
+        self.require_equal(state, source.shape, target.shape, step.origin)
         array = self.read(state, source, step.origin)
         if isinstance(source, Pointer):
             write, read = Walk(target, lambda index: index), Walk(source, lambda index: index)
@@ -308,7 +320,9 @@ class Steps:
     def _cast(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
         if isinstance(values[0], Pointer) and values[0].base_of:
             return values
-        return [self.as_typed(values[0], step.results[0].type, step.origin)]
+        result = self.as_typed(values[0], step.results[0].type, step.origin)
+        self.require_equal(state, values[0].shape, result.shape, step.origin)
+        return [result]
 
     def _slice(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
         offsets, sizes, strides = thirds(values[1:])
@@ -316,6 +330,7 @@ class Steps:
         return [self._reshaped(part, [sizes[dim] for dim in step.data])]
 
     def _reshape(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
+        self.require_equal(state, [product(*values[0].shape)], [product(*values[1:])], step.origin)
         return [self._reshaped(values[0], values[1:])]
 
     def _permute(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
@@ -385,6 +400,7 @@ class Steps:
         part, target = values[:2]
         offsets, sizes, strides = thirds(values[2:])
         window = self._window(state, step, target, (offsets, sizes, strides))
+        self.require_equal(state, part.shape, [sizes[dim] for dim in step.data], step.origin)
         part = arrays.reshaped(arrays.resized(part, [sizes[dim] for dim in step.data]), sizes)
         return [arrays.updated(target, window, part)]
 

@@ -178,6 +178,12 @@ class Lifter:
         dims = enumerate(shape_of(shaped))
         return [self.value(Kind.DIM, [shaped, dim], INDEX) if size is None else size for dim, size in dims]
 
+    def resized(self, array: Argument, sizes: Sequence[Argument]) -> Variable:
+        """The op requires it to have these sizes."""
+        rank, type_ = len(sizes), type_of(array)
+        window = [*[0] * rank, *sizes, *[1] * rank]
+        return self.value(Kind.INSERT, [array, self.value(Kind.NEW, sizes, type_), *window], type_, range(rank))
+
     def load(self, shaped: Argument, index: Sequence[Argument]) -> Variable:
         return self.value(Kind.LOAD, [shaped, *index], element_of(type_of(shaped)))
 

@@ -58,6 +58,7 @@ def _arithmetic(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     if types[0].sort is not Sort.ARRAY:
         return _on_scalars(lifter, op, operands, types)
     sizes = lifter.sizes(next(operand for operand in operands if type_of(operand).sort is Sort.ARRAY))
+    operands = [lifter.resized(x, sizes) if None in (type_of(x).shape or ()) else x for x in operands]
 
     def element(result: int, index: list[Argument]) -> Argument:
         scalars = [lifter.load(x, index) if type_of(x).sort is Sort.ARRAY else x for x in operands]

@@ -111,8 +111,7 @@ def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     if is_buffer(destination):
         _restrict(lifter, op, destination)
         return lifter.put(source, destination)
-    sizes = lifter.sizes(destination)
-    result = sliced(lifter, source, [0] * len(sizes), sizes)
+    result = lifter.resized(source, lifter.sizes(destination))
     if (home := lifter.homes.get(destination)) is not None:
         lifter.put(source, home)
         lifter.homes[result] = home

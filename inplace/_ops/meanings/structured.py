@@ -39,8 +39,8 @@ def _index(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 @meaning("linalg.softmax")
 def _softmax(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     source, target = lifter.operands(op)
-    type_ = as_array(type_of(source))
-    return lifter.put(lifter.value(Kind.PURE, [lifter.read(source)], type_, lifter.key(op, [type_])), target)
+    type_, array = as_array(type_of(source)), lifter.resized(lifter.read(source), lifter.sizes(target))
+    return lifter.put(lifter.value(Kind.PURE, [array], type_, lifter.key(op, [type_])), target)
 
 
 def _tiling(op: ir.Operation, operands: list[Argument], rank: int) -> tuple[list[int], dict[int, Argument]]:

@@ -40,6 +40,8 @@ _LOOP = "%r = scf.for %i = %c0 to %n step %c1 iter_args(%cur = %t) -> !t {{\n{}\
 _HALVES = """%low = tensor.extract_slice %t[0] [4] [1] : !t to !h
 %high = tensor.extract_slice %u[4] [4] [1] : !t to !h
 """
+_FILL_FRONT = """%f = linalg.fill ins(%k : i32) outs(%e2 : tensor<?xi32>) -> tensor<?xi32>
+%r = tensor.insert_slice %f into %t[0] [%n] [1] : tensor<?xi32> into !t"""
 _WHILE = """%r, %last = scf.while (%cur = %t, %i = %c0) : (!t, index) -> (!t, index) {{
 %more = arith.cmpi slt, %i, %n : index
 scf.condition(%more) %cur, %i : !t, index
@@ -103,6 +105,11 @@ PAIRS = {
         _WHILE("%next = tensor.insert %k into %cur[%i] : !t"),
         _WHILE("%one = tensor.splat %k : tensor<1xi32>\n%next = tensor.insert_slice %one into %cur[%i] [1] [1] : tensor<1xi32> into !t"),
         [("slt", "sle"), ("%i, %c1", "%i, %c4")],
+    ),
+    "sizes that must agree": (
+        "%e2 = tensor.empty(%n) : tensor<?xi32>\n" + _FILL_FRONT,
+        "%m = arith.addi %n, %c0 : index\n%e2 = tensor.empty(%m) : tensor<?xi32>\n" + _FILL_FRONT,
+        [("addi %n, %c0", "subi %n, %c1"), ("addi %n, %c0", "addi %n, %c1")],
     ),
     "a fill as a loop": (
         "%r = tensor.splat %k : !t",

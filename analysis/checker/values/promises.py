@@ -1,0 +1,39 @@
+"""The sizes that ops require to agree. The original promises that its own do; the candidate's must follow from that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from inplace._analysis.checker.symbolic.facts import Facts, Oracle
+from inplace._analysis.checker.symbolic.integers import both, conjuncts, either, negation
+from inplace._analysis.checker.symbolic.terms import Term, Value
+
+
+class Promises:
+    def __init__(self, oracle: Oracle) -> None:
+        self._oracle = oracle
+        self._paths: dict[Value, set[frozenset[Value]]] = defaultdict(set)  # on which each condition holds
+
+    def add(self, facts: Facts, condition: Value) -> None:
+        path = frozenset(filter(self._is_plain, facts.conditions))
+        for part in filter(self._is_plain, conjuncts(condition)):
+            self._paths[part].add(path)
+
+    def may_break(self, facts: Facts, condition: Value) -> bool:
+        """Sizes that depend on data have other terms in each program, and are trusted."""
+        parts = [part for part in conjuncts(condition) if self._is_plain(part) and not facts.decide(part)]
+        parts = [part for part in parts if not any(path <= facts.conditions for path in self._paths.get(part, ()))]
+        if not parts:
+            return False
+        kept = [either(negation(both(*path)), part) for part, paths in self._paths.items() for path in paths]
+        return self._oracle.possible(facts.given(*kept), negation(both(*parts))) != "unsat"
+
+    def _is_plain(self, condition: Value) -> bool:
+        return all(map(_is_common, self._oracle.atoms(condition)))
+
+
+def _is_common(atom: Term) -> bool:
+    """Does it stand for the same in both programs?"""
+    if atom.op == "variable":
+        return bool(atom.args[0][0] in ("trip", "index"))
+    return atom.op == "given" or (atom.op == "size" and atom.args[0].op == "given")
