@@ -66,7 +66,9 @@ def structured(steps: Steps, run: Run, level: int, state: State, step: Step, ope
     indices, sizes, outputs = _indices(level, nest.loops), _sizes(step, operands), range(nest.inputs, len(operands))
     for operand, places in zip(operands, nest.maps, strict=True):
         pairs = zip(places, getattr(operand, "shape", ()), strict=False)
-        loops = [(size, affine(place, sizes)) for place, size in pairs if isinstance(place, tuple) and place[0] == "input"]
+        loops = [
+            (size, affine(place, sizes)) for place, size in pairs if isinstance(place, tuple) and place[0] == "input"
+        ]
         steps.require_equal(state, [size for size, _ in loops], [size for _, size in loops], step.origin)
     if 0 in sizes:
         return operands[nest.inputs :] if step.results else []
