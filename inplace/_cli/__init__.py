@@ -17,6 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is not None:
         return _run(argv, kept=[])
     gc.disable()
+    _fill_closed_streams()
     # The bindings import numpy if they can, for attributes that we never build. That is a fifth of the start-up.
     sys.modules.setdefault("numpy", None)  # type: ignore[arg-type]
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # to look for them, it reads every installed package
@@ -29,6 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     code = guarded(work) if hasattr(os, "fork") else work()
     sys.stderr.flush()
     os._exit(code)  # taking `kept` apart, object by object, would add a tenth to the time
+
+
+def _fill_closed_streams() -> None:
+    """The next file would take their numbers. Input and output are opened the wrong way round, so a use fails."""
+    for name, mode, flags in (("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY)):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
 
 
 def _run(argv: Sequence[str], kept: list[object]) -> int:

@@ -23,6 +23,8 @@ _ITEM = re.compile(STRING + rb"|->|[<>]=|[][{}()<>,\n]")
 _DEFINITION = re.compile(rb"\n[ \t]*([#!][\w$.-]+)\s*=\s*")
 _GENERIC_MODULE = re.compile(rb'(?:\s++|(?://|[#!])[^\n]*+)*+"builtin\.module"\(')
 _OP_LINE = re.compile(rb'\n[ \t]*+(?:%[^=\n/]*+=[ \t]*+["a-z]|"?\w++\.[\w.]++"?(?:\(| (?!\s*+[=:])))')
+_NAMED = re.compile(rb"//[^\n]*+|(@|\bsym_name = )?(%s)(\([%%)]|\s*+=)?" % STRING)  # a symbol, an op or a key
+_HEX = re.compile(rb"\\(?:([0-9A-Fa-f]{2})|.)")
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
@@ -44,6 +46,17 @@ def has_more_ops(text: bytes, limit: int) -> bool:
     if len(text) <= limit or text.count(b"\n") <= limit:
         return False
     return next(islice(_OP_LINE.finditer(text), limit, None), None) is not None
+
+
+def unreadable_name(text: bytes) -> int | None:
+    """The offset of a name that is not UTF-8. MLIR allows one, and its bindings abort when they are asked for it."""
+    for token in _NAMED.finditer(text) if b"\\" in text or not text.isascii() else ():
+        if token[1] or token[3]:
+            try:
+                _HEX.sub(lambda escape: bytes.fromhex((escape[1] or b"").decode()), token[2]).decode()
+            except UnicodeDecodeError:
+                return token.start()
+    return None
 
 
 def position(text: bytes, offset: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Refuse input that is too large or too deep, before it takes the memory or the stack."""
+"""Refuse input that would take all the memory or the stack, or abort the bindings."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from inplace._mlir.walk import nested_ops
 MAX_BYTES = 4 << 30
 MAX_OPS = 5_000_000
 TOO_DEEP = f"this nests more than {lexing.MAX_NESTING:,} deep, which is the limit; outline the inner part"
+NOT_UTF8 = "the name of an op, a symbol or an attribute is not UTF-8; rename it"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -59,18 +60,22 @@ def check_text(text: bytes, name: str, max_ops: int) -> None:
         raise InplaceError(f"{name}: error: {too_many_ops(max_ops)}")
     if position := lexing.too_deep(text):
         raise InplaceError("{}:{}:{}: error: {}".format(name, *position, TOO_DEEP))
+    if (offset := lexing.unreadable_name(text)) is not None:
+        raise InplaceError("{}:{}:{}: error: {}".format(name, *lexing.position(text, offset), NOT_UTF8))
 
 
 def check_parsed(module: ir.Module, name: str, max_ops: int) -> None:
-    """For bytecode, which shows nothing until it is read. Attributes and types show their depth only as text."""
+    """For bytecode, which shows nothing until it is read. Its names, attributes and types are checked as text."""
     ops = nested_ops(module.operation)
     if len(ops) > max_ops:
         raise InplaceError(f"{name}: error: {too_many_ops(max_ops)}")
     depths = {ops[0]: 0}
     for op in ops[1:]:
         depths[op] = depths[op.parent] + 1
-    elided = {"large_elements_limit": 0, "large_resource_limit": 0}
-    if max(depths.values()) > lexing.MAX_OPEN or lexing.too_deep(
-        module.operation.get_asm(binary=True, assume_verified=True, **elided)
-    ):
+    if max(depths.values()) > lexing.MAX_OPEN:
         raise InplaceError(f"{name}: error: {TOO_DEEP}")
+    text = module.operation.get_asm(binary=True, assume_verified=True, large_elements_limit=0, large_resource_limit=0)
+    if lexing.too_deep(text):
+        raise InplaceError(f"{name}: error: {TOO_DEEP}")
+    if lexing.unreadable_name(text) is not None:
+        raise InplaceError(f"{name}: error: {NOT_UTF8}")

@@ -56,6 +56,8 @@ def process(source: Source | Input, options: ParseOptions, action: Callable[[Inp
     except (LookupError, AssertionError, AttributeError, TypeError, ValueError, RuntimeError) as error:
         if isinstance(given, Input) and given.is_bytecode:  # MLIR's reader lets through what no parser would build
             raise InplaceError(f"{given.name}: error: {MAY_BE_CORRUPT} ({type(error).__name__})") from error
+        if isinstance(given, Input) and "str_from_cstr" in str(error):  # a unit attribute's name looks like any string
+            raise InplaceError(f"{given.name}: error: {limits.NOT_UTF8}") from error
         if not isinstance(given, Input) or given.doubt is None:
             raise
         message = f"{given.named(given.doubt)}\nnote: taken unverified, as another version's, it gave {error!r}"

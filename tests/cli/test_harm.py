@@ -258,3 +258,34 @@ def test_a_location_need_not_be_utf8(inplace, location, origin):
     assert json.loads(inplace("analyze", "--format=json", text=text).out)["costs"][0]["origin"] == origin
     assert origin in inplace("explain", "--html", "page.html", text=text).out
     assert inplace("bufferize", text=text.replace("[%i]", "[]")).err.startswith("in.mlir:2:6: error: ")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'"caf\E9.x"() : () -> ()',
+        r'ml_program.global private @"\E9"(dense<0.0> : tensor<4xf32>) : tensor<4xf32>',
+        update("4x", 1).replace("[%i]", r'[%i] {"\E9" = 1}'),
+        update("4x", 1).replace("[%i]", r'[%i] {"\E9"}'),
+        'func.func private @"caf\xe9"()'.encode("latin-1"),
+        bytecode(r'func.func private @"\E9"()'),
+    ],
+    ids=["op", "symbol", "attribute", "unit", "latin-1", "bytecode"],
+)
+def test_a_name_that_is_not_utf8_is_refused(inplace, text):
+    code, _, err = inplace("bufferize", "--allow-unregistered-dialect", text=text)
+    assert code == 1 and err.startswith("in.mlir") and "is not UTF-8" in err
+
+
+def test_other_strings_may_be_any_bytes_and_names_any_utf8(inplace):
+    text = update("4x", 1).replace("[%i]", r'[%i] {"caf\C3\A9\\E9" = "\E9"}') + r'// @"\E9"'
+    assert inplace("bufferize", text=text).code == 0
+
+
+@pytest.mark.parametrize(
+    ("closed", "message"), [("<&-", "<stdin>: error: cannot read"), ("</dev/null >&-", "<stdout>: error: cannot write")]
+)
+def test_a_closed_stream_is_an_error(closed, message):
+    command = ["sh", "-c", f'"$0" -m inplace analyze {closed}', sys.executable]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, f"{message} it: Bad file descriptor\n")

@@ -76,7 +76,7 @@ def test_bad_input_gets_one_line_and_leaves_the_output_alone(inplace, line, way_
 
 
 def test_a_function_name_that_is_not_utf8_is_refused():
-    with pytest.raises(InplaceError, match=":1:1: error: this function's name is not UTF-8"):
+    with pytest.raises(InplaceError, match=r":1:19: error: the name of .* is not UTF-8"):
         bufferize('func.func private @"\\E9"()')
 
 
