@@ -54,7 +54,7 @@ class Timelines:
             if tensor and tensor.op and is_own
             else self._listing.op_name_at(self._offset(buffer.position))
         )
-        life = buffer.first, buffer.last, buffer.estimate, buffer.bytes is None
+        life = buffer.first, buffer.last, buffer.drawn, buffer.bytes is None
         texts = self._string(name if is_own or tensor is None else f"for {name}"), self._string(op)
         value = self._values[tensor] if tensor and is_own else None
         return [*life, self._line(buffer.position), value, *texts, buffer.arena, buffer.offset]
@@ -76,12 +76,18 @@ class Timelines:
 def _arena(arena: Arena, number: int, function: FunctionLifetimes) -> list[Any]:
     """Its title, the bytes to draw, and a caption."""
     buffers = [buffer for buffer in function.allocations if buffer.arena == number]
-    ends = [buffer.offset + buffer.estimate for buffer in buffers if buffer.offset is not None]
+    ends = [buffer.offset + buffer.drawn for buffer in buffers if buffer.offset is not None]
     name = "the workspace" if arena.is_given else "the arena" if len(function.arenas) == 1 else f"arena {number + 1}"
     is_static = len(ends) == len(buffers) and all(buffer.bytes is not None for buffer in buffers)
     size = arena.bytes or max(ends, default=0)
-    caption = f"{words.counted(len(buffers), 'buffer')} of {words.size(sum(b.estimate for b in buffers))} in all"
-    caption += f" share {words.size(size)}." if is_static else ", of which some are dynamic."
+    caption = f"{words.counted(len(buffers), 'buffer')} of {words.size(sum(b.drawn for b in buffers))} in all"
+    caption += (
+        f" share {words.size(size)}."
+        if is_static
+        else f" share {words.size(size)} if each dynamic size is {UNKNOWN_EXTENT}."
+        if len(ends) == len(buffers)
+        else "."
+    )
     caption += " Each is drawn at its offset; white is unused."
     if len(ends) < len(buffers):
         caption += f" {len(buffers) - len(ends):,} get their offsets at run time, and are drawn only under Live bytes."

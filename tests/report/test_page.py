@@ -303,6 +303,22 @@ def test_the_plan_shows_each_buffer_at_its_offset(show, flag, name):
     assert page.text("#caption").endswith(f"at byte {buffers[1]['offset']:,} of {name} (5 KiB).")
 
 
+def test_a_dynamic_plan_is_drawn_for_sizes_of_16(show):
+    text = """func.func @f(%t: tensor<?xf32>, %x: f32, %i: index) -> (f32, f32) {
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %t, %c0 : tensor<?xf32>
+      %m = arith.addi %n, %n : index
+      %a = tensor.splat %x[%n] : tensor<?xf32>
+      %b = tensor.splat %x[%m] : tensor<?xf32>
+      %u = tensor.extract %a[%i] : tensor<?xf32>
+      %v = tensor.extract %b[%i] : tensor<?xf32>
+      return %u, %v : f32, f32
+    }"""
+    page = show(text, "--workspace")
+    page.click("#views option", "Plan: the workspace")
+    assert page.text("#caption").startswith("2 buffers of 192 B in all share 192 B if each dynamic size is 16")
+
+
 def test_a_module_without_functions_has_a_page(show):
     assert show("").text("#caption") == "There is no function."
 

@@ -132,7 +132,7 @@ class MemoryPanel {
   describe(buffer) {
     const { timeline } = this;
     if (!buffer) return (byId("caption").textContent = this.arena?.caption ?? timeline.note);
-    const offset = buffer.offset === null ? "an offset that is computed at run time" : `byte ${FIGURE.format(buffer.offset)}`;
+    const offset = buffer.offset === null ? "an offset that is computed at run time" : `${timeline.isEstimate ? "about " : ""}byte ${FIGURE.format(buffer.offset)}`;
     const place = buffer.arena === null ? "" : `, at ${offset} of ${timeline.arenas[buffer.arena].title.replace("Plan: ", "")}`;
     const life = `live from line ${timeline.lines[buffer.first]} to line ${timeline.lines[buffer.last]}`;
     byId("caption").textContent = `${buffer.name} (${buffer.op}, line ${buffer.line}): ${amount(buffer.bytes, buffer.isDynamic)}, ${life}${place}.`;

@@ -98,7 +98,7 @@ class Plot {
       pen.fillStyle = "#d8dee4";
       pen.fillRect(LEFT, Math.round(this.y(bytes)), width, 1);
       pen.fillStyle = "#59636e";
-      pen.fillText((bytes && !arena && timeline.isEstimate ? "≈ " : "") + size(bytes), LEFT - 6, this.y(bytes) + 4);
+      pen.fillText((bytes && timeline.isEstimate ? "≈ " : "") + size(bytes), LEFT - 6, this.y(bytes) + 4);
     }
     pen.textAlign = "center";
     const ticks = clamp(Math.floor(width / 110), 1, to - from);
