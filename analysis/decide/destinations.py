@@ -76,8 +76,9 @@ def find_homes(function: Function) -> tuple[dict[Value, Value], set[Value]]:
     read_only = {target for use in loads if not _is_writable_load(use) for target in use.targets}
     read_only.update(value for value in function.values if value.storage is Storage.READ_ONLY)
     homes: dict[Value, Value] = {}
+    is_watched = has_exports(function)
     for home in (*borrowed, *arguments, *sorted(read_only, key=lambda value: value.time)):
-        pending = [] if home.is_temporary else [home]
+        pending = [] if home.is_temporary and not is_watched else [home]
         while pending:
             value = pending.pop()
             if value not in homes:
@@ -85,6 +86,11 @@ def find_homes(function: Function) -> tuple[dict[Value, Value], set[Value]]:
                 uses = (use for use in value.uses if not (use.access.writes and home in read_only))
                 pending += [target for use in uses for target in use.targets]
     return homes, read_only
+
+
+def has_exports(function: Function) -> bool:
+    """If so, a memref may be there to see what is materialized in a tensor that the function made."""
+    return any(operand.access.exports for operand in function.operands)
 
 
 def _is_writable_load(use: Operand) -> bool:

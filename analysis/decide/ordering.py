@@ -10,7 +10,7 @@ from typing import TypeAlias
 from inplace._analysis.aliasing.placement import Placement
 from inplace._analysis.decide.costs import Costs
 from inplace._analysis.decide.settings import Heuristic, Settings
-from inplace._analysis.model.program import Control, Operand, Pin
+from inplace._analysis.model.program import Control, Operand, Pin, viewed_root
 
 _Sort: TypeAlias = Callable[[list[Operand]], list[Operand]]
 
@@ -36,7 +36,7 @@ class Orders:
     def _arrange(self, sort: _Sort | None, operands: list[Operand]) -> list[Operand]:
         bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
         among = {operand for operand in operands if operand.access.pin is not Pin.ALWAYS}
-        pinned = _leading_to([operand for operand in operands if operand.access.pin is Pin.FIRST], set(operands))
+        pinned = _leading_to(_with_exports(operands), set(operands))
         first = list(dict.fromkeys(operand for operand in (*self._ways, *pinned) if operand in among))
         taken = {*bound, *first}
         rest = [operand for operand in operands if operand not in taken] if taken else operands
@@ -79,6 +79,14 @@ def _is_branch_merge(operand: Operand) -> bool:
     target = operand.targets[0]
     starts_loop = target.op is None and bool(target.block.loops) and target.block.loops[-1].start == target.time
     return target.location.is_anywhere or not starts_loop
+
+
+def _with_exports(operands: list[Operand]) -> list[Operand]:
+    """Those that are pinned first; then the memrefs that were taken of a destination, which are to see its data."""
+    pinned = [operand for operand in operands if operand.access.pin is Pin.FIRST]
+    roots = {viewed_root(operand.value) for operand in pinned if operand.access.materializes}
+    exports = (operand for operand in operands if operand.access.exports) if roots else ()
+    return [*pinned, *(operand for operand in exports if viewed_root(operand.value) in roots)]
 
 
 def _leading_to(operands: list[Operand], among: set[Operand]) -> list[Operand]:

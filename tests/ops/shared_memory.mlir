@@ -323,3 +323,16 @@ func.func @a_view_that_a_callee_reverses_is_not_its_source(%t: tensor<4xi32>) ->
   %u = tensor.insert_slice %r into %t[0] [4] [1] : tensor<4xi32> into tensor<4xi32>
   return %u : tensor<4xi32>
 }
+// -----
+// PRINTS: 18
+// COPIES: 1, ALLOCS: 2
+// NOT: functions last, NOT: functions first: they refuse it, since the destination has become read-only.
+func.func @a_memref_sees_what_is_materialized_though_another_op_writes_the_destination(%k9: i32, %c0: index) -> i32 {
+  %t = tensor.splat %k9 : tensor<4xi32>
+  %m = bufferization.to_buffer %t : tensor<4xi32> to memref<4xi32>
+  %k18 = arith.addi %k9, %k9 : i32
+  %f = linalg.fill ins(%k18 : i32) outs(%t : tensor<4xi32>) -> tensor<4xi32>
+  %r = bufferization.materialize_in_destination %f in %t : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi32>
+  %x = memref.load %m[%c0] : memref<4xi32>
+  return %x : i32
+}

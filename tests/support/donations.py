@@ -4,6 +4,8 @@ import random
 
 from iree.compiler import ir
 
+from tests.support.lowering import readable
+
 
 def donate(text: str, seed: int = 0) -> str:
     """The choice depends on a function's name and type, so that a declaration in another module agrees."""
@@ -13,7 +15,7 @@ def donate(text: str, seed: int = 0) -> str:
         for function in module.body.operations:
             if function.operation.name == "func.func":
                 _donate(function.operation, seed)
-        return str(module)
+        return readable(str(module))
 
 
 def _donate(function: ir.Operation, seed: int) -> None:

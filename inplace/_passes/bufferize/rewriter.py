@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from typing import Any
 
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
-from inplace._analysis.decide.destinations import find_homes
+from inplace._analysis.decide.destinations import find_homes, has_exports
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._analysis.model.decisions import OutOfPlace
@@ -133,13 +133,14 @@ class Rewriter:
         if value not in self._wrapped:
             self._move_after(value)
             self._wrapped[value] = self.build.to_tensor(self.buffers[value], value.type.mlir)
-            if self.reader.leaves_materializations and value not in self._homes:
+            if self.reader.leaves_materializations and value not in self._seen:
                 self._wrapped[value].owner.attributes[TEMPORARY] = ir.UnitAttr.get()
         return self._wrapped[value]
 
     @cached_property
-    def _homes(self) -> dict[Value, Value]:
-        return find_homes(self.function)[0]
+    def _seen(self) -> Container[Value]:
+        """The values in whose buffers others may look for what is materialized."""
+        return set(self.function.values) if has_exports(self.function) else find_homes(self.function)[0]
 
     def _move_after(self, value: Value) -> None:
         if value.op is None:

@@ -67,3 +67,15 @@ def test_a_partial_run_does_not_make_the_functions_own_tensor_a_read_only_destin
     }"""
     partial = str(inplace.bufferize(program, dialect_filter=first))
     assert "memref.copy" in str(inplace.bufferize(partial, bufferize_function_boundaries=True))
+
+
+@pytest.mark.parametrize("first", ["tensor", "bufferization"])
+def test_partial_runs_refuse_rather_than_leave_a_memref_without_the_data(first):
+    program = """func.func @f(%x: tensor<4xf32>, %k: f32) -> memref<4xf32> {
+      %d = tensor.splat %k : tensor<4xf32>
+      %m = bufferization.to_buffer %d : tensor<4xf32> to memref<4xf32>
+      %r = bufferization.materialize_in_destination %x in %d : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+      return %m : memref<4xf32>
+    }"""
+    with pytest.raises(inplace.InplaceError, match="cannot reach its destination"):
+        inplace.bufferize(str(inplace.bufferize(program, dialect_filter=first)), bufferize_function_boundaries=True)
