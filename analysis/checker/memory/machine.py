@@ -38,6 +38,7 @@ __all__ = ["Demands", "check_memory"]
 
 _MAX_STATES = 2_000  # at one point
 _MAX_OFFSETS = 16  # that one variable takes before states no longer stay apart by it
+_MAX_UNROLLED = 16
 _BUDGET, _BUDGET_PER_STEP = 2_000_000, 50
 Yielded: TypeAlias = list[tuple[State, list[Known]]]
 
@@ -283,6 +284,8 @@ class _Machine:
         assert step.region
         if step not in self._lifetimes.on_memory:
             return self._each(states, partial(self._steps.give_unknowns, step=step))
+        if (unrolled := self._unrolled(step, states)) is not None:
+            return unrolled
         body, (index, *carried), leaving = step.region, step.region.parameters, Yielded()
 
         def bounds(state: State) -> list[Value]:
@@ -313,6 +316,23 @@ class _Machine:
                 leaving.append((state, inits))
         self._repeat(entering, self._lifetimes.time[body], step.origin, trip)
         return self._give(step, leaving)
+
+    def _unrolled(self, step: Step, states: list[State]) -> list[State] | None:
+        """A short loop that may change a size is run trip by trip, so that the size stays known."""
+        assert step.region
+        lower, upper, stride = step.arguments[:3]
+        changes_size = any(None in (result.type.shape or ()) for result in step.results)
+        if step.data or not (
+            changes_size and isinstance(lower, int) and isinstance(upper, int) and isinstance(stride, int)
+        ):
+            return None
+        if stride <= 0 or len(indices := range(lower, upper, stride)) > _MAX_UNROLLED:
+            return None
+        ends = [(state, list(map(state.get, step.arguments[3:]))) for state in states]
+        for index in indices:
+            heads = [head for end, values in ends for head in self._bind(end, step.region.parameters, [index, *values])]
+            ends = self._region(step.region, self._merge(heads, self._lifetimes.time[step.region], step.origin))
+        return self._give(step, ends)
 
     def _trip(
         self, step: Step, body: Block, heads: list[State], is_parallel: bool, start: int, numbers: Sequence[Term]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from inplace._analysis.checker.memory.states import Cell, Hold, Reference, State
+from inplace._analysis.checker.memory.states import Cell, Hold, Reference, State, is_vague
 from inplace._analysis.checker.solver import Answer
 from inplace._analysis.checker.symbolic.code import Origin, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Oracle
@@ -93,7 +93,8 @@ class Rules:
             return "unknown"
         if all(isinstance(number, int) for number in (a.start, a.end, b.start, b.end)):
             return "sat" if max(a.start, b.start) < min(a.end, b.end) else "unsat"
-        return self._oracle.possible(state.facts, overlap(a, b))
+        answer = self._oracle.possible(state.facts, condition := overlap(a, b))
+        return "unknown" if answer == "sat" and is_vague(condition) else answer
 
     def _overwritten(self, state: State, cell: Cell, hit: Mark, here: Mark, is_sure: bool) -> Exception:
         message = f"two views of one arena {'overlap' if is_sure else 'may overlap'} while both are live"
@@ -104,8 +105,9 @@ class Rules:
         is_outside = both(less(view.start, view.end), negation(both(nonnegative(view.start), at_most(view.end, size))))
         if self._oracle.possible(state.facts, is_outside) != "unsat":
             marks = Mark(view.origin, "made here"), Mark(state.cells[view.root].origin, "the arena")
-            message = f"{view.origin.name} reaches outside its arena"
-            raise self.broken(state, "out of bounds", message, *marks, condition=is_outside)
+            kind = None if is_vague(is_outside) else "out of bounds"
+            message = f"{view.origin.name} {'reaches' if kind else 'may reach'} outside its arena"
+            raise self.broken(state, kind, message, *marks, condition=is_outside)
 
     def free(self, state: State, buffer: Reference, origin: Origin) -> None:
         root = state.cells[buffer.cell].root

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
 from inplace._analysis.checker.symbolic.code import Argument, Origin, Sort, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.outcomes import Mark
-from inplace._analysis.checker.symbolic.terms import Term, Value, fresh, now
+from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, now, variable
 
 
 class Cell(NamedTuple):
@@ -148,7 +149,7 @@ class State:
         self.facts = Facts().given(*(fact for fact in self.facts.conditions if kept(fact) is not None))
 
     def name_unknowns(self) -> State:
-        self._map(lambda value: fresh() if value is None else value, lambda size: fresh(0) if size is None else size)
+        self._map(lambda x: _forgotten(-inf) if x is None else x, lambda size: _forgotten(0) if size is None else size)
         return self
 
     def _map(self, number: Callable[[Any], Any], size: Callable[[Any], Any]) -> None:
@@ -157,6 +158,15 @@ class State:
                 self.values[variable] = number(value)
             elif value.shape and not all(isinstance(n, int) for n in value.shape):
                 self.values[variable] = value._replace(shape=tuple(map(size, value.shape)))
+
+
+def _forgotten(low: float) -> Term:
+    return variable(("forgotten", now()), low)
+
+
+def is_vague(value: Value) -> bool:
+    """Does it hold a number that is known on each path, but was given up where they met?"""
+    return any(isinstance(name.args[0], tuple) for name in free_in((value,)))
 
 
 def _common(a: Known, b: Known) -> Known:

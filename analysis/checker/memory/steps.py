@@ -23,7 +23,7 @@ from inplace._analysis.checker.symbolic.code import (
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.integers import add, negation, product, truth
 from inplace._analysis.checker.symbolic.outcomes import Mark
-from inplace._analysis.checker.symbolic.terms import Value, fresh
+from inplace._analysis.checker.symbolic.terms import Value, fresh, make
 
 NUMBERS = (Sort.INDEX, Sort.INTEGER, Sort.BOOLEAN)
 
@@ -103,6 +103,14 @@ class Steps:
                 self.number(state, argument, step.origin)
         self.give_unknowns(state, step)
 
+    def _pure(self, state: State, step: Step) -> None:
+        """A function of numbers gives the same each time, as one that sizes a workspace must."""
+        if all(isinstance(x, int) or x.type.sort in NUMBERS for x in (*step.arguments, *step.results)):
+            numbers = tuple(self.numbers(state, step))
+            state.values.update({result: make("apply", step.data, k, numbers) for k, result in enumerate(step.results)})
+        else:
+            self._opaque(state, step)
+
     def give_unknowns(self, state: State, step: Step) -> None:
         for result in step.results:
             if result.type.sort in NUMBERS or result.type.sort is Sort.TOKEN:
@@ -153,7 +161,7 @@ class Steps:
             raise self.on_tensors(state, step)
         if step.data:
             (result,), shape = step.results, self.numbers(state, step)
-            state.facts = state.facts.given(*map(integers.nonnegative, shape))
+            state.facts = state.facts.given(*filter(None, map(integers.nonnegative, shape)))
             state.values[result] = self.new_buffer(state, step.origin, step.data, result.type, shape)
 
     def _global(self, state: State, step: Step) -> None:
@@ -201,6 +209,8 @@ class Steps:
     ) -> None:
         """Only where the op spells out its place: that a computed index is inside is the program's promise."""
         is_literal = all(isinstance(a, int) for a in step.arguments[2 if step.kind is Kind.STORE else 1 :])
+        shaped = step.arguments[step.kind is Kind.STORE]
+        is_literal &= isinstance(shaped, Variable) and None not in (shaped.type.shape or ())
         if is_literal and source.shape is not None and state.facts.decide(integers.leaves_bounds(window, source.shape)):
             message = f"{step.origin.name} reaches outside its memref"
             raise self.rules.broken(state, "out of bounds", message, Mark(step.origin, "here"))
@@ -210,13 +220,15 @@ class Steps:
         offset, *rest = numbers
         sizes, strides = rest[: len(rest) // 2], rest[len(rest) // 2 :]
         cell, size = state.cells[self.buffer(state, step).cell], step.results[0].type.element_bytes
-        if size and cell.end is not None and all(isinstance(number, int) for number in (offset, *rest)):
-            spans = [(n - 1) * stride for n, stride in zip(sizes, strides, strict=True)]
-            first, last = (offset + sum(end(0, span) for span in spans) for end in (min, max))
-            view = cell._replace(origin=step.origin, start=first * size, end=(last + 1) * size)
-            is_arena = cell.storage is None or cell.storage in (Storage.HEAP, Storage.STACK)
-            if is_arena and all(sizes):
-                self.rules.require_inside(state, view, integers.subtract(cell.end, cell.start))
+        # What is computed from a memref's own metadata is an index like any other.
+        is_stated = self.buffer(state, step).shape != () or all(isinstance(number, int) for number in numbers)
+        if size and is_stated and cell.end is not None and cell.storage not in (Storage.FOREIGN, Storage.STATIC):
+            spans = [integers.multiply(add(n, -1), stride) for n, stride in zip(sizes, strides, strict=True)]
+            first = integers.total(0, [(offset, size), *((integers.minimum(0, span), size) for span in spans)])
+            end = integers.total(size, [(offset, size), *((integers.maximum(0, span), size) for span in spans)])
+            has_elements = integers.both(*(integers.less(0, n) for n in sizes))
+            view = cell._replace(origin=step.origin, start=first, end=integers.choice(has_elements, end, first))
+            self.rules.require_inside(state, view, integers.subtract(cell.end, cell.start))
         self._view(state, step, sizes, False)
 
     def _metadata(self, state: State, step: Step) -> None:
@@ -234,7 +246,7 @@ class Steps:
         if outer.end is None or size is None:
             message = f"the checker has lost track of the bytes that {step.origin.name} is a view of"
             raise self.rules.broken(state, None, message, Mark(step.origin, "here"))
-        state.facts = state.facts.given(*map(integers.nonnegative, shape))
+        state.facts = state.facts.given(*filter(None, map(integers.nonnegative, shape)))
         view = Cell(step.origin, None, outer.root, offset, add(offset, size))
         self.rules.require_inside(state, view, integers.subtract(outer.end, outer.start))
         state.cells.append(view._replace(start=add(outer.start, view.start), end=add(outer.start, view.end)))

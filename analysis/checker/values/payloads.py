@@ -56,6 +56,7 @@ def _run(steps: Steps, run: Run, step: Step, state: State, sizes: Index, argumen
 
 def generate(steps: Steps, run: Run, level: int, state: State, step: Step, sizes: Sequence[Value]) -> list[Known]:
     indices = _indices(level, len(sizes))
+    steps.require_sizes(state, sizes, step.origin)
     if 0 in sizes:
         return [arrays.filled(sizes, arrays.undefined())]
     return [arrays.table(indices, tuple(sizes), _run(steps, run, step, state, tuple(sizes), indices).elements[0])]

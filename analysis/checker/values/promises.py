@@ -1,4 +1,4 @@
-"""The sizes that ops require to agree. The original promises that its own do; the candidate's must follow from that."""
+"""What ops require of their sizes and divisors. The original promises it; for the candidate it must follow."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ class Promises:
         for part in filter(self._is_plain, conjuncts(condition)):
             self._paths[part].add(path)
 
-    def may_break(self, facts: Facts, condition: Value) -> bool:
-        """Sizes that depend on data have other terms in each program, and are trusted."""
-        parts = [part for part in conjuncts(condition) if self._is_plain(part) and not facts.decide(part)]
+    def may_break(self, facts: Facts, condition: Value, is_strict: bool) -> bool:
+        """What depends on data has other terms in each program, so it is trusted unless this `is_strict`."""
+        parts = [
+            part for part in conjuncts(condition) if (is_strict or self._is_plain(part)) and not facts.decide(part)
+        ]
         parts = [part for part in parts if not any(path <= facts.conditions for path in self._paths.get(part, ()))]
         if not parts:
             return False

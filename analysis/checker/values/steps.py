@@ -33,6 +33,7 @@ from inplace._analysis.checker.values.memory import (
 from inplace._analysis.checker.values.promises import Promises
 
 Known: TypeAlias = Value | Pointer
+_DIVISIONS = ("divs", "divu", "rems", "remu", "floordiv", "ceildiv", "ceildivu")
 _MAX_CHOICES = 64  # of views that one memref may be
 
 
@@ -104,15 +105,29 @@ class Steps:
             kind: getattr(self, name) for kind in Kind if hasattr(self, name := f"_{kind.name.lower()}")
         }
 
-    def require_equal(self, state: State, these: Sequence[Value], those: Sequence[Value], origin: Origin) -> None:
-        """Of sizes."""
-        if tuple(these) == tuple(those) or (agree := both(*map(equal, these, those))) == 1:
+    def require(self, state: State, condition: Value, what: str, origin: Origin, is_strict: bool = False) -> None:
+        """The op is invalid unless the condition holds. `what` says what it then has."""
+        if condition == 1:
             return
-        if self.reading.is_original and agree != 0:
-            self._promises.add(state.facts, agree)
-        elif agree == 0 or self._promises.may_break(state.facts, agree):
-            message = f"the sizes that {origin.name} is given {'may' if agree else 'do'} not agree"
-            state.trap(negation(agree), wrong(None if agree else "out of bounds", message, Mark(origin, "here")))
+        if self.reading.is_original and condition != 0:
+            self._promises.add(state.facts, condition)
+        elif condition == 0 or self._promises.may_break(state.facts, condition, is_strict):
+            message = f"{origin.name} {'may have' if condition else 'has'} {what}"
+            state.trap(negation(condition), wrong(None if condition else "invalid", message, Mark(origin, "here")))
+
+    def require_equal(self, state: State, these: Sequence[Value], those: Sequence[Value], origin: Origin) -> None:
+        if tuple(these) != tuple(those):
+            self.require(state, both(*map(equal, these, those)), "sizes that do not agree", origin)
+
+    def require_sizes(self, state: State, sizes: Sequence[Value], origin: Origin) -> None:
+        self.require(state, both(*map(integers.nonnegative, sizes)), "a negative size", origin)
+
+    def _require_distinct(self, state: State, holds: Value, window: Box, origin: Origin) -> None:
+        """Of a window that is written."""
+        for size, stride in zip(*window[1:], strict=True):
+            if stride != 1:
+                repeats = both(holds, integers.zero(stride), integers.less(1, size))
+                self.require(state, negation(repeats), "a destination that repeats an element", origin, is_strict=True)
 
     # Memory
 
@@ -133,6 +148,9 @@ class Steps:
         self._note(state, pointer, True, origin, is_atomic)
         here = Mark(origin, "written here")
         self._require_writable(pointer, origin)
+        for holds, view in pointer.possible(state.facts):
+            for window in (how for kind, how in view.path if kind == "slice"):
+                self._require_distinct(state, holds, window, origin)
         for condition, view in state.put(pointer, array):
             buffer = view.buffer
             if buffer.is_read_only:
@@ -211,6 +229,8 @@ class Steps:
         return [opaque(make("result", effect, k), result.type, step.origin) for k, result in enumerate(step.results)]
 
     def _integer(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
+        if step.data[0] in _DIVISIONS:
+            self.require(state, negation(integers.zero(values[1])), "a divisor of 0", step.origin)
         if step in self.reading.identities and all(value in self.addresses for value in values):
             pairs = list(every_index(*(self.addresses[value].choices for value in values)))
             if not any(view.buffer.is_loose for pair in pairs for _, view in pair):
@@ -241,6 +261,7 @@ class Steps:
     # Buffers
 
     def _new(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
+        self.require_sizes(state, values, step.origin)
         array = arrays.filled(values, arrays.undefined())
         return [state.new(array) if step.data else array]
 
@@ -299,6 +320,8 @@ class Steps:
         if all(isinstance(i, int) for i in window[0]) and integers.leaves_bounds(window, shaped.shape) == 1:
             message = f"{step.origin.name} reaches outside its operand"
             state.trap(1, wrong("out of bounds", message, Mark(step.origin, "here")))
+        if self.reading.is_original:
+            self.require_sizes(state, window[1], step.origin)
         return arrays.box(*window)
 
     def _sliced(self, shaped: Any, window: Box) -> Any:
@@ -330,6 +353,8 @@ class Steps:
         return [self._reshaped(part, [sizes[dim] for dim in step.data])]
 
     def _reshape(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
+        if self.reading.is_original:
+            self.require_sizes(state, values[1:], step.origin)
         self.require_equal(state, [product(*values[0].shape)], [product(*values[1:])], step.origin)
         return [self._reshaped(values[0], values[1:])]
 
@@ -363,7 +388,12 @@ class Steps:
             is_dense = spans == _long(sizes, _contiguous(sizes))
             if is_dense or len(spans) == 1:
                 window = (offset,), (product(*sizes),), (1 if is_dense else spans[0][1],)
-                if integers.leaves_bounds(window, flat.shape) == 0:
+                # Beyond a whole allocation there is nothing to show, so there it may be trusted to stay inside.
+                is_whole = all(
+                    not (view.path or view.buffer.moves) and view.buffer.is_arena for _, view in pointer.choices
+                )
+                is_outside = integers.leaves_bounds(window, flat.shape)
+                if is_outside == 0 or (is_whole and is_outside != 1):
                     return [self._reshaped(flat.sliced(window), sizes)]
             elif all(isinstance(number, int) and number >= 0 for number in (offset, *sizes, *strides)):
                 (last,) = arrays.spread_to(((offset,), (), tuple(strides)), tuple(size - 1 for size in sizes))
@@ -400,6 +430,7 @@ class Steps:
         part, target = values[:2]
         offsets, sizes, strides = thirds(values[2:])
         window = self._window(state, step, target, (offsets, sizes, strides))
+        self._require_distinct(state, 1, window, step.origin)
         self.require_equal(state, part.shape, [sizes[dim] for dim in step.data], step.origin)
         part = arrays.reshaped(arrays.resized(part, [sizes[dim] for dim in step.data]), sizes)
         return [arrays.updated(target, window, part)]

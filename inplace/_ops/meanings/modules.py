@@ -153,7 +153,8 @@ def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     callee = _function(lifter, op.attributes["callee"])
     is_external = not len(callee.origin.handle.regions[0].blocks)
     if is_external and callee.name.endswith(_SIZER) and callee.name.removesuffix(_SIZER) in lifter.module.functions:
-        return lifter.emit(Kind.PURE, lifter.operands(op), callee.outputs, callee.name)
+        sizes = lifter.emit(Kind.PURE, lifter.operands(op), callee.outputs, callee.name)
+        return [lifter.integer("maxs", size, 0) for size in sizes]
     return _call_of(lifter, callee, lifter.operands(op))
 
 

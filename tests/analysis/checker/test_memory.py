@@ -1,5 +1,7 @@
 """`verify(memory=True)` on memref IR. Each program is right, and each of its edits breaks it in one way."""
 
+import re
+
 import pytest
 
 import inplace
@@ -163,6 +165,14 @@ PROGRAMS = {
         memref.dealloc %arena : memref<?xi8>""",
         [("n * 4", "n * 3", "overlap"), ("n * 4", "n * 5", "out of bounds")],
     ),
+    "a slot that is larger than its buffer": (
+        _ARENA.format(
+            _VIEW("%a", "%c0")
+            + "%m = affine.min affine_map<(n) -> (n, 4)>(%n)\n"
+            + "%b = memref.reinterpret_cast %a to offset: [0], sizes: [%m], strides: [1] : !m to memref<?xi32>"
+        ),
+        [("(n, 4)", "(n, 5)", "out of bounds")],
+    ),
     "recursion": (
         "new %a\n%r = call @down(%a, %c) : (!m, i1) -> !m\nread %r\nfree %r",
         [("read %r", "read %a", "use after free"), ("free %r", "", "leak")],
@@ -205,6 +215,19 @@ def test_what_it_cannot_follow_is_unknown(body, reason):
     result = _verify(body)
     assert (result.verdict, result.counterexample) == ("unknown", None)
     assert reason in str(result)
+
+
+def test_a_workspace_has_the_bytes_that_its_function_asks_for():
+    original = """func.func @f(%t: tensor<?xf32>) -> tensor<?xf32> {
+      %a = arith.negf %t : tensor<?xf32>
+      %b = arith.mulf %a, %t : tensor<?xf32>
+      %c = arith.addf %a, %b : tensor<?xf32>
+      return %c : tensor<?xf32>
+    }"""
+    output = str(inplace.bufferize(original, bufferize_function_boundaries=True, out_params=True, workspace=True))
+    assert inplace.verify(output, same_as=original, memory=True).verdict == "proved"
+    stingy, count = re.subn(r"return %\w+ : index", "return %arg0 : index", output)
+    assert (count, inplace.verify(stingy, memory=True).counterexample.kind) == (1, "out of bounds")
 
 
 _TASK = """

@@ -179,6 +179,34 @@ def test_a_write_to_a_read_only_argument_is_refuted():
         assert inplace.verify(candidate, same_as=original).verdict == verdict
 
 
+def test_a_write_through_a_view_that_repeats_an_element_is_not_proved():
+    original = _ON_TENSORS(
+        "",
+        """%c0 = arith.constant 0 : index
+        %k = arith.constant 1 : i32
+        %s = tensor.extract_slice %t[0] [8] [%c0] : !t to !t
+        %r = tensor.insert %k into %s[%c0] : !t""",
+    )
+    candidate = """!v = memref<8xi32, strided<[?]>>
+    func.func @f(%m: memref<8xi32>) -> !v {
+      %c0 = arith.constant 0 : index
+      %k = arith.constant 1 : i32
+      %s = memref.subview %m[0] [8] [%c0] : memref<8xi32> to !v
+      memref.store %k, %s[%c0] : !v
+      return %s : !v
+    }"""
+    assert inplace.verify(candidate, same_as=original).counterexample.kind == "invalid"
+
+
+@pytest.mark.parametrize("op", ["tensor.empty(%n) : tensor<?xi32>", "arith.divui %c8, %n : index"])
+def test_an_op_that_may_trap_must_stay_behind_its_guard(op):
+    guarded, hoisted = (
+        _FUNCTION(text + "\n%r = tensor.splat %k : !t") for text in (f"scf.if %c {{\n%x = {op}\n}}", f"%x = {op}")
+    )
+    assert inplace.verify(guarded, same_as=hoisted).verdict == "proved"
+    assert inplace.verify(hoisted, same_as=guarded).verdict == "unknown"
+
+
 def test_a_scratch_buffer_that_threads_share_is_refuted():
     original = _ON_TENSORS(
         "",
