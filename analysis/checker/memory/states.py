@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 from inplace._analysis.checker.symbolic.code import Argument, Origin, Sort, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.outcomes import Mark
-from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, now, variable
+from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, now
+from inplace._analysis.checker.symbolic.terms import variable as named_variable
 
 
 class Cell(NamedTuple):
@@ -161,7 +162,7 @@ class State:
 
 
 def _forgotten(low: float) -> Term:
-    return variable(("forgotten", now()), low)
+    return named_variable(("forgotten", now()), low)
 
 
 def is_vague(value: Value) -> bool:

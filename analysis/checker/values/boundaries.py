@@ -63,7 +63,8 @@ def _places(function: Function, model: Function) -> tuple[dict[int, int], dict[i
 
 
 def _are_alike(a: Type, b: Type) -> bool:
-    return (a.element, a.shape) == (b.element, b.shape)
+    """Only the original's arrays may have become buffers."""
+    return (a.element, a.shape) == (b.element, b.shape) and (a.sort is b.sort or b.sort is Sort.ARRAY)
 
 
 def require_same_signature(function: Function, model: Function) -> None:

@@ -14,7 +14,7 @@ from inplace._analysis.checker.values import arrays, hazards
 from inplace._analysis.checker.values.arrays import Index
 from inplace._analysis.checker.values.hazards import Hazard, Walk
 from inplace._analysis.checker.values.memory import Log, Pointer, State
-from inplace._analysis.checker.values.steps import Known, Steps
+from inplace._analysis.checker.values.steps import Known, Steps, divides
 
 Run = Callable[[Sequence[Known], State], tuple[Sequence[Any], State]]
 
@@ -33,7 +33,7 @@ def _run(steps: Steps, run: Run, step: Step, state: State, sizes: Index, argumen
     indices, start, outer, log = tuple(arguments[: len(sizes)]), now(), steps.log, Log()
     during = make("during", state.trace, indices)
     assert step.region
-    is_plain = all(inner.kind.is_scalar for inner in step.region.steps)
+    is_plain = all(inner.kind.is_scalar and not divides(inner) for inner in step.region.steps)
     inside = State(state.contents, during, state.facts)
     if not is_plain:
         inside = State(dict(state.contents), during, state.facts.given(within(indices, sizes)))

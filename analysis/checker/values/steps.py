@@ -90,6 +90,10 @@ def opaque(name: Term, type_: Type, origin: Origin, like: Index | None = None) -
     return arrays.named(name, tuple(n if n is not None else like[k] if like else size_of(name, k) for k, n in dims))
 
 
+def divides(step: Step) -> bool:
+    return step.kind is Kind.INTEGER and step.data[0] in _DIVISIONS
+
+
 def _one(index: Sequence[Value]) -> Box:
     return arrays.box(index, [1] * len(index))
 
@@ -229,7 +233,7 @@ class Steps:
         return [opaque(make("result", effect, k), result.type, step.origin) for k, result in enumerate(step.results)]
 
     def _integer(self, state: State, step: Step, values: list[Any]) -> Sequence[Known]:
-        if step.data[0] in _DIVISIONS:
+        if divides(step):
             self.require(state, negation(integers.zero(values[1])), "a divisor of 0", step.origin)
         if step in self.reading.identities and all(value in self.addresses for value in values):
             pairs = list(every_index(*(self.addresses[value].choices for value in values)))
