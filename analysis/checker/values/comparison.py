@@ -29,7 +29,7 @@ class _Effort(NamedTuple):
 
 # Short loops are quickest to unroll, and then a difference is certain. Induction is tried next, and then patience.
 _LARGE = 3_000  # steps of a program for which induction comes first
-_EFFORTS = (_Effort(32, 60_000, 10), _Effort(0, 100_000, 40), _Effort(2_048, 300_000, 100))
+_EFFORTS = (_Effort(32, 20_000, 5), _Effort(0, 100_000, 40), _Effort(2_048, 300_000, 100))
 
 
 def check_values(

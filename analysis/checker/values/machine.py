@@ -174,7 +174,9 @@ class Machine:
         self._level += 1
         results = compute(self._steps, partial(self._region, step.region), self._level, state, step, values)
         self._level -= 1
-        for value in results or [state.contents[view.buffer] for p in values[-1:] for _, view in p.choices]:
+        for value in results or [
+            state.contents[view.buffer] for p in values[-1:] for _, view in getattr(p, "choices", ())
+        ]:
             if type(value) is Term:
                 self.made_by.setdefault(value, step.origin)
         return Arrival(results, state)

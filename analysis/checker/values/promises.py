@@ -1,4 +1,4 @@
-"""What ops require of their sizes and divisors. The original promises it; for the candidate it must follow."""
+"""What ops require of their sizes, places and divisors. The original promises it; for the candidate it must follow."""
 
 from __future__ import annotations
 

@@ -321,9 +321,8 @@ class Steps:
     # Views
 
     def _window(self, state: State, step: Step, shaped: Any, window: Box) -> Box:
-        if all(isinstance(i, int) for i in window[0]) and integers.leaves_bounds(window, shaped.shape) == 1:
-            message = f"{step.origin.name} reaches outside its operand"
-            state.trap(1, wrong("out of bounds", message, Mark(step.origin, "here")))
+        is_inside = negation(integers.leaves_bounds(window, shaped.shape))
+        self.require(state, is_inside, "a place outside its operand", step.origin)
         if self.reading.is_original:
             self.require_sizes(state, window[1], step.origin)
         return arrays.box(*window)

@@ -51,6 +51,8 @@ def lift(top: ir.Operation) -> Module:
 
 
 def _is_declaration(op: ir.Operation) -> bool:
+    if op.name.startswith(("transform.", "pdl.")):  # scripts for the compiler, which never run with the program
+        return True
     return "sym_name" in op.attributes and not any(len(region.blocks) for region in op.regions)
 
 

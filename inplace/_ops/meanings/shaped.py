@@ -358,6 +358,7 @@ def _pad(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         mixed(op.attributes[f"static_{end}"], some) for end, some in zip(("low", "high"), amounts, strict=True)
     )
     sizes, plus = lifter.sizes(source), partial(lifter.integer, "add")
+    _new(lifter, type_, [*amounts[0], *amounts[1]])  # like a size, a run-time amount is not negative
 
     def element(index: list[Argument]) -> Argument:
         at = [lifter.integer("sub", i, amount) for i, amount in zip(index, low, strict=True)]

@@ -27,7 +27,9 @@ def _structured(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         lifter.loop_indices = body.parameters[:loops]
         lifter.emit(Kind.YIELD, lifter.operands(lifter.inline(block, body.parameters[loops:])))
     lifter.loop_indices = outer
-    nest = Nest(loops, tuple(map(expressions, maps)), traits_of(op.name).written(op)[0], tuple(is_used))
+    nest = Nest(
+        loops, tuple(map(expressions, maps)), len(operands) - len(traits_of(op.name).written(op)), tuple(is_used)
+    )
     return lifter.emit(Kind.STRUCTURED, operands, lifter.result_types(op), nest, body)
 
 

@@ -111,6 +111,11 @@ PAIRS = {
         "%m = arith.addi %n, %c0 : index\n%e2 = tensor.empty(%m) : tensor<?xi32>\n" + _FILL_FRONT,
         [("addi %n, %c0", "subi %n, %c1"), ("addi %n, %c0", "addi %n, %c1")],
     ),
+    "an element of a fill": (
+        "%s = tensor.splat %k : !t\n%x = tensor.extract %s[%n] : !t\n%r = tensor.splat %x : !t",
+        "%s = tensor.splat %k : !t\n%m = arith.divui %n, %c4 : index\n%x = tensor.extract %s[%m] : !t\n%r = tensor.splat %x : !t",
+        [("divui %n, %c4", "addi %c8, %c0")],
+    ),
     "a fill as a loop": (
         "%r = tensor.splat %k : !t",
         _LOOP("%next = tensor.insert %k into %cur[%i] : !t").replace("to %n", "to %c8"),
@@ -198,7 +203,9 @@ def test_a_write_through_a_view_that_repeats_an_element_is_not_proved():
     assert inplace.verify(candidate, same_as=original).counterexample.kind == "invalid"
 
 
-@pytest.mark.parametrize("op", ["tensor.empty(%n) : tensor<?xi32>", "arith.divui %c8, %n : index"])
+@pytest.mark.parametrize(
+    "op", ["tensor.empty(%n) : tensor<?xi32>", "tensor.extract %t[%n] : !t", "arith.divui %c8, %n : index"]
+)
 def test_an_op_that_may_trap_must_stay_behind_its_guard(op):
     guarded, hoisted = (
         _FUNCTION(text + "\n%r = tensor.splat %k : !t") for text in (f"scf.if %c {{\n%x = {op}\n}}", f"%x = {op}")
