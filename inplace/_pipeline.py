@@ -229,7 +229,7 @@ class Run:
         found, options = costs.charges(self.program, self.decisions.out_of_place), self.options
         with self.working():
             is_plain = not (options.dealloc or options.stack_limit or final_costs.has_own_costs(self.module.operation))
-            if options.emit == "tensor" or is_plain:
+            if options.emit == "tensor" or (is_plain and not any(map(final_costs.is_unsure, found))):
                 return found
             twin = Run(copy_of(self.module), options.model_copy(update={"test_analysis_only": False}))
             final_costs.number_ops(twin.module.operation)

@@ -20,6 +20,7 @@ from inplace._analysis.model.location import Location
 from inplace._analysis.model.summary import Summary
 from inplace._analysis.model.windows import Shape, Window, is_ascending
 
+MOST = 1 << 63  # bytes or runs; no machine has more, and products of many extents outgrow floats and JSON
 UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
 
 

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from inplace._analysis.aliasing.equivalence import equivalence_sets, is_self_copy
 from inplace._analysis.liveness.needed_windows import copied_bytes
 from inplace._analysis.model.decisions import OutOfPlace
-from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Program, Storage, Value
+from inplace._analysis.model.program import MOST, Block, Control, Function, Link, Op, Operand, Program, Storage, Value
 from inplace._registry import Role, hints_of, traits_of
-
-MOST = 1 << 63  # bytes or runs; no machine has more, and products of many extents outgrow floats and JSON
 
 
 class Measure(NamedTuple):

@@ -17,7 +17,7 @@ from inplace._mlir.types import estimated_bytes, is_memref
 from inplace._mlir.walk import nested_ops, terminator
 from inplace._passes.costs import Charge, Measure, has_known_runs
 from inplace._passes.read.reader import Reader
-from inplace._registry import Job, Role, maker_of, traits_of
+from inplace._registry import Job, Role, hints_of, maker_of, traits_of
 
 _NUMBERED = "<op>"
 _ALLOCATING = (Role.ALLOCATE, Role.RESERVE, Role.CLONE, Role.REALLOCATE)
@@ -41,6 +41,17 @@ def copies(name: str) -> bool:
 def has_own_costs(module: ir.Operation) -> bool:
     """Does the program itself copy or allocate memrefs?"""
     return any(copies(name) or traits_of(name).role in _ALLOCATING for name in {op.name for op in nested_ops(module)})
+
+
+def is_unsure(charge: Charge) -> bool:
+    """Only the rewriter knows if a pad goes element by element, or if a piece of a concat must be empty."""
+    hints = hints_of(charge.op.name)
+    if not (charge.copies and hints.copies_operands):
+        return False
+    if hints.pads:
+        padding = hints.pads(charge.op.handle)
+        return padding is None or any(isinstance(size, int) and size < 0 for size in (*padding.low, *padding.high))
+    return bool(charge.op.results[0].type.is_static and not charge.value.type.is_static)
 
 
 def number_ops(module: ir.Operation) -> None:

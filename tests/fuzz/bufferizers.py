@@ -13,6 +13,10 @@ Bufferizer = Callable[[str, Options], str]
 class RefusedError(Exception):
     """A bufferizer answered a valid program with a diagnostic."""
 
+    def __init__(self, error: Exception, text: str = "") -> None:
+        super().__init__(error)
+        self.text = text  # what its lines refer to, if the program was printed again
+
 
 def ours(text: str, options: Options) -> str:
     import inplace  # late, so that the generator can be checked against upstream without the bindings
@@ -26,7 +30,7 @@ def ours(text: str, options: Options) -> str:
     try:
         buffers = str(inplace.bufferize(text, bufferize_function_boundaries=True, **options))
     except inplace.InplaceError as error:
-        raise RefusedError(error) from error
+        raise RefusedError(error, text) from error
     return with_guarded_main(buffers) if options.get("workspace") else buffers
 
 

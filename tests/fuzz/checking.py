@@ -73,7 +73,7 @@ def _bufferized(program: Program, options: Options, bufferize: Bufferizer) -> st
         try:
             parts.append(bufferize(part, {**options, **program.options}))
         except RefusedError as error:
-            excused = program.may_be_refused and _blames_a_materialization(str(error), part)
+            excused = program.may_be_refused and _blames_a_materialization(str(error), error.text or part)
             return None if excused else Failure("refused", str(error))
         except Exception as error:
             return Failure("crashed", f"{type(error).__name__}: {error}")

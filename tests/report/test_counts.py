@@ -19,9 +19,7 @@ def test_the_report_counts_what_the_output_holds(options):
         analysis = inplace.analyze(case.text, **OPTIONS, **options)
         totals, buffers = analysis.report().totals, str(inplace.bufferize(case.text, **OPTIONS, **options))
         found = buffers.count("memref.copy"), len(re.findall(r"memref\.alloca?\(", buffers))
-        # Only the rewriter sees that a piece of dynamic size is empty because the static ones fill the concat.
-        unseen = not options and case.name == "empty_pieces_are_not_copied"
-        assert (totals.copies - unseen, totals.allocations) == found, case.name
+        assert (totals.copies, totals.allocations) == found, case.name
 
 
 def test_the_copy_that_a_caller_is_given_is_explained_at_the_return():

@@ -10,7 +10,7 @@ from inplace._analysis.buffers.flow import BufferFlow
 from inplace._analysis.buffers.formulas import evaluate
 from inplace._analysis.buffers.lifetimes import find_lifetimes
 from inplace._analysis.buffers.program import StepKind
-from inplace._analysis.model.program import UNKNOWN_EXTENT
+from inplace._analysis.model.program import MOST, UNKNOWN_EXTENT
 from inplace._errors import file_position
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, mixed_sizes, operands_of
@@ -18,7 +18,6 @@ from inplace._mlir.types import element_bytes, estimated_bytes, static_bytes
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
 from inplace._passes.buffers.sizes import Known, ModuleSizes, Sizes
-from inplace._passes.costs import MOST
 
 Position: TypeAlias = tuple[int, int]  # the line and column of a location
 
