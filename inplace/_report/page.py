@@ -9,8 +9,8 @@ from string import Template
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
-from inplace._analysis.model.program import Operand, Value
-from inplace._passes.costs import MOST, Charge
+from inplace._analysis.model.program import MOST, Operand, Value
+from inplace._passes.costs import Charge
 from inplace._report import diagnostics, records, totals, words
 from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing, Span

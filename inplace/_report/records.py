@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
-from inplace._analysis.model.program import Function, Op, Operand, Program, Value
+from inplace._analysis.model.program import MOST, Function, Op, Operand, Program, Value
 from inplace._analysis.model.summary import Summary
 from inplace._mlir import ir
 from inplace._mlir.stand_ins import spelled
@@ -51,8 +51,7 @@ def report(listing: Listing) -> Report:
             if traits_of(f.handle.name).role is Role.FUNCTION
         ],
         values=[
-            _definition(Tensor, value, listing, type=types[value.type], bytes=min(value.size, costs.MOST))
-            for value in keys
+            _definition(Tensor, value, listing, type=types[value.type], bytes=min(value.size, MOST)) for value in keys
         ],
         decisions=decisions(listing),
         costs=[_cost(charge, listing) for charge in charges],

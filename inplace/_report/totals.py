@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from inplace._analysis.model.decisions import Decisions
+from inplace._analysis.model.program import MOST
 from inplace._passes import costs
 from inplace._passes.costs import Charge
 from inplace._report import words
 
 
 def amount(count: int, charges: Sequence[Charge]) -> str:
-    return "about " * (count < costs.MOST and any(charge.is_estimate for charge in charges)) + words.size(count)
+    return "about " * (count < MOST and any(charge.is_estimate for charge in charges)) + words.size(count)
 
 
 def price(charge: Charge) -> str:

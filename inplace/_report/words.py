@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import deque
 
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Control, Link, Operand, Storage, Value
+from inplace._analysis.model.program import MOST, Control, Link, Operand, Storage, Value
 from inplace._analysis.model.reasons import Conflict, Imposed, Proved, Race, ReadOnly
-from inplace._passes.costs import MOST, Charge
+from inplace._passes.costs import Charge
 from inplace._registry import Purity, Role, traits_of
 from inplace._report.listing import Listing
 
