@@ -190,7 +190,11 @@ class Steps:
         self._view(state, step, source.shape if isinstance(source, Reference) else None, True)
 
     def _reshape(self, state: State, step: Step) -> None:
-        self._view(state, step, self.numbers(state, step, 1), True)
+        shape, source = self.numbers(state, step, 1), state.get(step.arguments[0])
+        if isinstance(source, Reference) and source.shape is not None:  # sizes that are loaded must fit too
+            promised = [integers.equal(product(*shape), product(*source.shape)), *map(integers.nonnegative, shape)]
+            state.facts = state.facts.given(*filter(None, promised))
+        self._view(state, step, shape, True)
 
     def _permute(self, state: State, step: Step) -> None:
         shape = self.buffer(state, step).shape

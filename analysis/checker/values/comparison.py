@@ -119,30 +119,37 @@ class _Comparison:
         models = {} if follows_calls else self._models | {model: model for model in self._models.values()}
         return Setting(self._original, budget, effort.unrolled, self._owns_results, models, self._contracts)
 
-    def _boundaries(self, oracle: Oracle, setting: Setting) -> list[Boundary]:
+    def _boundaries(self, oracle: Oracle, setting: Setting, promises: Promises) -> list[Boundary]:
         sides = zip((self._original, self._candidate), self._readings, strict=True)
-        promises = Promises(oracle)
         return [Boundary(module, Steps(oracle, reading, promises), setting) for module, reading in sides]
 
     def _compare(self, model: Function, function: Function, setting: Setting, counts: set[int], is_entry: bool) -> None:
         require_same_signature(function, model)
         oracle = Oracle(self._solver, setting.budget, function.origin)
-        one, other = self._boundaries(oracle, setting)
+        one, other = self._boundaries(oracle, setting, promises := Promises(oracle))
         other.machine.wrapped = next((f for f, its in self._models.items() if its is model), None)
         one.machine.trip_counts = other.machine.trip_counts = counts
         a = one.observe(model, model)
         b = other.observe(function, model, a.results)
         prover = Prover(oracle, setting.budget, function.origin, (one.machine.made_by, other.machine.made_by), b.facts)
+
+        def compare(x: Any, y: Any) -> Difference | None:
+            """Arguments on which the original is invalid do not count. Few proofs need that, and it is slower."""
+            if (difference := prover.compare(x, y, b.facts)) is None:
+                return None
+            valid = [promise for promise in promises.all() if isinstance(promise, Term) and not promise.free]
+            return prover.compare(x, y, b.facts.given(*valid)) if valid else difference
+
         pairs: list[tuple[str, Any, Any]] = [("an effect", a.trace, b.trace)]
         pairs += [(f"result {k}", x, y) for k, (x, y) in enumerate(zip(a.results, b.results, strict=True))]
         pairs += [(f"the home of result {k}", a.results[k], array) for k, array in b.homes.items()]
         for what, x, y in pairs:
-            if difference := prover.compare(x, y, b.facts):
+            if difference := compare(x, y):
                 raise _fault(oracle, replace(difference, doubt=difference.doubt or prover.doubt), what, model, function)
         prover.forgives_loans = is_entry
         prover.forget_failures()
         for place, array in a.memory.items():
-            if place in b.memory and (difference := prover.compare(array, b.memory[place], b.facts)):
+            if place in b.memory and (difference := compare(array, b.memory[place])):
                 what = f"@{place}" if isinstance(place, str) else f"what argument {place} holds at the end"
                 raise _fault(oracle, replace(difference, doubt=difference.doubt or prover.doubt), what, model, function)
 
@@ -165,7 +172,8 @@ class _Comparison:
         require_same_signature(function, model)
         setting, old = self._setting(_EFFORTS[1], follows_calls=False), self._contracts.get(model)
         with new_universe(), suppress(NoReturn):
-            one, other = self._boundaries(Oracle(self._solver, setting.budget, function.origin), setting)
+            oracle = Oracle(self._solver, setting.budget, function.origin)
+            one, other = self._boundaries(oracle, setting, Promises(oracle))
             for boundary in (one, other):
                 boundary.machine.is_guessing = is_guessing
                 boundary.keep_log()

@@ -67,7 +67,7 @@ def within_op(
         meet = _same(one.locate(write.place(x)), two.locate(other.place(y) if other.place else y))
         condition = both(holds, has_x, has_y, meet, negation(_same(x, y)) if spares_same_point else 1)
         if oracle.possible(facts, condition) != "unsat":
-            yield Hazard(condition, True)
+            yield Hazard(condition, other.place is not None)
 
 
 def between_trips(

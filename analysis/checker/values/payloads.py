@@ -51,7 +51,13 @@ def _run(steps: Steps, run: Run, step: Step, state: State, sizes: Index, argumen
         outer.accesses += accesses
     if inside.trace is not during:
         state.trace = make("effect", state.trace, "each", (arrays.table(indices, sizes, inside.trace),))
-    return _Outcome(elements, [pointer for access in accesses for pointer in access.pointer.made_before(start)])
+    return _Outcome(elements, [pointer for access in accesses for pointer in _lasting(access.pointer, start)])
+
+
+def _lasting(pointer: Pointer, start: int) -> list[Pointer]:
+    """What a payload loads at a fixed place, or else all of the memref that it loads from."""
+    is_fixed = not free_in(tuple((holds, view.path) for holds, view in pointer.choices))
+    return [pointer] if is_fixed else pointer.made_before(start)
 
 
 def generate(steps: Steps, run: Run, level: int, state: State, step: Step, sizes: Sequence[Value]) -> list[Known]:

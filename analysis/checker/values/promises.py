@@ -27,8 +27,10 @@ class Promises:
         parts = [part for part in parts if not any(path <= facts.conditions for path in self._paths.get(part, ()))]
         if not parts:
             return False
-        kept = [either(negation(both(*path)), part) for part, paths in self._paths.items() for path in paths]
-        return self._oracle.possible(facts.given(*kept), negation(both(*parts))) != "unsat"
+        return self._oracle.possible(facts.given(*self.all()), negation(both(*parts))) != "unsat"
+
+    def all(self) -> list[Value]:
+        return [either(negation(both(*path)), part) for part, paths in self._paths.items() for path in paths]
 
     def _is_plain(self, condition: Value) -> bool:
         return all(map(_is_common, self._oracle.atoms(condition)))

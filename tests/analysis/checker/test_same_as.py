@@ -116,6 +116,11 @@ PAIRS = {
         "%s = tensor.splat %k : !t\n%m = arith.divui %n, %c4 : index\n%x = tensor.extract %s[%m] : !t\n%r = tensor.splat %x : !t",
         [("divui %n, %c4", "addi %c8, %c0")],
     ),
+    "arguments that the original cannot take": (
+        "%x = tensor.extract %t[%n] : !t\n%r = tensor.splat %k : !t",
+        "%in = arith.cmpi slt, %n, %c8 : index\n%s = tensor.splat %k : !t\n%r = arith.select %in, %s, %u : !t",
+        [("%n, %c8", "%n, %c4")],
+    ),
     "a fill as a loop": (
         "%r = tensor.splat %k : !t",
         _LOOP("%next = tensor.insert %k into %cur[%i] : !t").replace("to %n", "to %c8"),
