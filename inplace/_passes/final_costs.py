@@ -120,6 +120,9 @@ class _Walk:
                 if causes is not None and traits_of(op.name).role is not Role.RESERVE:
                     measure = measure._replace(malloc_cause=causes.get(str(op.location)) or _unplanned_cause(op))
                 yield _Event(self._origin(op), False, measure)
+            if allocates := traits_of(op.name).allocates:
+                made = (buffer.type for buffer in allocates(op) if is_memref(buffer.type))
+                yield from (_Event(self._origin(op), False, self._measure(op, type_)) for type_ in made)
 
     def _origin(self, op: ir.Operation) -> ir.Operation:
         """What was built for a block argument goes to the op that holds it."""

@@ -110,7 +110,8 @@ func.func @main() {
 def test_a_result_that_the_op_allocates_is_written_counted_and_freed():
     inplace.register_op(OpSpec(name="my.make", allocates=[0]))
     analysis = inplace.analyze(ALLOCATING, bufferize_function_boundaries=True, arena=True, verify=True, **UNREGISTERED)
-    assert [(charge.op, charge.copies, charge.runs) for charge in analysis.report().costs] == [("my.make", False, 3)]
+    costs = [(charge.op, charge.copies, charge.runs) for charge in analysis.report().costs]
+    assert costs == [("my.make", False, 3), ("memref.alloc", False, 1)]  # the second is @make's own
     run = execute(str(analysis.bufferize()).replace('"my.make"', "func.call @make"))
     assert (run.printed, run.mallocs, run.leaked_bytes) == (["7", "0", "7", "1", "7", "2"], 3, 0)
 
