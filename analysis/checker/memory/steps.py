@@ -191,7 +191,7 @@ class Steps:
 
     def _reshape(self, state: State, step: Step) -> None:
         shape, source = self.numbers(state, step, 1), state.get(step.arguments[0])
-        if isinstance(source, Reference) and source.shape is not None:  # sizes that are loaded must fit too
+        if step.data and isinstance(source, Reference) and source.shape is not None:  # loaded sizes must fit
             promised = [integers.equal(product(*shape), product(*source.shape)), *map(integers.nonnegative, shape)]
             state.facts = state.facts.given(*filter(None, promised))
         self._view(state, step, shape, True)

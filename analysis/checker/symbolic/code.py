@@ -58,7 +58,7 @@ class Kind(Enum):
     FREE = auto()  # a buffer, or an array
     CAST = auto()  # something shaped
     SLICE = auto()  # something shaped, and a window; the dimensions of that which the result keeps
-    RESHAPE = auto()  # something shaped, and sizes
+    RESHAPE = auto()  # something shaped, and sizes; whether those were loaded
     PERMUTE = auto()  # a buffer; for each new dimension, the old one
     CARVE = auto()  # a buffer of bytes, an offset and sizes
     METADATA = auto()  # a buffer; its `StaticLayout`. It gives the base, the offset, the sizes and the strides.

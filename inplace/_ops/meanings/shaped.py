@@ -210,7 +210,7 @@ def _expand(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 @meaning("tensor.reshape", "memref.reshape")
 def _reshape(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     listed, dims = lifter.operands(op)[1], enumerate(shape_of(lifter.result_types(op)[0]))
-    return _view(lifter, op, Kind.RESHAPE, [lifter.load(listed, [k]) if n is None else n for k, n in dims])
+    return _view(lifter, op, Kind.RESHAPE, [lifter.load(listed, [k]) if n is None else n for k, n in dims], True)
 
 
 @meaning("memref.transpose")

@@ -26,7 +26,11 @@ def unproved_outputs(seeds: Sequence[int], options: Options) -> dict[int, str]:
     """The same for the final IR, against the input."""
     texts = {seed: generate(seed).text for seed in seeds}
     memory = frees_everything(options)
-    results = {seed: verify(ours(text, options), same_as=text, memory=memory) for seed, text in texts.items()}
+    # As modules, since MLIR cannot parse every cf.switch that it prints.
+    outputs = (
+        (seed, inplace.bufferize(text, bufferize_function_boundaries=True, **options)) for seed, text in texts.items()
+    )
+    results = {seed: verify(output, same_as=texts[seed], memory=memory) for seed, output in outputs}
     return {seed: str(result) for seed, result in results.items() if result.verdict != "proved"}
 
 
