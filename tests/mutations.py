@@ -113,6 +113,7 @@ def main():
     parser.add_argument("words", nargs="*")
     parser.add_argument("--sample", type=int)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--tests-pass", action="store_true", help="they have just been run, so do not check that first")
     given = parser.parse_args()
     words = given.words
     chosen = [mutation for mutation in MUTATIONS if not words or any(word in mutation[0] for word in words)]
@@ -122,7 +123,7 @@ def main():
         for part in ("analysis", "inplace", "tests", "docs"):
             shutil.copytree(ROOT / part, folder / part, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", folder)
-        if failure := first_failure(folder):
+        if not given.tests_pass and (failure := first_failure(folder)):
             sys.exit(f"{failure} fails with every rule in place")
         caught = 0
         for title, *mutation in chosen:

@@ -40,7 +40,7 @@ class References:
             role = traits_of(op.name).role
             if role is Role.CALL and "callee" in op.attributes:
                 self._calls[_table(op), op.attributes["callee"].value].append(op)
-            elif role is Role.MENTION and isinstance(op.attributes.get("value"), ir.FlatSymbolRefAttr):
+            elif role is Role.MENTION and _is_function_value(op):
                 self._values[_table(op), op.attributes["value"].value].append(op)
             elif role is Role.OPAQUE:
                 self._others.update(symbols_named(op))
@@ -61,6 +61,10 @@ class References:
     def is_visible(self, function: ir.Operation) -> bool:
         """May code that we cannot change call it by name?"""
         return not (is_private(function) and has_body(function)) or self.is_named_by_unknown_op(function)
+
+
+def _is_function_value(op: ir.Operation) -> bool:
+    return len(op.results) == 1 and isinstance(op.result.type, ir.FunctionType) and "value" in op.attributes
 
 
 def _table(op: ir.Operation) -> ir.Operation:
