@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -71,6 +72,7 @@ def test_commands_print_what_the_page_shows(run, page, tmp_path):
         if not (HOSTS / "torch-mlir").exists():
             pytest.skip("not installed: torch-mlir; run .ci/hosts")
         (tmp_path / "torch-env").symlink_to((HOSTS / "torch-mlir").resolve())
+        run = partial(run, "env", f"PYTHONPATH={ROOT}")  # that environment has our dependencies, but not us
     for command, shown in steps(page):
         done = run("bash", "-c", command)
         assert done.returncode == 0 or re.search("error:|refuted", shown), f"{command}\n{done.stdout}"
