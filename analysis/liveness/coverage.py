@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 from typing import TypeAlias
 
-from inplace._analysis.model.index import Index, Linear, Symbol, add, difference, scale, variable
+from inplace._analysis.model.index import Index, Linear, Symbol, add, difference, scale, trip_count, variable
 from inplace._analysis.model.program import Induction, Op
 from inplace._analysis.model.windows import Shape, Window
 
@@ -132,10 +132,7 @@ def _reach(induction: Induction, factor: int) -> Index | None:
 
 
 def _trips(induction: Induction) -> int | None:
-    _, lower, upper, step = induction
-    if isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int) and step > 0:
-        return max(0, -((lower - upper) // step))
-    return None
+    return trip_count(induction.lower, induction.upper, induction.step)
 
 
 def minima(index: Index) -> list[Index]:

@@ -90,6 +90,12 @@ def difference(a: Index, b: Index) -> int | None:
     return wrap(a.constant - b.constant) if isinstance(b, Linear) and a.terms == b.terms else None
 
 
+def trip_count(lower: Index, upper: Index, step: Index) -> int | None:
+    if isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int) and step > 0:
+        return max(0, -((lower - upper) // step))
+    return None
+
+
 def changes_at(index: Index) -> int:
     return 0 if isinstance(index, int) else max(symbol.changes_at() for symbol, _ in index.terms)
 

@@ -73,6 +73,15 @@ def add_argument(function: ir.Operation, type_: ir.Type) -> ir.Value:
     return function.regions[0].blocks[0].add_argument(type_, function.location)
 
 
+def entries(op: ir.Operation, name: str, count: int) -> list[dict[str, Any]]:
+    """The attributes of each argument or result."""
+    return [{named.name: named.attr for named in entry} for entry in op.attributes.get(name) or [()] * count]
+
+
+def spelled_entries(given: Sequence[dict[str, Any]]) -> ir.Attribute:
+    return ir.ArrayAttr.get(list(map(ir.DictAttr.get, given)))
+
+
 def padded_attributes(op: ir.Operation, arguments: int, results: int) -> dict[str, ir.Attribute]:
     """The attributes of a function or call that gets so many more arguments and results."""
     attributes = attributes_of(op)
@@ -101,9 +110,7 @@ def loosen(root: ir.Operation) -> None:
 def replaced(op: ir.Operation, name: str, attributes: dict[str, Any]) -> ir.Operation:
     """Of an op with no regions, which is erased."""
     new = Builder(0).before(op).create(name, list(op.operands), op.results.types, attributes)
-    for old, result in zip(op.results, new.results, strict=True):
-        old.replace_all_uses_with(result)
-    op.erase()
+    substitute(op, new.results)
     return new
 
 

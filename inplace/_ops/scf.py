@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from inplace._analysis.model.index import Index
+from inplace._analysis.model.index import Index, trip_count
 from inplace._analysis.model.program import Block, Control, Induction, Op, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
@@ -31,12 +31,6 @@ describe(Traits(Role.BRANCH, Purity.PURE), "scf.if", "scf.index_switch", "scf.ex
 describe(Traits(Role.LOOP, Purity.PURE, always_runs=_always_runs, ranges=_range), "scf.for")
 describe(Traits(Role.LOOP), "scf.while")  # it may never end
 describe(Traits(Role.YIELD, Purity.PURE), "scf.yield", "scf.condition")
-
-
-def trip_count(lower: Index, upper: Index, step: Index) -> int | None:
-    if isinstance(lower, int) and isinstance(upper, int) and isinstance(step, int) and step > 0:
-        return max(0, -((lower - upper) // step))
-    return None
 
 
 def induction(reader: Reader, variable: ir.Value, lower: Index, upper: Index, step: Index) -> Induction:

@@ -8,14 +8,14 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from inplace._analysis.model.boxes import Windows
-from inplace._analysis.model.index import Index
+from inplace._analysis.model.index import Index, trip_count
 from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, mixed_sizes, operands_of
 from inplace._mlir.types import touches_tensors
 from inplace._ops.forms import regions_only
 from inplace._ops.models import op
-from inplace._ops.scf import induction, trip_count
+from inplace._ops.scf import induction
 from inplace._passes.read.reader import PASS, Reader
 from inplace._registry import Purity, Role, Traits, describe
 

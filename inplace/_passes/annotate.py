@@ -12,6 +12,7 @@ from inplace._analysis.model.program import Function, Op, Operand, Value
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError
 from inplace._mlir import ir
+from inplace._mlir.rebuilding import entries, spelled_entries
 from inplace._passes.read.reader import Reader
 
 DECISIONS = "__inplace_operands_attr__"
@@ -65,11 +66,11 @@ class _Annotator:
         given, signature = handle.attributes.get("arg_attrs"), handle.attributes["function_type"]
         key = (hash(given), signature, summary.reads, summary.writes)
         if key not in self.spellings:
-            entries = [{named.name: named.attr for named in old} for old in given or [()] * len(signature.value.inputs)]
+            attributes = entries(handle, "arg_attrs", len(signature.value.inputs))
             for argument in function.arguments:
                 access = _ACCESS[argument.index in summary.reads, argument.index in summary.writes]
-                entries[argument.index]["bufferization.access"] = ir.StringAttr.get(access)
-            self.spellings[key] = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
+                attributes[argument.index]["bufferization.access"] = ir.StringAttr.get(access)
+            self.spellings[key] = spelled_entries(attributes)
         self.set(handle, "arg_attrs", self.spellings[key])
         for op in function.returns if summary.equivalents else ():
             self.set(op.handle, _EQUIVALENTS, self.equivalents(summary.equivalents, len(op.handle.operands)))

@@ -9,6 +9,7 @@ from inplace._analysis.model.reasons import Conflict
 from inplace._errors import file_position
 from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
+from inplace._mlir.rebuilding import entries, spelled_entries
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
 from inplace._passes.optimize.barriers import Barriers
@@ -41,9 +42,9 @@ class TextEdits:
         op = self._find(function) if value in function.arguments else None
         if op is None or "arg_attrs" not in op.attributes:
             return None
-        entries = [{named.name: named.attr for named in entry} for entry in op.attributes["arg_attrs"]]
-        entries[value.index]["bufferization.writable"] = ir.BoolAttr.get(True)
-        op.attributes["arg_attrs"] = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
+        given = entries(op, "arg_attrs", 0)
+        given[value.index]["bufferization.writable"] = ir.BoolAttr.get(True)
+        op.attributes["arg_attrs"] = spelled_entries(given)
         return f"if callers can spare its contents, mark {name} `bufferization.writable = true`"
 
     def move_reads(self, conflict: Conflict) -> str | None:

@@ -8,21 +8,14 @@ from inplace._analysis.buffers.formulas import Atoms, Formula
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
-from inplace._mlir.rebuilding import padded_attributes
+from inplace._mlir.rebuilding import entries, padded_attributes
 from inplace._mlir.symbols import Name, is_private, name_of, symbol_name
 from inplace._mlir.types import DYNAMIC, is_tensor
 from inplace._passes.arena.calls import bytes_type
 from inplace._passes.arena.emitting import Emitter
 from inplace._passes.buffers.kernels import is_in_kernel
 from inplace._passes.buffers.sizes import FormulaInput
-from inplace._passes.conventions.functions import (
-    References,
-    entries,
-    functions_in,
-    has_body,
-    set_entries,
-    set_signature,
-)
+from inplace._passes.conventions.functions import References, functions_in, has_body, set_entries, set_signature
 from inplace._passes.homes import is_out_parameter
 
 WORKSPACE = "inplace.workspace"

@@ -15,13 +15,12 @@ from inplace._analysis.model.summary import Summary
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import HOME_OPS, Builder, move_blocks, operands_of
-from inplace._mlir.rebuilding import padded_attributes
+from inplace._mlir.rebuilding import entries, padded_attributes, substitute
 from inplace._mlir.symbols import symbol_name
 from inplace._mlir.types import is_builtin_tensor
 from inplace._options import Options
 from inplace._passes.conventions.functions import (
     References,
-    entries,
     functions_in,
     has_body,
     returns_of,
@@ -160,10 +159,7 @@ def _add_out_parameters(function: ir.Operation, results: list[int], references: 
     for call in references.calls(function):
         before, attributes = build.before(call), padded_attributes(call, len(types), 0)
         operands = [*operands_of(call), *(before.empty(type_, ()) for type_ in types)]
-        new = before.create(call.name, operands, call.results.types, attributes)
-        for old, result in zip(call.results, new.results, strict=True):
-            old.replace_all_uses_with(result)
-        call.erase()
+        substitute(call, before.create(call.name, operands, call.results.types, attributes).results)
 
 
 def _leave_at_home(function: ir.Operation, build: Builder) -> None:

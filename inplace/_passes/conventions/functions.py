@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from inplace._mlir import ir
+from inplace._mlir.rebuilding import spelled_entries
 from inplace._mlir.symbols import is_private, symbol_name, symbols_named
 from inplace._mlir.walk import nested_ops, terminator
 from inplace._registry import Role, find_model, traits_of
@@ -48,7 +49,7 @@ class References:
                 self.names.add(symbol_name(op))
 
     def calls(self, function: ir.Operation) -> list[ir.Operation]:
-        """The list itself, which whoever replaces a call keeps up to date."""
+        """As they were when the module was looked at. Whoever redirects a call takes it out of this list."""
         return self._calls[_table(function), symbol_name(function)]
 
     def values(self, function: ir.Operation) -> list[ir.Operation]:
@@ -73,18 +74,9 @@ def _table(op: ir.Operation) -> ir.Operation:
     return op
 
 
-def entries(op: ir.Operation, name: str, count: int) -> list[Attributes]:
-    """The attributes of each argument or result."""
-    return [{named.name: named.attr for named in entry} for entry in op.attributes.get(name) or [()] * count]
-
-
-def spelled(given: Sequence[Attributes]) -> ir.Attribute:
-    return ir.ArrayAttr.get(list(map(ir.DictAttr.get, given)))
-
-
 def set_entries(op: ir.Operation, name: str, given: Sequence[Attributes]) -> None:
     if any(given) or name in op.attributes:  # an unregistered op cannot lose a property
-        op.attributes[name] = spelled(given)
+        op.attributes[name] = spelled_entries(given)
 
 
 def set_signature(function: ir.Operation, inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> None:

@@ -11,16 +11,15 @@ from typing import NamedTuple, TypeVar
 
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, attributes_of, operands_of
+from inplace._mlir.rebuilding import entries, spelled_entries
 from inplace._mlir.symbols import symbol_name
 from inplace._passes.conventions.functions import (
     Attributes,
     References,
-    entries,
     functions_in,
     returns_of,
     set_entries,
     set_signature,
-    spelled,
 )
 
 T = TypeVar("T")
@@ -87,7 +86,7 @@ def _call(
     build: Builder, call: ir.Operation, results: list[ir.Value | None], types: list[ir.Type], given: list[Attributes]
 ) -> None:
     """Make the call again. `results` holds the old result, if any, for which each new one stands."""
-    attributes = attributes_of(call) | ({"res_attrs": spelled(given)} if "res_attrs" in call.attributes else {})
+    attributes = attributes_of(call) | ({"res_attrs": spelled_entries(given)} if "res_attrs" in call.attributes else {})
     new = build.before(call).create(call.name, operands_of(call), types, attributes)
     for old, result in zip(results, new.results, strict=True):
         if old is not None:

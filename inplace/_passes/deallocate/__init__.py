@@ -11,6 +11,7 @@ from inplace._analysis.buffers.calls import ModulePlan
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
+from inplace._mlir.rebuilding import substitute
 from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
@@ -86,9 +87,7 @@ def _expand_frees(body: Body, build: Builder) -> None:
     for op in body.compound:
         expand = traits_of(op.name).expand
         assert expand
-        for old, new in zip(op.results, expand(build.before(op), op), strict=True):
-            old.replace_all_uses_with(new)
-        op.erase()
+        substitute(op, expand(build.before(op), op))
         body.is_stale = True
 
 

@@ -12,6 +12,7 @@ from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Value
 from inplace._analysis.model.reasons import Imposed
 from inplace._mlir import ir
+from inplace._mlir.rebuilding import entries, spelled_entries
 from inplace._passes.optimize.editor import Change, Editor
 
 _NOTE = "contiguous argument: its function is only ever given contiguous buffers"
@@ -41,11 +42,11 @@ def _declare(function: ir.Operation, arguments: list[Value]) -> Callable[[], Non
     """Gives a function that takes it back."""
     attributes, count = function.attributes, len(function.regions[0].blocks[0].arguments)
     old = attributes.get("arg_attrs")
-    entries = [{named.name: named.attr for named in entry} for entry in old or [()] * count]
+    given = entries(function, "arg_attrs", count)
     for argument in arguments:
         identity = ir.AffineMapAttr.get(ir.AffineMap.get_identity(len(argument.type.dims)))
-        entries[argument.index].setdefault(_LAYOUT, identity)
-    attributes["arg_attrs"] = ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
+        given[argument.index].setdefault(_LAYOUT, identity)
+    attributes["arg_attrs"] = spelled_entries(given)
     return (
         partial(attributes.__delitem__, "arg_attrs")
         if old is None
