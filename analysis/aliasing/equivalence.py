@@ -7,6 +7,8 @@ from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Function, Link, Operand, Storage, Value
 
+_WHOLE = (Link.SAME, Link.RESHAPE)
+
 
 def alias_sets(function: Function, out_of_place: OutOfPlace) -> UnionFind[Value]:
     """Values in different sets never share memory."""
@@ -25,16 +27,17 @@ def equivalence_sets(function: Function, out_of_place: OutOfPlace) -> UnionFind[
     """The values of a set are always the whole of one buffer. The earliest is the leader."""
     sets: UnionFind[Value] = UnionFind()
     waiting: list[tuple[int, Value]] = []  # the arguments of unfinished loops
+    derived = Storage.DERIVED
     for value in function.values:
         while waiting and waiting[-1][0] < value.time:
             _join_sources(waiting.pop()[1], sets, out_of_place)
         sources = value.sources
-        if not sources or value.storage is not Storage.DERIVED:
+        if not sources or value.storage is not derived:
             continue
         if len(sources) == 1 and value.tied_argument is None:
-            if _passes_whole(sources[0], out_of_place):
-                sets.unite(sources[0].value, value)
-        elif any(source.op.time > value.time for source in sources):
+            if sources[0].access.link in _WHOLE and sources[0] not in out_of_place:
+                sets.attach(sets.find(sources[0].value), value)
+        elif value.op is None and [source for source in sources if source.op.time > value.time]:
             waiting.append((value.block.loops[-1].end, value))
         else:
             _join_sources(value, sets, out_of_place)
@@ -43,16 +46,18 @@ def equivalence_sets(function: Function, out_of_place: OutOfPlace) -> UnionFind[
     return sets
 
 
-def _passes_whole(operand: Operand, out_of_place: OutOfPlace) -> bool:
-    return operand not in out_of_place and operand.access.link in (Link.SAME, Link.RESHAPE)
-
-
 def _join_sources(value: Value, sets: UnionFind[Value], out_of_place: OutOfPlace) -> None:
-    if all(_passes_whole(source, out_of_place) for source in value.sources):
-        leaders = {sets.find(source.value) for source in value.sources} - {sets.find(value)}
-        # What a loop's body defines is another buffer on each trip, so it cannot lead the loop's argument.
-        if len(leaders) == 1 and (leader := leaders.pop()).time < value.time:
-            sets.unite(leader, value)
+    leader = own = sets.find(value)
+    for source in value.sources:
+        if source in out_of_place or source.access.link not in _WHOLE:
+            return
+        if (found := sets.find(source.value)) is not own and found is not leader:
+            if leader is not own:
+                return
+            leader = found
+    # What a loop's body defines is another buffer on each trip, so it cannot lead the loop's argument.
+    if leader is not own and leader.time < value.time:
+        sets.attach(leader, own)
 
 
 def is_self_copy(destination: Operand, sets: UnionFind[Value], out_of_place: OutOfPlace) -> bool:

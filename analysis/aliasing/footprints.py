@@ -27,9 +27,12 @@ class Footprints:
     def of(self, location: Location, horizon: int | None = None) -> Ranges:
         """Symbols that change from `horizon` on are not relied on."""
         ranges = self._within(canonical(location))
-        if horizon is not None:
-            ranges = {a: r for a, r in ranges.items() if all(symbol.changes_at() < horizon for symbol, _ in a.terms)}
-        return self.of_buffer(location) | ranges
+        box = self.of_buffer(location) | ranges
+        for axis in ranges:
+            for symbol, _ in axis.terms:
+                if horizon is not None and symbol.changes_at() >= horizon:
+                    box.pop(axis, None)
+        return box
 
     def of_buffer(self, location: Location) -> Ranges:
         """Around the whole buffer that the location lies in."""
@@ -63,7 +66,7 @@ class Footprints:
         for step in reversed(steps):
             if step.box:
                 own = ranges_of(step.box, step.origin, self._moduli, self.residue)
-                ranges = ranges | {a: r for a, r in own.items() if a in ranges or len(ranges) < _MOST_AXES}
+                ranges = ranges | (own if len(ranges) < _MOST_AXES else {a: own[a] for a in own if a in ranges})
             self._known[step] = ranges
         return ranges
 

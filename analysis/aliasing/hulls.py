@@ -70,6 +70,9 @@ def _combine(base: Location) -> Hull:
         if base.is_anywhere or base.canonical is None:
             return Hull(Location(), (number, number), 1, base.serial, True)
         return Hull(base.canonical, (number, number), 1, -1, True)
+    if len(base.sources) == 1 and not base.is_anywhere:
+        hull, source = hull_of(base.sources[0]), canonical(base.sources[0])
+        return Hull(source if base.is_exact else Location((source,)), *hull[1:])
     hulls = list(map(hull_of, base.sources))
     roots = least, greatest = min(hull.roots[0] for hull in hulls), max(hull.roots[1] for hull in hulls)
     is_known = greatest - least < _MOST_BITS and all(hull.members for hull in hulls)

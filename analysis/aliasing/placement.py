@@ -20,6 +20,11 @@ from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.location import Location
 from inplace._analysis.model.program import Control, Function, Link, Operand, Pin, Storage, Value
 
+_DERIVED, _SAME = Storage.DERIVED, Link.SAME  # an enum's members are slow to look up
+_JUMP, _PARALLEL = Control.JUMP, Control.PARALLEL
+_UNPLACED = -1
+_OWN = (Storage.FRESH, Storage.EMPTY)
+
 
 class Placement:
     def __init__(
@@ -43,8 +48,10 @@ class Placement:
         for alias_class, value in enumerate(function.values):
             while self._open and self._open[-1][0] < value.time:
                 self._close(self._open.pop()[1])
-            value.alias_class = alias_class
+            value.alias_class = _UNPLACED
             self._locate(value)
+            if value.alias_class == _UNPLACED:
+                value.alias_class = alias_class
         while self._open:
             self._close(self._open.pop()[1])
         del self._is_forced_out  # its owner keeps this object, and the collector that frees cycles may be paused
@@ -56,13 +63,13 @@ class Placement:
 
     def _locate(self, value: Value) -> None:
         sources = value.sources
-        if len(sources) == 1 and value.storage is Storage.DERIVED and not (value.tied_argument or value.sibling):
+        if len(sources) == 1 and value.storage is _DERIVED and not (value.tied_argument or value.sibling):
             source = sources[0]
             if self._is_forced_out(source):
                 value.location = Location(is_fresh=True, canonical=self._any_root)
             else:
                 value.location, value.alias_class = self._through(source, value), source.value.alias_class
-                if source.op.control is Control.PARALLEL:
+                if source.op.control is _PARALLEL:
                     self._share(value)
         elif value.tied_argument is not None:
             self._unite(value, value.tied_argument)
@@ -70,7 +77,7 @@ class Placement:
         elif sources or value.sibling:
             self._merge(value)
         else:
-            is_fresh = value.storage in (Storage.FRESH, Storage.EMPTY)
+            is_fresh = value.storage in _OWN
             value.location = Location(is_fresh=is_fresh, canonical=self._any_root)
 
     def _share(self, shared: Value) -> None:
@@ -82,9 +89,9 @@ class Placement:
     def _through(self, source: Operand, target: Value) -> Location:
         """The location of `target` when it comes from `source`."""
         location, link = source.value.location, source.access.link
-        if source.op.control is Control.JUMP:
+        if source.op.control is _JUMP:
             location = self._invariant.get(location, location)
-        if link is Link.SAME:
+        if link is _SAME:
             return location
         if link is Link.WINDOW:
             return location.at(source.window)
@@ -102,21 +109,25 @@ class Placement:
         return self._reshapes[key]
 
     def _merge(self, value: Value) -> None:
-        forward = [source for source in value.sources if source.op.time < value.time]
-        kept = [source for source in forward if not self._is_forced_out(source)]
-        for source in kept:
-            self._unite(value, source.value)
-        locations = dict.fromkeys(self._through(source, value) for source in kept)
+        forward = kept = 0
+        locations: dict[Location, None] = {}
+        for source in value.sources:
+            if source.op.time < value.time:
+                forward += 1
+                if not self._is_forced_out(source):
+                    kept += 1
+                    self._unite(value, source.value)
+                    locations[self._through(source, value)] = None
         if value.sibling:
             self._unite(value, value.sibling)
             locations[self._derive((value.sibling.location,), shuffles=True)] = None
-        if len(kept) == len(value.sources) and len(locations) == 1 and value.storage is Storage.DERIVED:
+        if kept == len(value.sources) and len(locations) == 1 and value.storage is _DERIVED:
             (value.location,) = locations
             return
         value.location = self._derive(tuple(locations))
-        value.location.is_exact = value.storage is Storage.DERIVED and not value.sibling
-        value.location.is_fresh = value.storage is Storage.FRESH or len(kept) < len(forward)
-        if len(forward) < len(value.sources):
+        value.location.is_exact = value.storage is _DERIVED and not value.sibling
+        value.location.is_fresh = value.storage is Storage.FRESH or kept < forward
+        if forward < len(value.sources):
             self._open.append(((value.op or value.block.loops[-1]).end, value))
 
     def _derive(self, sources: tuple[Location, ...], shuffles: bool = False) -> Location:
@@ -131,8 +142,8 @@ class Placement:
             if source.op.time < value.time:
                 continue
             given = self._invariant.get(source.value.location, source.value.location)
-            is_invariant &= given is location and source.access.link is Link.SAME
-            stays, is_new = _trace(given, location)
+            is_invariant &= given is location and source.access.link is _SAME
+            stays, is_new = (True, False) if given is location else _trace(given, location)
             if source.access.pin is Pin.ALWAYS:
                 location.is_anywhere = True
             elif self._is_forced_out(source):
@@ -140,8 +151,8 @@ class Placement:
             elif stays:
                 self.loop_carried.add(source)
                 location.is_exact &= given is location or _is_whole(given, location)
-                location.shuffles |= any(map(is_shuffled, _between(given, location)))
-            elif source not in self._shared and (is_new or value in self._written):
+                location.shuffles |= given is not location and any(map(is_shuffled, _between(given, location)))
+            elif source not in self._shared and (is_new or _is_written(value) or value in self._written):
                 self.transfers.add(source)
                 continue
             else:  # the argument shares its buffer with whatever jumps to it
@@ -155,8 +166,16 @@ class Placement:
         return reaching_writes(self.function)
 
     def _unite(self, a: Value, b: Value) -> None:
-        self._alias_classes.unite(b.alias_class, a.alias_class)
-        self._merged = True
+        """A merge takes the class of its first source."""
+        if a.alias_class == _UNPLACED:
+            a.alias_class = b.alias_class
+        elif a.alias_class != b.alias_class:
+            self._alias_classes.unite(b.alias_class, a.alias_class)
+            self._merged = True
+
+
+def _is_written(value: Value) -> bool:
+    return any(use.access.writes for use in value.uses)
 
 
 def _trace(location: Location, argument: Location) -> tuple[bool, bool]:

@@ -18,15 +18,16 @@ from inplace._analysis.graph.flow import start_of_other_arm
 from inplace._analysis.liveness import intervals
 from inplace._analysis.liveness.construction import LiveIntervals
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage
+from inplace._analysis.model.program import Function, Operand, Pin, Reason, Storage, Value
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 
 _Reasons: TypeAlias = dict[Operand, Reason]
+_ALWAYS, _READ_ONLY, _EMPTY = Pin.ALWAYS, Storage.READ_ONLY, Storage.EMPTY
 _LAST_USES = 3  # of a value, looked at to see whether a write to it is hopeless
 
 
 def has_choice(operand: Operand) -> bool:
-    return operand.access.pin is not Pin.ALWAYS
+    return operand.access.pin is not _ALWAYS
 
 
 class Attempt:
@@ -45,6 +46,7 @@ class Attempt:
         if prover is not None:
             self.protecting -= {view for view in self.protecting if view.window and prover.has_distinct_elements(view)}
         self.destinations = Destinations(function)
+        self._takers: dict[Value, Operand | None] = {}
         self.placement = Placement(function, self._is_forced_out, shared)
         self.live = LiveIntervals(
             function, self.placement, self.settled, self.conflicts.is_suspect, prover.residue if prover else None
@@ -109,7 +111,7 @@ class Attempt:
         refused: _Reasons = {}
         proofs: _Reasons = {}
         for operand in order:
-            is_bound = operand.access.pin is Pin.ALWAYS
+            is_bound = operand.access.pin is _ALWAYS
             reason: Reason | None = writability.objection(operand) if operand in guarded and not is_bound else None
             if reason is None and operand.value.alias_class in contested:
                 targets = () if operand in self.placement.transfers else operand.targets
@@ -127,12 +129,12 @@ class Attempt:
         if operand in self.settled:
             return True
         value = operand.value
-        if not operand.access.writes or not has_choice(operand):
+        if not operand.access.writes or operand.access.pin is _ALWAYS:
             return False
-        if value.storage is Storage.READ_ONLY and not (operand.access.frees and value.may_be_freed):
+        if value.storage is _READ_ONLY and not (operand.access.frees and value.may_be_freed):
             self.settled[operand] = ReadOnly(operand, value)
             return True
-        if len(value.uses) == 1 and not operand.op.block.loops:
+        if len(value.uses) == 1 and (value.block is operand.op.block or not operand.op.block.loops):
             return False
         time = operand.op.time + 1
         for use in (*value.uses[-_LAST_USES:], operand):
@@ -141,4 +143,31 @@ class Attempt:
             if isinstance(self.conflicts.test(intervals.write_of(operand), intervals.interval_of(use)), Conflict):
                 self.settled[operand] = Conflict(operand, use)
                 return True
+        return value.storage is _EMPTY and self._loses_empty(operand)
+
+    def _loses_empty(self, operand: Operand) -> bool:
+        """Of the ops that only start from one empty tensor, the last gets its buffer, as it would in the first order.
+
+        a = fill(e); b = fill(e); use(a)        // so a has a new buffer, and a may-alias class of its own
+        """
+        empty = operand.value
+        if empty not in self._takers:
+            self._takers[empty] = _last_taker(empty) if self.settings.is_bottom_up else None
+        taker = self._takers[empty]
+        if taker is None or taker.op is operand.op or taker in self.settled:
+            return False
+        for use in operand.targets[0].uses[-_LAST_USES:]:
+            if use.needs and use.op.time > taker.op.time and use.window is None and use.op.block is empty.block:
+                self.settled[operand] = Conflict(taker, use)
+                return True
         return False
+
+
+def _last_taker(empty: Value) -> Operand | None:
+    """If each of its uses overwrites it all, in the block that makes it."""
+    for use in empty.uses:
+        access = use.access
+        is_plain = access.overwrites and use.window is None and access.copies is None and len(use.targets) == 1
+        if not is_plain or access.pin is not Pin.FREE or use.op.block is not empty.block or use.op.callee:
+            return None
+    return empty.uses[-1]

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from inplace._analysis.decide.costs import ByteCost, Costs, added
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import Decisions
 from inplace._analysis.model.program import Operand, Reason
+from inplace._analysis.model.reasons import Conflict
+
+_LONGEST_WAY = 32  # operands
 
 
 class BestDecisions:
@@ -14,7 +19,7 @@ class BestDecisions:
     ) -> None:
         """`guarded` holds the operands that pass on a buffer's writability, which alone crosses may-alias classes."""
         self.open = undecided  # the operands of the groups that another order may improve
-        self._settled, self._costs = settled, costs
+        self._undecided, self._settled, self._costs = set(undecided), settled, costs
         self._classes: UnionFind[int] = UnionFind()
         for operand in guarded:
             for target in operand.targets:
@@ -24,7 +29,8 @@ class BestDecisions:
 
     def offer(self, decisions: Decisions) -> None:
         """They are for the open operands. Fewer copies are not bought with more memory than the first order takes."""
-        parts = {group: Decisions() for group in set(map(self._group, self.open))}
+        groups = {number: self._classes.find(number) for number in {o.value.alias_class for o in self.open}}
+        parts = {group: Decisions() for group in set(groups.values())}
         charges: dict[int, list[ByteCost]] = {group: [] for group in parts}
         for operand, reason in decisions.out_of_place.items():
             parts[self._group(operand)].out_of_place[operand] = reason
@@ -38,7 +44,9 @@ class BestDecisions:
             if group not in self._best or (is_allowed and cost < self._best[group][0]):
                 self._best[group] = cost, part
         still_open = set(filter(self._may_improve, parts))
-        self.open = [operand for operand in self.open if self._group(operand) in still_open] if still_open else []
+        self.open = (
+            [operand for operand in self.open if groups[operand.value.alias_class] in still_open] if still_open else []
+        )
 
     def best(self) -> Decisions:
         decisions = Decisions(dict(self._settled))
@@ -52,4 +60,32 @@ class BestDecisions:
     def _may_improve(self, group: int) -> bool:
         """Outside loops, new buffers that are not filled are about the same in any order."""
         cost, part = self._best[group]
-        return cost.copied > 0 or any(operand.op.block.loops for operand in part.out_of_place)
+        refused = part.out_of_place
+        return (cost.copied > 0 or any(o.op.block.loops for o in refused)) and not self._is_least(cost, refused)
+
+    def _is_least(self, cost: ByteCost, refused: Mapping[Operand, Reason]) -> bool:
+        """Every order refuses some operand on the way between the write and the read of a conflict.
+
+        So none does better if these ways share no operand, and each was cut at its cheapest.
+        """
+        seen: set[Operand] = set()
+        for operand, reason in refused.items():
+            way = self._way(reason) if isinstance(reason, Conflict) else set()
+            if operand not in way or not seen.isdisjoint(way):
+                return False
+            if min(map(self._costs.own, way)) < self._costs.own(operand):
+                return False
+            seen |= way
+        return cost == added(map(self._costs.own, refused))
+
+    def _way(self, conflict: Conflict) -> set[Operand]:
+        """Operands that bring the two together if all are in place; or none, if no short way is found."""
+        way, ends = {conflict.write, conflict.read} & self._undecided, [conflict.write.value, conflict.read.value]
+        while ends[0] is not ends[1]:
+            later = ends[1].time > ends[0].time
+            source = next((source for source in ends[later].sources if source.op.time < ends[later].time), None)
+            if source is None or source not in self._undecided or len(way) > _LONGEST_WAY:
+                return set()
+            way.add(source)
+            ends[later] = source.value
+        return way

@@ -34,6 +34,7 @@ class Costs:
     def __init__(self, function: Function, settled: Collection[Operand]) -> None:
         """The operands in `settled` are out of place whatever the others are."""
         self._function, self._settled = function, settled
+        self._known: dict[Operand, ByteCost] = {}
 
     @cached_property
     def _elided(self) -> list[Operand]:
@@ -57,14 +58,17 @@ class Costs:
                     values[operand.value] = max(values[operand.value], stake)
         return stakes
 
+    def own(self, operand: Operand) -> ByteCost:
+        return self._known.get(operand) or self._known.setdefault(operand, own_cost(operand))
+
     def of(self, operand: Operand) -> ByteCost:
         """If this operand alone goes out of place."""
-        cost = own_cost(operand)
+        cost = self.own(operand)
         return cost._replace(copied=cost.copied + stake) if (stake := self._at_stake.get(operand)) else cost
 
     def charges(self, out_of_place: Collection[Operand]) -> Iterator[tuple[Operand, ByteCost]]:
         """What these cost beyond the settled ones, including the self-copies that they turn into real ones."""
-        yield from ((operand, own_cost(operand)) for operand in out_of_place)
+        yield from ((operand, self.own(operand)) for operand in out_of_place)
         if out_of_place:
             yield from _real_copies(self._function, self._elided, {*self._settled, *out_of_place})
 

@@ -34,5 +34,9 @@ class Settings:
     given: Collection[Operand] | None = None
     constraints: Constraints | None = None
 
+    @property
+    def is_bottom_up(self) -> bool:
+        return self.heuristic == "bottom-up" and not self.shuffle_seed
+
     def violations(self, function: Function, out_of_place: Collection[Operand]) -> Mapping[Operand, Imposed]:
         return self.constraints.violations(function, out_of_place) if self.constraints else {}

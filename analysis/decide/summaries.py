@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache, lru_cache
+from typing import Any
 
 from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.aliasing.footprints import Footprints
@@ -16,44 +18,67 @@ _READ_ONLY, _STATIC, _BORROWED, _SHUFFLED = 1, 2, 4, 8
 _FLAGS = 4
 _RELAY = Access(link=Link.ANY, pin=Pin.ALWAYS)
 _MANY_ALIASES = 64  # pairs of a result and an argument, from which on they get a relay
+_NONE: frozenset[Any] = frozenset()
+_NOT_OWN = (Storage.BORROWED, Storage.READ_ONLY, Storage.STATE)
 _UNUSED: tuple[Access, list[int]] = (Access(), [])
 
 
 def summarize(function: Function, out_of_place: OutOfPlace) -> Summary:
-    returned = [operand for op in function.returns for operand in op.operands if operand.index >= 0]
+    returned = [o for op in function.returns for o in op.operands if o.index >= 0]
     origins = _origins(function, out_of_place)
     written = escaped = freed = materialized = 0
+    escaping = []
     for operand in function.operands:
-        if operand not in out_of_place and (bits := origins.get(operand.value)):
-            access = operand.access
+        access = operand.access
+        if (access.writes or access.escapes) and operand not in out_of_place:
+            bits = origins.get(operand.value, 0)
             if access.writes:
                 written |= bits
                 freed |= bits * access.frees
                 materialized |= bits * access.materializes
             if access.escapes and operand.until is None:
                 escaped |= bits
-    held = [(operand.index, origins.get(operand.value, 0)) for operand in returned if operand not in out_of_place]
+                escaping.append(operand.value)
+    held = tuple([(o.index, origins.get(o.value, 0)) for o in returned if o not in out_of_place])
+    return _summary(
+        tuple([argument.index for argument in function.arguments if argument.needed]),
+        (written, escaped, freed, materialized),
+        held,
+        _siblings(function, out_of_place) if len(returned) > 1 else _NONE,
+        _escaped(function, returned, escaping, out_of_place) if escaping else _NONE,
+        _equivalents(function, returned, out_of_place) if [bits for _, bits in held if bits >> _FLAGS] else _NONE,
+    )
 
+
+@lru_cache(maxsize=256)
+def _summary(
+    reads: tuple[int, ...],
+    effects: tuple[int, int, int, int],
+    held: tuple[tuple[int, int], ...],
+    siblings: frozenset[tuple[int, int]],
+    escaped_results: frozenset[int],
+    equivalents: frozenset[tuple[int, int]],
+) -> Summary:
+    """Many functions have the same one. `held` has each result that is in place, with the bits of its origins."""
+    written, escaped, freed, materialized = effects
     arguments = cache(lambda bits: frozenset(_arguments(bits)))
 
     def results(flag: int) -> frozenset[int]:
         return frozenset(result for result, bits in held if bits & flag)
 
     return Summary(
-        reads=frozenset(argument.index for argument in function.arguments if argument.needed),
+        reads=frozenset(reads),
         writes=frozenset(_arguments(written)),
         escapes=frozenset(_arguments(escaped)),
         aliases=group_aliases((result, arguments(bits)) for result, bits in held),
-        siblings=_siblings(function, out_of_place),
-        read_only=results(_READ_ONLY) | _escaped(function, returned, out_of_place),
+        siblings=siblings,
+        read_only=results(_READ_ONLY) | escaped_results,
         frees=frozenset(_arguments(freed)),
         materializes=frozenset(_arguments(materialized)),
         static=results(_STATIC),
         borrowed=results(_BORROWED),
         shuffled=results(_SHUFFLED),
-        equivalents=_equivalents(function, returned, out_of_place)
-        if any(bits >> _FLAGS for _, bits in held)
-        else frozenset(),
+        equivalents=equivalents,
     )
 
 
@@ -139,29 +164,31 @@ def _arguments(bits: int) -> list[int]:
 def _origins(function: Function, out_of_place: OutOfPlace) -> dict[Value, int]:
     """For each value, the arguments that reach it through in-place operands, and the flags that it has gathered."""
     origins = {argument: 1 << _FLAGS + argument.index for argument in function.arguments}
-    for value in function.values:
+    for value in [value for value in function.values if value.storage in _NOT_OWN]:
         if value.storage is Storage.BORROWED:
             origins[value] = _READ_ONLY | _BORROWED
-        elif value.storage in (Storage.READ_ONLY, Storage.STATE) and value not in origins:
+        elif value not in origins:
             origins[value] = _READ_ONLY if value.may_be_freed else _READ_ONLY | _STATIC
-    behind: list[Operand] = []
-
-    def pass_on(operand: Operand, is_first_sweep: bool) -> None:
-        bits = origins.get(operand.value, 0) | operand.access.protects * _READ_ONLY
-        if bits and operand not in out_of_place:
-            bits |= operand.shuffles * _SHUFFLED
-            for target in operand.targets:
-                if bits & ~origins.get(target, 0):
-                    origins[target] = origins.get(target, 0) | bits
-                    if target.time < operand.op.time or not is_first_sweep:
-                        behind.extend(target.uses)
-
-    for operand in function.operands:
-        if operand.targets and (operand.value in origins or operand.access.protects):
-            pass_on(operand, is_first_sweep=True)
-    while behind:
-        pass_on(behind.pop(), is_first_sweep=False)
+    behind: list[Operand] = []  # those that the sweep has passed when their values learn more
+    same, origin_of = Link.SAME, origins.get
+    for is_late, operands in enumerate((function.operands, _popped(behind))):
+        for operand in operands:
+            access = operand.access
+            bits = origin_of(operand.value, 0) | access.protects * _READ_ONLY if operand.targets else 0
+            if bits and operand not in out_of_place:
+                if access.link is not same and operand.shuffles:
+                    bits |= _SHUFFLED
+                for target in operand.targets:
+                    if bits & ~(known := origin_of(target, 0)):
+                        origins[target] = known | bits
+                        if is_late or target.time < operand.op.time:
+                            behind += target.uses
     return origins
+
+
+def _popped(stack: list[Operand]) -> Iterator[Operand]:
+    while stack:
+        yield stack.pop()
 
 
 def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[int, int]]:
@@ -180,17 +207,10 @@ def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[i
     return frozenset(pairs)
 
 
-def _is_for_good(operand: Operand, out_of_place: OutOfPlace) -> bool:
-    return operand not in out_of_place and operand.until is None
-
-
-def _escaped(function: Function, returned: list[Operand], out_of_place: OutOfPlace) -> frozenset[int]:
+def _escaped(
+    function: Function, returned: list[Operand], escaping: list[Value], out_of_place: OutOfPlace
+) -> frozenset[int]:
     """Results that code outside the model may go on reading."""
-    escaping = [
-        operand.value for operand in function.operands if operand.access.escapes and _is_for_good(operand, out_of_place)
-    ]
-    if not escaping:
-        return frozenset()
     sets = alias_sets(function, out_of_place)
     leaders = set(map(sets.find, escaping))
     return frozenset(
@@ -205,4 +225,4 @@ def _equivalents(function: Function, returned: list[Operand], out_of_place: OutO
     for operand in returned:
         argument = arguments.get(sets.find(operand.value)) if operand not in out_of_place else None
         found[operand.index] = argument if found.get(operand.index, argument) == argument else None
-    return frozenset((result, argument) for result, argument in found.items() if argument is not None)
+    return frozenset([(result, argument) for result, argument in found.items() if argument is not None])

@@ -5,9 +5,9 @@ networkx does the work. Importing it takes as long as analyzing a large model, s
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
@@ -90,16 +90,20 @@ def components(graph: Graph[N]) -> list[list[N]]:
 
 
 def fixed_point(component: Sequence[N], callees: Graph[N], update: Callable[[N], bool]) -> None:
-    """Update each function of a component, and again after any of its callees has changed, as `update` reports."""
+    """Update each function of a component, and again after any of its callees has changed, as `update` reports.
+
+    It goes in sweeps, in the component's order, so that news from several callees takes one update.
+    """
     callers = reverse({function: callees.get(function, ()) for function in component})
-    queue, queued = deque(component), set(component)
+    ranks = {function: rank for rank, function in enumerate(component)}
+    queue, queued = [(0, rank) for rank in range(len(component))], set(component)
     while queue:
-        function = queue.popleft()
-        queued.remove(function)
-        if update(function):
-            again = [caller for caller in dict.fromkeys(callers.get(function, ())) if caller not in queued]
-            queue += again
-            queued.update(again)
+        sweep, rank = heappop(queue)
+        queued.remove(function := component[rank])
+        for caller in callers.get(function, ()) if update(function) else ():
+            if caller not in queued:
+                queued.add(caller)
+                heappush(queue, (sweep + (ranks[caller] <= rank), ranks[caller]))
 
 
 class Dominators(Generic[N]):

@@ -8,6 +8,7 @@ from __future__ import annotations
 from inplace._analysis.graph.block_order import Mark, lay_out
 from inplace._analysis.model.program import UNKNOWN_EXTENT, Block, Control, Function, Loop, Op, Region
 
+_JUMP, _PLAIN = Control.JUMP, Control.PLAIN  # an enum's members are slow to look up
 _MAX_WEIGHT = 1 << 128  # keeps the costs in deep nests from becoming huge integers
 
 
@@ -26,7 +27,11 @@ class _Clock:
         if not region.blocks:
             return
         entry, outside = region.blocks[0], len(loops)
-        layout = list(lay_out(region)) if entry.successors else [entry]
+        if not entry.successors:
+            entry.loops, entry.parallel, entry.weight = loops, parallel, min(weight, _MAX_WEIGHT)
+            self.block(entry)
+            return
+        layout = list(lay_out(region))
         region.blocks = [item for item in layout if isinstance(item, Block)]
         for item in layout:
             if item is Mark.OPEN:
@@ -50,14 +55,14 @@ class _Clock:
             ops.append(op)
             op.time = now
             now += 1
-            if op.control is Control.JUMP:
+            if op.control is _JUMP:
                 now += len(block.successors) or 1
-            elif op.regions and op.control is not Control.PLAIN:
+            elif op.regions and op.control is not _PLAIN:
                 now = self.regions(op, now)
             for value in op.results:
                 value.time = now
                 values.append(value)
-            if op.regions and op.control is Control.PLAIN:
+            if op.regions and op.control is _PLAIN:
                 now = self.regions(op, now)
             op.end = now
             now += 1

@@ -21,6 +21,8 @@ class UnionFind(Generic[T]):
         if item not in parents:
             return item
         leader = parents[item]
+        if leader not in parents:
+            return leader
         while leader in parents:
             leader = parents[leader]
         while item != leader:

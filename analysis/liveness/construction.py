@@ -11,7 +11,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 
 from inplace._analysis.aliasing.footprints import Footprints
@@ -58,6 +58,7 @@ class LiveIntervals:
             self._add_uses_after_free(function, frees)
         if writers:
             self._add_intervals(function)
+        if len(writers) > 1:
             self._add_shared_ops(writers)
         if transfers:
             self._add_holds(function, transfers)
@@ -65,7 +66,7 @@ class LiveIntervals:
             self._add_writes(alias_class, live_intervals)
 
     def _add_intervals(self, function: Function) -> None:
-        alias_classes, end_of_interval, made_by_all = self._writes, intervals.end_of_interval, cache(_made_by_all)
+        alias_classes, end_of_interval, made_by_all = self._writes, intervals.end_of_interval, _MadeByAll()
         inits: list[Operand] = []  # of parallel loops
         parallel, return_ = Control.PARALLEL, Control.RETURN  # an enum's members are slow to look up
         for operand in function.operands:
@@ -83,7 +84,7 @@ class LiveIntervals:
                 if value.op is not None and len(value.op.results) == 1 == len(value.sources):
                     start += value.op.callee is None or len(value.op.operands) == 1  # the write then is its own
                 elif value.op is not None and value.op.callee:
-                    start += first_of_relay(value) in made_by_all(value.op)
+                    start += first_of_relay(value) in made_by_all[value.op]
                 position = bisect_left(writes.times, start)
                 if position < len(writes.times) and writes.times[position] <= end_of_interval(operand):
                     self._add(intervals.interval_of(operand), writes, position)
@@ -234,10 +235,12 @@ def _past_own_window(interval: LiveInterval, writes: Writes, first: int, end: in
     return writes.first_outside(operand.value.location.at(window), first, end)
 
 
-def _made_by_all(call: Op) -> set[Value]:
-    """The results that each of the call's writes is a part of making, so that none of those harms them."""
-    made = [set(operand.targets) for operand in call.operands if operand.access.writes and not operand.value.is_memory]
-    return set.intersection(*made) if made else set()
+class _MadeByAll(dict[Op, set[Value]]):
+    """For a call, the results that each of its writes is a part of making, so that none of those harms them."""
+
+    def __missing__(self, call: Op) -> set[Value]:
+        made = [set(o.targets) for o in call.operands if o.access.writes and not o.value.is_memory]
+        return self.setdefault(call, set.intersection(*made) if made else set())
 
 
 def _takes_buffer(operand: Operand) -> bool:

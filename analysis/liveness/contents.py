@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from inplace._analysis.liveness.overwritten import replaced_destinations
 from inplace._analysis.model.program import Function, Operand, Storage, Value
+
+_UNDEFINED = (Storage.DERIVED, Storage.EMPTY)
+_is_defined = attrgetter("defined")
 
 
 def mark_needs(function: Function) -> None:
     """Set `Value.needed`, `Value.defined` and `Operand.needs`."""
-    undefined = (Storage.DERIVED, Storage.EMPTY)
     for value in function.values:
-        value.needed, value.defined = False, value.storage not in undefined
+        value.needed, value.defined = False, value.storage not in _UNDEFINED
     read = []
     for operand in function.operands:
         access = operand.access
@@ -21,7 +25,7 @@ def mark_needs(function: Function) -> None:
             for target in operand.targets:
                 target.defined = True
     _spread_need(read, replaced_destinations(function))
-    if all(value.defined for value in function.values):
+    if all(map(_is_defined, function.values)):
         return
     _spread_definedness([value for value in function.values if value.defined])
     for value in function.values:

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 from math import prod
 from typing import TypeAlias
 
-from inplace._analysis.model.index import Index, Linear, Symbol, add, difference, scale, trip_count, variable
+from inplace._analysis.model.index import (
+    Index,
+    Linear,
+    Symbol,
+    add,
+    changes_at,
+    difference,
+    scale,
+    subtract,
+    trip_count,
+    variable,
+)
 from inplace._analysis.model.program import Induction, Op
 from inplace._analysis.model.windows import Shape, Window
 
@@ -18,14 +29,17 @@ _NEIGHBOURS = 4  # earlier areas that a new one is tried beside
 
 
 def area_of(window: Window) -> Area | None:
-    if any(stride != 1 and size != 1 for size, stride in zip(window.sizes, window.strides, strict=True)):
-        return None
-    return tuple((start, add(start, plain(size))) for start, size in zip(window.offsets, window.sizes, strict=True))
+    spans = []
+    for start, size, stride in zip(window.offsets, window.sizes, window.strides, strict=True):
+        if stride != 1 and size != 1:
+            return None
+        spans.append((start, add(start, plain(size))))
+    return tuple(spans)
 
 
 def plain(index: Index) -> Index:
     """The size of an iter_arg may be known to be that of another tensor."""
-    while (symbol := _only_symbol(index)) and symbol.operator == "resize" and symbol.is_extent:
+    while (symbol := _only_symbol(index)) and symbol.is_extent and symbol.operator == "resize":
         index = symbol.arguments[0]
     return index
 
@@ -41,18 +55,25 @@ def include(areas: list[Area], area: Area) -> None:
 
 def _join(a: Area, b: Area) -> Area | None:
     """[0, n) and [n, m) cover [0, m), even if one of them is empty."""
-    different = [dim for dim, (one, other) in enumerate(zip(a, b, strict=True)) if one != other]
-    if len(different) != 1:
-        return None if different else a
-    dim = different[0]
-    for first, second in ((a[dim], b[dim]), (b[dim], a[dim])):
-        if first[1] == second[0]:
-            return (*a[:dim], (first[0], second[1]), *a[dim + 1 :])
-    return None
+    joined = a
+    for dim, one in enumerate(a):
+        if one != (other := b[dim]):
+            if joined is not a or (one[1] != other[0] and other[1] != one[0]):
+                return None
+            joined = (*a[:dim], (one[0], other[1]) if one[1] == other[0] else (other[0], one[1]), *a[dim + 1 :])
+    return joined
 
 
 def holds(outer: Area, inner: Area) -> bool:
-    return all(_is_at_most(a[0], b[0]) and _is_at_most(b[1], a[1]) for a, b in zip(outer, inner, strict=True))
+    for a, b in zip(outer, inner, strict=True):  # noqa: SIM110 (a generator takes twice as long)
+        if not (_is_at_most(b[1], a[1]) and _is_at_most(a[0], b[0])):
+            return False
+    return True
+
+
+def reach_the_end(areas: Collection[Area], goal: Area) -> bool:
+    """In each dimension, does one of them go as far as the goal? If not, they cannot cover it in any order."""
+    return all(any(_is_at_most(end, area[dim][1]) for area in areas) for dim, (_, end) in enumerate(goal))
 
 
 def _is_at_most(a: Index, b: Index) -> bool:
@@ -60,7 +81,7 @@ def _is_at_most(a: Index, b: Index) -> bool:
 
 
 def whole(shape: Shape) -> Area:
-    return tuple((0, plain(extent)) for extent in shape)
+    return tuple([(0, plain(extent)) for extent in shape])
 
 
 def fill(areas: Sequence[Area], goal: Area) -> bool:
@@ -94,22 +115,22 @@ def over_all_trips(area: Area, loop: Op) -> Area | None:
         if len(moving) != 1 or (swept := _sweep(spans[moving[0]], induction)) is None:
             return None
         spans[moving[0]] = swept
-    body = loop.regions[0].blocks[0].start
-    return None if _changes_from(body, [edge for span in spans for edge in span]) else tuple(spans)
+    latest = max([changes_at(edge) for span in spans for edge in span], default=0)
+    return tuple(spans) if latest < loop.regions[0].blocks[0].start else None
 
 
 def _sweep(span: Span, induction: Induction) -> Span | None:
     """The tiles `[base + factor * i, ... + size)`, where the size is a constant or `min(constant, limit - start)`."""
     (start, end), (symbol, lower, upper, step) = span, induction
-    factor, size = _factor(start, symbol), add(end, scale(start, -1))
-    base, upper = add(start, scale(variable(symbol), -factor)), plain(upper)
+    factor, size = _factor(start, symbol), subtract(end, start)
+    base, upper = subtract(start, Linear(((symbol, factor),), 0)), plain(upper)
     bounds = minima(size)
     limits = [add(start, bound) for bound in bounds if not isinstance(bound, int)]
     if not (isinstance(step, int) and step > 0 < factor and isinstance(lower, int)) or len(limits) > 1:
         return None
-    if any(isinstance(bound, int) and bound < factor * step for bound in bounds):
+    if [bound for bound in bounds if isinstance(bound, int) and bound < factor * step]:
         return None
-    first, reach = add(base, factor * lower), _reach(Induction(symbol, lower, upper, step), factor)
+    first, reach = add(base, factor * lower), _reach(lower, upper, step, factor)
     if reach is None:
         return None
     last = add(base, reach)
@@ -120,11 +141,10 @@ def _sweep(span: Span, induction: Induction) -> Span | None:
     return (first, limit if spare and spare > 0 else last) if is_exact else None
 
 
-def _reach(induction: Induction, factor: int) -> Index | None:
+def _reach(lower: int, upper: Index, step: int, factor: int) -> Index | None:
     """At most `factor` times the value that the induction variable would take after its last trip."""
-    _, lower, upper, step = induction
-    if (trips := _trips(induction)) is not None:
-        return scale(add(lower, scale(step, trips)), factor)
+    if (trips := trip_count(lower, upper, step)) is not None:
+        return scale(lower + step * trips, factor)
     if factor == 1:
         return upper
     tiles = _only_symbol(upper)
@@ -153,21 +173,11 @@ def _resolved(index: Index) -> Index:
 
 
 def _only_symbol(index: Index) -> Symbol | None:
-    is_symbol = isinstance(index, Linear) and not index.constant and len(index.terms) == 1 == index.terms[0][1]
-    return index.terms[0][0] if is_symbol and isinstance(index, Linear) else None
+    if isinstance(index, int) or index.constant or len(index.terms) > 1:
+        return None
+    symbol, factor = index.terms[0]
+    return symbol if factor == 1 else None
 
 
 def _factor(index: Index, symbol: Symbol) -> int:
     return 0 if isinstance(index, int) else dict(index.terms).get(symbol, 0)
-
-
-def _changes_from(time: int, pending: list[Index]) -> bool:
-    """`changes_at` would keep its answer, and the program may be numbered again before it is decided."""
-    seen: set[Symbol] = set()
-    while pending:
-        index = pending.pop()
-        for symbol, _ in () if isinstance(index, int) else index.terms:
-            if symbol not in seen:
-                seen.add(symbol)
-                pending += symbol.arguments
-    return any(symbol.block and symbol.block.start >= time for symbol in seen)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, islice
 from math import gcd
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -47,7 +49,7 @@ def ranges_of(
         last = first + (size - 1) * step if isinstance(size, int) else _FAR
         if first <= last <= _FAR:
             ranges[Axis(space, dim, terms)] = first, last
-        for modulus in (step, *moduli):
+        for modulus in (step, *moduli) if step != 1 else ():
             if modulus > 1 and step % modulus == 0:
                 ranges[Axis(space, dim, terms, modulus)] = (first % modulus,) * 2
         for modulus, rest in ((period(offset), first), *([residue(offset)] if residue else ())) if terms else ():
@@ -74,41 +76,75 @@ def meet(a: Ranges, b: Ranges) -> bool:
     return True
 
 
+class _Column(Generic[T]):
+    """Boxes in order along one axis, which all but a few of them have."""
+
+    def __init__(self, items: Sequence[tuple[Ranges, T]], axis: Axis, lacking: list[tuple[Ranges, T]]) -> None:
+        spans = sorted([(span, k) for k, (box, _) in enumerate(items) if (span := box.get(axis))])
+        self._items, self._lacking = [items[k] for _, k in spans], lacking
+        self._lows = [low for (low, _), _ in spans]
+        self._reaches = list(accumulate([high for (_, high), _ in spans], max))
+
+    def few_near(self, low: int, high: int) -> list[tuple[Ranges, T]] | None:
+        """Among them are all that meet this range. None if they would be many."""
+        first, end = bisect_left(self._reaches, low), bisect_right(self._lows, high)
+        return self._items[first:end] + self._lacking if end - first <= _LEAF else None
+
+
 class BoxTree(Generic[T]):
-    """A k-d tree, whose nodes are split when a search first enters them."""
+    """A k-d tree, whose nodes are split when a search first enters them. Most searches need just one sorted axis."""
 
     def __init__(self, items: Sequence[tuple[Ranges, T]]) -> None:
         self._items = items
-        self._bounds: Ranges = {}
-        for axis in items[0][0] if items else ():
-            found = [ranges[axis] for ranges, _ in items if axis in ranges]
-            if len(found) == len(items):
-                self._bounds[axis] = min(found)[0], max([high for _, high in found])
+        self._columns: dict[Axis, _Column[T] | None] = {}
+        self._children: dict[Axis | None, list[BoxTree[T]]] = {}
 
     def search(self, ranges: Ranges) -> Iterator[T]:
         """The items whose boxes meet this one."""
+        for axis, span in ranges.items() if len(self._items) > _LEAF else ():
+            column = self._columns[axis] if axis in self._columns else self._column(axis)
+            if column and (few := column.few_near(*span)) is not None:
+                return iter([item for box, item in few if meet(ranges, box)])
+        return self._descend(ranges)
+
+    def _column(self, axis: Axis) -> _Column[T] | None:
+        lacking = list(islice((item for item in self._items if axis not in item[0]), _LEAF + 1))
+        column = self._columns[axis] = _Column(self._items, axis, lacking) if len(lacking) <= _LEAF else None
+        return column
+
+    def _descend(self, ranges: Ranges) -> Iterator[T]:
         pending = [self]
         while pending:
             node = pending.pop()
-            if meet(ranges, node._bounds):
-                if len(node._items) > _LEAF:
-                    pending += node._children
-                else:
-                    yield from (item for box, item in node._items if meet(ranges, box))
+            if len(node._items) <= _LEAF:
+                yield from [item for box, item in node._items if meet(ranges, box)]
+            elif meet(ranges, node._bounds):
+                # A split along an axis that the search lacks would lead it into both halves.
+                axis = next(filter(ranges.__contains__, node._axes), None)
+                pending += node._children.get(axis) or node._children.setdefault(axis, node._split(axis))
 
     @cached_property
-    def _children(self) -> list[BoxTree[T]]:
-        items, half = self._items, len(self._items) // 2
-        axes = [axis for axis in items[0][0] | items[half][0] | items[-1][0] if axis is not TIME]
+    def _bounds(self) -> Ranges:
+        spans = {axis: [ranges[axis] for ranges, _ in self._items if axis in ranges] for axis in self._items[0][0]}
+        common = ((axis, found) for axis, found in spans.items() if len(found) == len(self._items))
+        return {axis: (min(found)[0], max([high for _, high in found])) for axis, found in common}
+
+    @cached_property
+    def _axes(self) -> list[Axis]:
+        """Those worth a split, the one with the most values first."""
+        items = self._items
+        axes = [axis for axis in items[0][0] | items[len(items) // 2][0] | items[-1][0] if axis is not TIME]
         lows = {axis: [ranges[axis][0] for ranges, _ in items if axis in ranges] for axis in axes}
         counts = {axis: len(set(found)) for axis, found in lows.items() if 4 * len(found) >= len(items)}
-        axis = max(counts, key=counts.__getitem__, default=TIME)
-        if counts.get(axis, 0) < 2:
-            return [BoxTree(items[:half]), BoxTree(items[half:])]
-        ordered = sorted((item for item in items if axis in item[0]), key=lambda item: item[0][axis])
+        return sorted((axis for axis, count in counts.items() if count > 1), key=counts.__getitem__, reverse=True)
+
+    def _split(self, axis: Axis | None) -> list[BoxTree[T]]:
+        ordered, lacking = self._items, []
+        if axis is not None:
+            lacking = [item for item in ordered if axis not in item[0]]
+            ordered = sorted((item for item in ordered if axis in item[0]), key=lambda item: item[0][axis])
         half = len(ordered) // 2
-        parts = ordered[:half], ordered[half:], [item for item in items if axis not in item[0]]
-        return [BoxTree(part) for part in parts if part]
+        return [BoxTree(part) for part in (ordered[:half], ordered[half:], lacking) if part]
 
 
 class Windows:

@@ -34,13 +34,17 @@ class Symbol:
     is_extent: bool = False  # the size of a dimension, so never negative
     handle: Any = None
     serial: int = field(default_factory=_serials.__next__)
-    _changes_at: int | None = None
+    _latest: Symbol | None = None  # of those that it is made of; not their time, since blocks may be numbered again
 
     def changes_at(self) -> int:
         """The start of the last block in which this can take a new value."""
-        if self._changes_at is None:
-            self._changes_at = max((self.block.start if self.block else 0, *map(changes_at, self.arguments)))
-        return self._changes_at
+        if self.arguments and self._latest is None:
+            parts = [part for index in self.arguments if not isinstance(index, int) for part, _ in index.terms]
+            latest = max(parts, key=Symbol.changes_at, default=self)
+            is_later = latest is not self and not (self.block and self.block.start >= latest.changes_at())
+            self._latest = (latest._latest or latest) if is_later else self
+        block = (self._latest or self).block
+        return block.start if block else 0
 
 
 class Linear(NamedTuple):
@@ -73,7 +77,15 @@ def add(a: Index, b: Index) -> Index:
 def scale(a: Index, by: int) -> Index:
     if isinstance(a, int):
         return wrap(a * by)
-    return a if by == 1 else _linear({symbol: factor * by for symbol, factor in a.terms}, a.constant * by)
+    if by == 1 or not by:
+        return by and a
+    terms = [(symbol, wrapped) for symbol, factor in a.terms if (wrapped := wrap(factor * by))]
+    return Linear(tuple(terms), wrap(a.constant * by)) if terms else wrap(a.constant * by)
+
+
+def subtract(a: Index, b: Index) -> Index:
+    gap = difference(a, b)
+    return add(a, scale(b, -1)) if gap is None else gap
 
 
 def multiply(a: Index, b: Index) -> Index | None:
@@ -97,7 +109,10 @@ def trip_count(lower: Index, upper: Index, step: Index) -> int | None:
 
 
 def changes_at(index: Index) -> int:
-    return 0 if isinstance(index, int) else max(symbol.changes_at() for symbol, _ in index.terms)
+    if isinstance(index, int):
+        return 0
+    terms = index.terms
+    return max([symbol.changes_at() for symbol, _ in terms]) if len(terms) > 1 else terms[0][0].changes_at()
 
 
 def _linear(factors: dict[Symbol, int], constant: int) -> Index:

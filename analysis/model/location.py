@@ -10,7 +10,7 @@ Locations form a forest: above each stands the nearest other that holds it, whic
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -99,10 +99,10 @@ class Location:
         return self if self.depth <= depth else self.climb(lambda outer: outer.depth >= depth)
 
 
-def enclosing(locations: Iterable[Location]) -> Location | None:
+def enclosing(locations: Sequence[Location]) -> Location | None:
     """The nearest location that holds them all."""
-    a, *others = locations
-    for b in others:
+    a = locations[0]
+    for b in locations[1:]:
         a, b = a.above(b.depth), b.above(a.depth)
         while a is not b:
             if not (a.outer and b.outer and a._far and b._far):

@@ -175,6 +175,7 @@ class Op:
     callee: Function | None = None
     trips: int | None = None
     inductions: tuple[Induction, ...] = ()
+    detail: Any = None  # what its model has read, and keeps for the rewriter
     # derived: it reads at `time`, writes at `time + 1`, and then runs its regions or takes an edge
     time: int = 0
     end: int = 0

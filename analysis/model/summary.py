@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -28,13 +29,18 @@ class Summary(NamedTuple):
 
     def join(self, other: Summary) -> Summary:
         """A summary that allows what either does."""
-        both = Summary._make(a | b for a, b in zip(self, other, strict=True))
-        aliases = group_aliases((result, arguments) for results, arguments in both.aliases for result in results)
-        return both._replace(aliases=aliases, equivalents=frozenset())
+        return _joined(self, other)
 
     def alias_pairs(self) -> list[tuple[int, int]]:
         """Each result with each argument that it may lie in, in order."""
         return sorted(pair for group in self.aliases for pair in product(*group))
+
+
+@lru_cache(maxsize=256)
+def _joined(one: Summary, other: Summary) -> Summary:
+    both = Summary._make(a | b for a, b in zip(one, other, strict=True))
+    aliases = group_aliases((result, arguments) for results, arguments in both.aliases for result in results)
+    return both._replace(aliases=aliases, equivalents=frozenset())
 
 
 def group_aliases(found: Iterable[tuple[int, frozenset[int]]]) -> AliasGroups:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from math import gcd
 from typing import NamedTuple, TypeAlias
 
@@ -27,8 +28,13 @@ class Window(NamedTuple):
 
 
 def element(indices: tuple[Index, ...]) -> Window:
-    ones = (1,) * len(indices)
+    ones = _ones(len(indices))
     return Window(indices, ones, ones)
+
+
+@cache
+def _ones(rank: int) -> tuple[int, ...]:
+    return (1,) * rank
 
 
 def covers(window: Window, shape: Shape | None) -> bool:
@@ -43,13 +49,15 @@ def covers(window: Window, shape: Shape | None) -> bool:
 
 def is_ascending(window: Window) -> bool:
     """Is it sure to show different elements, in the order in which they lie?"""
+    if window.strides == _ones(len(window.strides)):
+        return True
     spans = zip(window.sizes, window.strides, strict=True)
     return all(size in (0, 1) or (isinstance(stride, int) and stride > 0) for size, stride in spans)
 
 
 def may_repeat(window: Window) -> bool:
     """With a stride of 0 it shows one element many times."""
-    spans = zip(window.sizes, window.strides, strict=True)
+    spans = () if is_ascending(window) else zip(window.sizes, window.strides, strict=True)
     return any(size not in (0, 1) and not (isinstance(stride, int) and stride) for size, stride in spans)
 
 
@@ -70,12 +78,15 @@ def compose(outer: Window, inner: Window) -> Window | None:
 
 def is_stable(window: Window, horizon: int) -> bool:
     """Does it keep its value in all code from time `horizon` on?"""
-    return all(changes_at(index) < horizon for indices in window.box for index in indices)
+    return not [n for indices in window.box for n in indices if (0 if isinstance(n, int) else changes_at(n)) >= horizon]
 
 
 def are_disjoint(a: Window, b: Window, horizon: int | None = None) -> bool:
     """Symbols that change from `horizon` on may have one value in `a` and another in `b`."""
-    for one, other in zip(zip(*a.box, strict=True), zip(*b.box, strict=True), strict=False):
+    for offset, size, stride, other_offset, other_size, other_stride in zip(*a[:3], *b[:3], strict=False):
+        one, other = (offset, size, stride), (other_offset, other_size, other_stride)
+        if one == other and size != 0:
+            continue
         if _ranges_are_disjoint(one, other) and (
             horizon is None or any(max(map(changes_at, side)) < horizon for side in (one, other))
         ):

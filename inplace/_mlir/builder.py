@@ -480,17 +480,13 @@ def attribute_of(op: ir.Operation, name: str) -> ir.Attribute:
 
 
 def move_blocks(source: ir.Operation, target: ir.Operation) -> None:
-    regions = source.regions
-    for k in range(len(regions)):
-        blocks, region = regions[k].blocks, target.regions[k]
-        for _ in range(len(blocks)):
-            blocks[0].append_to(region)
+    for k, region in enumerate(list(source.regions)):
+        for block in list(region):
+            block.append_to(target.regions[k])
 
 
 def operands_of(op: ir.Operation, start: int = 0, stop: int | None = None) -> list[ir.Value]:
-    """Quicker than iterating, which ends in an exception."""
-    operands = op.operands
-    return [operands[k] for k in range(start, len(operands) if stop is None else stop)]
+    return list(op.operands[start:stop] if start or stop is not None else op.operands)
 
 
 def constant_of(value: ir.Value) -> int | None:

@@ -266,4 +266,5 @@ def types_of(handle: ir.Operation) -> list[ir.Type]:
 
 def width_of(value: ir.Value) -> int:
     """In bits, of an integer or an index."""
-    return int(getattr(value.type, "width", 64))
+    type_ = value.type
+    return 64 if isinstance(type_, ir.IndexType) else int(getattr(type_, "width", 64))

@@ -52,9 +52,7 @@ def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
 @jump.only_if
 def _are_all_jumps_bufferized(reader: Reader, handle: ir.Operation) -> bool:
     """A block argument becomes a buffer only if every jump of its region can pass one."""
-    block = reader.blocks[handle.block]
-    assert block is not None
-    return reader.memo(_has_only_known_jumps, reader, block.region)
+    return reader.memo(_has_only_known_jumps, reader, reader.block.region)
 
 
 def _has_only_known_jumps(reader: Reader, region: Region) -> bool:

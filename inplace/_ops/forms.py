@@ -26,7 +26,9 @@ def destination_style(rewriter: Rewriter, op: Op) -> None:
 def pass_on(rewriter: Rewriter, op: Op) -> None:
     """The op stays, and passes buffers where it passed tensors."""
     for operand in op.operands:
-        op.handle.operands[operand.index] = rewriter.buffer(operand, rewriter.layouts.of[operand.targets[0]])
+        buffer = rewriter.buffer(operand, rewriter.layouts.of[operand.targets[0]])
+        if buffer is not operand.value.handle:  # otherwise only its type has changed
+            op.handle.operands[operand.index] = buffer
     if op.regions:
         rewriter.regions(op)
     for result in op.results:

@@ -85,8 +85,9 @@ def func(reader: Reader, op: Op) -> None:
     tables.holders[function] = op.block
     is_bufferized = has_boundaries(reader)
     function.arguments = list(function.body.blocks[0].arguments) if function.body.blocks else []
+    given = handle.attributes.get("arg_attrs")
     for argument in function.arguments:
-        attributes = _argument_attributes(handle, argument.index)
+        attributes = {} if given is None else given[argument.index]
         if "linalg.inplaceable" in attributes:
             raise InplaceError.at(handle, f"'linalg.inplaceable' is retired; write '{RETIRED['linalg.inplaceable']}'")
         is_writable = "bufferization.writable" not in attributes or attributes["bufferization.writable"].value
@@ -222,7 +223,8 @@ def _view_memory(reader: Reader, op: Op) -> None:
 
 def _resolve(reader: Reader, op: Op) -> None:
     op.callee = find(reader, op, op.handle.attributes["callee"].value)
-    for result in op.results:  # the rewrites may know this before the engine has summarized the callee
+    # The rewrites may know this before the engine has summarized the callee.
+    for result in op.results if op.callee.homes else ():
         if home := _home(result):
             is_out = is_out_parameter(op.callee.handle, home.index)
             home.access, home.targets = OVERWRITE if is_out else READ._replace(writes=True), (result,)

@@ -46,9 +46,9 @@ describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "linalg.index
 @op("linalg.*")
 def structured(reader: Reader, op: Op) -> None:
     handle = op.handle
-    values = list(map(reader.tensor, operands_of(handle)))
+    values = list(map(reader.tensor, reader.inputs(op)))
     first_output = len(values) - len(handle.results)
-    arguments = handle.regions[0].blocks[0].arguments
+    arguments = list(handle.regions[0].blocks[0].arguments)
     count, maps = len(arguments), _indexing_maps(reader, handle)
     may_be_empty = bool([value for value in values if value and not (value.size and value.type.is_static)])
     for index, value in enumerate(values):
@@ -57,7 +57,7 @@ def structured(reader: Reader, op: Op) -> None:
             if index < first_output:
                 use(op, index, value, reader.memo(_input, maps[index], value.type) if is_read else SHAPE_ONLY)
             else:
-                result = reader.result(op, index - first_output, shape=value.shape)
+                result = reader.result(op, index - first_output, shape=value.shape, type_=value.type)
                 access = reader.memo(_output, maps[index], is_read, value.type, may_be_empty)
                 use(op, index, value, access, None, (result,))
 
@@ -81,10 +81,10 @@ def _only_computes(handle: ir.Operation) -> bool:
 @structured.only_if
 def _is_structured(reader: Reader, handle: ir.Operation) -> bool:
     """An op without operands has no maps either, so only a "yes" holds for all ops of its name."""
-    known = reader.memo(_structured_names)
-    if handle.name not in known and len(handle.regions) == 1 and _indexing_maps(reader, handle):
-        known.add(handle.name)
-    return handle.name in known
+    known, name = reader.memo(_structured_names), handle.name
+    if name not in known and len(handle.regions) == 1 and _indexing_maps(reader, handle):
+        known.add(name)
+    return name in known
 
 
 def _structured_names() -> set[str]:

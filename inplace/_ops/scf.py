@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from inplace._analysis.model.index import Index, trip_count
-from inplace._analysis.model.program import Block, Control, Induction, Op, Value
+from inplace._analysis.model.program import Block, Control, Induction, Op
 from inplace._mlir import ir
 from inplace._mlir.builder import constant_of, operands_of
 from inplace._ops.forms import pass_on
@@ -33,12 +35,6 @@ describe(Traits(Role.LOOP), "scf.while")  # it may never end
 describe(Traits(Role.YIELD, Purity.PURE), "scf.yield", "scf.condition")
 
 
-def induction(reader: Reader, variable: ir.Value, lower: Index, upper: Index, step: Index) -> Induction:
-    index = reader.index(variable)
-    assert not isinstance(index, int)
-    return Induction(index.terms[0][0], lower, upper, step)
-
-
 def _entry(op: Op, region: int = 0) -> Block:
     return op.regions[region].blocks[0]
 
@@ -60,7 +56,7 @@ def guarded_branch(reader: Reader, op: Op, guards: list[tuple[Index, ...]]) -> N
 
 def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
     """What holds in each region. The default of a switch comes first."""
-    choice, apply = reader.index(op.handle.operands[0]), reader.indices.apply
+    choice, apply = reader.index(reader.inputs(op)[0]), reader.indices.apply
     if op.name == "scf.if":
         return [(choice,), (apply("eq", choice, 0, width=1, argument_width=1),)]
     cases = reader.numbers(op.handle.attributes["cases"])
@@ -71,10 +67,10 @@ def _guards(reader: Reader, op: Op) -> list[tuple[Index, ...]]:
 @op("scf.for", form=pass_on)
 def for_loop(reader: Reader, op: Op) -> None:
     is_signed = "unsignedCmp" not in op.handle.attributes
-    counted_loop(reader, op, list(map(reader.index, operands_of(op.handle, 0, 3))) if is_signed else None)
+    counted_loop(reader, op, reader.indices_of(op, 0, 3) if is_signed else None)
 
 
-def counted_loop(reader: Reader, op: Op, bounds: list[Index] | None) -> None:
+def counted_loop(reader: Reader, op: Op, bounds: Sequence[Index] | None) -> None:
     """A loop with an induction variable and then iter_args, whose inits are its last operands.
 
     `bounds` holds the lower bound, the upper bound and the step. A trip may yield a tensor of another size, so the
@@ -82,12 +78,12 @@ def counted_loop(reader: Reader, op: Op, bounds: list[Index] | None) -> None:
     """
     op.control = Control.LOOP
     reader.regions(op)
-    body, first_init = _entry(op), len(op.handle.operands) - len(op.handle.results)
+    body, first_init = _entry(op), len(reader.inputs(op)) - len(op.handle.results)
     if bounds is not None:
         op.trips = trip_count(*bounds)
-        op.inductions = (induction(reader, body.handle.arguments[0], *bounds),)
+        op.inductions = (Induction(reader.indices.unknown(body.handle.arguments[0], body), *bounds),)
     for argument in body.arguments:
-        result = reader.result(op, argument.index - 1)
+        result = reader.result(op, argument.index - 1, type_=argument.type)
         result.tied_argument = argument
         # A loop that may not run at all has its init as its result.
         reader.operand(op, first_init + result.index, PASS, targets=(argument,) if op.trips else (argument, result))
@@ -109,31 +105,27 @@ def condition(reader: Reader, op: Op) -> None:
     loop = _parent(op)
     for argument, result in zip(_entry(loop, 1).arguments, loop.results, strict=True):
         reader.operand(op, argument.index + 1, PASS, targets=(argument, result))
-    _entry(loop, 1).guards = (reader.index(op.handle.operands[0]),)
+    _entry(loop, 1).guards = (reader.index(reader.inputs(op)[0]),)
 
 
 @op("scf.yield", form=pass_on, follows_parent=True)
 def yield_(reader: Reader, op: Op) -> None:
     op.control = Control.JUMP
     parent = _parent(op)
-    receivers: list[tuple[int, tuple[Value, ...]]]
     if parent.name == "scf.while":
-        receivers = [(argument.index, (argument,)) for argument in _entry(parent).arguments]
-    else:
-        receivers = [
-            (result.index, (result.tied_argument, result) if result.tied_argument else (result,))
-            for result in parent.results
-        ]
-    for index, targets in receivers:
-        reader.operand(op, index, PASS, targets=targets)
+        for argument in _entry(parent).arguments:
+            reader.operand(op, argument.index, PASS, None, (argument,))
+        return
+    for result in parent.results:
+        targets = (result.tied_argument, result) if result.tied_argument else (result,)
+        reader.operand(op, result.index, PASS, None, targets)
 
 
 @condition.only_if
 @yield_.only_if
 def _has_bufferized_parent(reader: Reader, handle: ir.Operation) -> bool:
     """What a parallel loop yields is reduced, and is no tensor."""
-    block = reader.blocks[handle.block]
-    parent = None if block is None else block.region.op
+    parent = reader.block.region.op
     return parent is not None and not parent.model.stays_on_tensors and parent.control is not Control.PARALLEL
 
 

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.boxes import Windows
 from inplace._analysis.model.index import Index, trip_count
-from inplace._analysis.model.program import Control, Link, Op, Operand, Region, Value
+from inplace._analysis.model.program import Control, Induction, Link, Op, Operand, Region, Value
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, mixed_sizes, operands_of
 from inplace._mlir.types import touches_tensors
 from inplace._ops.forms import regions_only
 from inplace._ops.models import op
-from inplace._ops.scf import induction
 from inplace._passes.read.reader import PASS, Reader
 from inplace._registry import Purity, Role, Traits, describe
 
@@ -47,8 +46,9 @@ def iterate(reader: Reader, op: Op, bounds: Sequence[Sequence[Index]]) -> Region
     ranges = list(zip(*bounds, strict=True))
     counts = [trip_count(*limits) for limits in ranges]
     op.trips = None if None in counts else prod(count or 0 for count in counts)
-    variables = region.blocks[0].handle.arguments
-    op.inductions = tuple(induction(reader, variables[k], *limits) for k, limits in enumerate(ranges))
+    body = region.blocks[0]
+    symbols = [reader.indices.unknown(variable, body) for variable in body.handle.arguments[: len(ranges)]]
+    op.inductions = tuple(Induction(symbol, *limits) for symbol, limits in zip(symbols, ranges, strict=True))
     return region
 
 

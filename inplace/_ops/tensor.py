@@ -28,7 +28,7 @@ describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "tensor.yield
 
 @op("tensor.empty")
 def empty(reader: Reader, op: Op) -> None:
-    sizes = operands_of(op.handle)
+    sizes = reader.inputs(op)
     reader.result(op, storage=Storage.EMPTY, shape=reader.mixed(op.handle.result.type.shape, sizes) if sizes else None)
 
 
@@ -46,12 +46,12 @@ empty.buffer_form(allocate_if_used)
 
 @op("tensor.extract", form=lambda rewriter, op: rewriter.replace_scalar(op, "memref.load"))
 def extract(reader: Reader, op: Op) -> None:
-    reader.operand(op, 0, READ, element(tuple(map(reader.index, operands_of(op.handle, 1)))))
+    reader.operand(op, 0, READ, element(reader.indices_of(op, 1)))
 
 
 @op("tensor.insert")
 def insert(reader: Reader, op: Op) -> None:
-    reader.tie(op, 1, UPDATE, element(tuple(map(reader.index, operands_of(op.handle, 2)))))
+    reader.tie(op, 1, UPDATE, element(reader.indices_of(op, 2)))
 
 
 @insert.buffer_form

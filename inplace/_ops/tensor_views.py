@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
 from inplace._analysis.model.windows import Window, covers, may_repeat
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, attributes_of, mixed_sizes, operands_of
 from inplace._mlir.types import (
+    DYNAMIC,
     Layout,
     Static,
     TensorType,
@@ -35,19 +36,24 @@ _INSERT = UPDATE._replace(copies=0)
 _PARALLEL_INSERT = _INSERT._replace(pin=Pin.ALWAYS, keeps=False, reads=False)
 
 
-def _static_box(reader: Reader, handle: ir.Operation) -> list[tuple[int, ...]]:
-    attributes = handle.attributes
-    return [reader.numbers(attributes[name]) for name in _STATIC]
+class _Numbers(NamedTuple):
+    """What a slice op's attributes say, with DYNAMIC for each number that an operand gives."""
+
+    offsets: tuple[int, ...]
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
 
 
 def _window(reader: Reader, op: Op, first: int, part: TensorType) -> Window:
     """The window of a slice op whose dynamic operands start at `first`; `part` is the type of what is in it."""
-    offsets, sizes, strides = _static_box(reader, op.handle)
+    attributes, numbers = op.handle.attributes, reader.numbers
+    op.detail = offsets, sizes, strides = _Numbers._make([numbers(attributes[name]) for name in _STATIC])
     dropped = _dropped(sizes, part.dims) if len(sizes) != len(part.dims) else ()
-    if len(op.handle.operands) == first:
+    if len(inputs := reader.inputs(op)) == first:
         return Window(offsets, sizes, strides, dropped)
-    dynamic = iter(operands_of(op.handle, first))
-    return Window(reader.mixed(offsets, dynamic), reader.mixed(sizes, dynamic), reader.mixed(strides, dynamic), dropped)
+    dynamic = iter(inputs[first:])
+    box = [reader.mixed(given, dynamic) if DYNAMIC in given else given for given in op.detail]
+    return Window(box[0], box[1], box[2], dropped)
 
 
 @cache
@@ -60,17 +66,25 @@ def _dropped(sizes: tuple[int, ...], shape: tuple[Static, ...]) -> tuple[int, ..
     return tuple(dropped)
 
 
+def _layout(numbers: _Numbers, layout: Layout, whole: TensorType, part: TensorType) -> Layout:
+    offsets, sizes, steps = numbers
+    return sliced(layout, whole.dims, statics(offsets), statics(steps), _dropped(sizes, part.dims))
+
+
+def _view_type(numbers: _Numbers, layout: Layout, whole: TensorType, part: TensorType) -> ir.Type:
+    return part.memref(_layout(numbers, layout, whole, part))
+
+
 def _subview(rewriter: Rewriter, whole: Operand, buffer: ir.Value, layout: Layout, part: TensorType) -> ir.Value:
     """The window that a slice op takes of its operand `whole`, whose buffer has this layout."""
-    build, op = rewriter.build, whole.op
-    offsets, sizes, steps = map(statics, box := _static_box(rewriter.reader, op.handle))
-    counts = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])[-3:]
+    build, op, dims = rewriter.build, whole.op, whole.value.type.dims
     operands = [buffer, *operands_of(op.handle, whole.index + 1)]
-    attributes = attributes_of(op.handle) | build.segments(1, *counts)
-    dims, dropped = whole.value.type.dims, _dropped(box[1], part.dims)
-    type_ = part.memref(sliced(layout, dims, offsets, steps, dropped))
-    if not dropped or 1 not in part.dims:
+    attributes = attributes_of(op.handle) | build.segments(1, *[given.count(DYNAMIC) for given in op.detail])
+    type_ = rewriter.reader.memo(_view_type, op.detail, layout, whole.value.type, part)
+    if len(dims) == len(part.dims) or 1 not in part.dims:
         return build.value("memref.subview", operands, type_, attributes)
+    offsets, sizes, steps = map(statics, op.detail)
+    dropped = _dropped(op.detail.sizes, part.dims)
     full = sliced(layout, dims, offsets, steps)
     if all(_is_told_by_strides(sizes, strides_of(each, dims), full, type_) for each in (layout, full)):
         return build.value("memref.subview", operands, type_, attributes)
@@ -103,11 +117,11 @@ def _is_told_by_strides(sizes: Sequence[Static], strides: Sequence[Static], full
 
 @op("tensor.extract_slice")
 def extract_slice(reader: Reader, op: Op) -> None:
-    source, handle = reader.tensor(op.handle.operands[0]), op.handle.result
+    source, part = reader.tensor(reader.inputs(op)[0]), reader.type(op.handle.result.type, op.handle)
     assert source is not None
-    window = _window(reader, op, 1, reader.type(handle.type, op.handle))
-    shape = tuple(size for dim, size in enumerate(window.sizes) if dim not in window.dropped)
-    targets = (reader.result(op, shape=shape),)
+    window = _window(reader, op, 1, part)
+    shape = None if part.is_static else tuple(n for dim, n in enumerate(window.sizes) if dim not in window.dropped)
+    targets = (reader.result(op, shape=shape, type_=part),)
     if covers(window, source.shape):
         use(op, 0, source, RESHAPE, None, targets)
     else:
@@ -130,8 +144,7 @@ def _extract_slice_layout(layouts: Layouts, result: Value) -> Layout:
     layout = layouts.given(source)
     if not layouts.in_place(source):
         return layout
-    offsets, sizes, steps = _static_box(layouts.reader, source.op.handle)
-    return sliced(layout, source.value.type.dims, statics(offsets), statics(steps), _dropped(sizes, result.type.dims))
+    return layouts.reader.memo(_layout, source.op.detail, layout, source.value.type, result.type)
 
 
 @extract_slice.buffer_form
@@ -142,7 +155,7 @@ def _extract_slice(rewriter: Rewriter, op: Op) -> None:
     if rewriter.in_place(source):
         rewriter.replace(op, _subview(rewriter, source, rewriter.buffer(source), layout, result.type))
         return
-    _, offsets, sizes, _ = rewriter.reader.numbers(op.handle.attributes["operandSegmentSizes"])
+    offsets, sizes, _ = (given.count(DYNAMIC) for given in op.detail)
     fresh = rewriter.alloc(result, operands_of(op.handle, 1 + offsets, 1 + offsets + sizes))
     if source.needs:
         rewriter.build.copy(_subview(rewriter, source, rewriter.buffers[source.value], layout, result.type), fresh)
@@ -160,7 +173,7 @@ def insert_slice(reader: Reader, op: Op) -> None:
 @op("tensor.parallel_insert_slice", follows_parent=True)
 def parallel_insert_slice(reader: Reader, op: Op) -> None:
     """Each iteration of an scf.forall owns the windows of the shared tensor that it inserts into."""
-    source, shared = reader.operand(op, 0, READ), reader.tensor(op.handle.operands[1])
+    source, shared = reader.operand(op, 0, READ), reader.tensor(reader.inputs(op)[1])
     assert source is not None and shared is not None
     window: Window | None = _window(reader, op, 2, source.value.type)
     window = None if window and covers(window, shared.shape) else window

@@ -49,11 +49,11 @@ class _Annotator:
             self.alias_sets(function)
 
     def decisions(self, op: Op) -> None:
-        words = ["none"] * len(op.handle.operands)
+        words, refused = ["none"] * len(op.handle.operands), self.decided.out_of_place
         for operand in op.operands:
             if operand.index >= 0:
-                words[operand.index] = "true" if self.decided.in_place(operand) else "false"
-            elif not self.decided.in_place(operand):
+                words[operand.index] = "false" if operand in refused else "true"
+            elif operand in refused:
                 self.set(op.handle, _COPIED_RESULT, ir.UnitAttr.get())
         key = tuple(words)
         if key not in self.spellings:

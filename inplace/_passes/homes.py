@@ -15,9 +15,11 @@ WRITABLE = "bufferization.writable"
 def homes_of(function: ir.Operation) -> dict[int, int]:
     """For each tensor result that has a home, the position of that argument."""
     homes: dict[int, int] = {}
+    if "arg_attrs" not in function.attributes:
+        return homes
     marked = [
         (position, attributes, name)
-        for position, attributes in enumerate(function.attributes.get("arg_attrs") or ())
+        for position, attributes in enumerate(function.attributes["arg_attrs"])
         for name in (DONATED, OUT_PARAMETER)
         if name in attributes
     ]

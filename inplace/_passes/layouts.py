@@ -17,6 +17,7 @@ from inplace._passes.read.reader import Reader
 _STRIDED = Imposed("layout", "the op cannot work on a buffer of this layout, so it gets a contiguous one")
 _SPACE = Imposed("layout", "the value that it merges into lives in another memory space")
 _IDENTITY = Layout()
+_DERIVED = Storage.DERIVED  # an enum's members are slow to look up
 
 
 class Layouts:
@@ -51,9 +52,9 @@ class Layouts:
         for operand in function.operands:
             if operand.op.model.accepts is not None and operand.index >= 0:
                 self.given(operand)
-            if operand.targets and len(operand.targets[0].sources) > 1 and self.in_place(operand):
-                target = operand.targets[0]
-                if target.storage is Storage.DERIVED and not self.of[target].shares_space(self.of[operand.value]):
+            if operand.targets and len((target := operand.targets[0]).sources) > 1 and self.in_place(operand):
+                merged, own = self.of[target], self.of[operand.value]
+                if merged is not own and target.storage is _DERIVED and not merged.shares_space(own):
                     self._violations[operand] = _SPACE
         return self._violations
 
@@ -64,7 +65,7 @@ class Layouts:
         while pending:
             value = heappop(pending)[2]
             layout = self._layout(value)
-            if layout != self.of[value]:
+            if layout is not self.of[value] and layout != self.of[value]:
                 self.of[value] = layout
                 for operand in value.uses:
                     for target in (*operand.targets, *(operand.op.results if not operand.targets else ())):
@@ -91,13 +92,14 @@ class Layouts:
         if value.op is not None and value.op.model.layout is not None:
             layout: Layout = value.op.model.layout(self, value)
             return layout
-        if value.storage is Storage.DERIVED:
+        if value.storage is _DERIVED:
             if len(value.sources) == 1:
                 return self.given(value.sources[0])
             found = self.of.get(value)
             for source in value.sources:
                 if source.value in self.of:
-                    found = join(found or self.given(source), self.given(source), value.type.shape)
+                    given = self.given(source)
+                    found = given if found is None or found is given else join(found, given, value.type.shape)
             return found or _IDENTITY
         if value.is_memory:
             return _IDENTITY

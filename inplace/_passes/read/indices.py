@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping
 from typing import TypeAlias
 
-from inplace._analysis.model.index import Index, Operator, Symbol, add, multiply, scale, variable
+from inplace._analysis.model.index import Index, Operator, Symbol, add, multiply, subtract, variable
 from inplace._analysis.model.program import Block, Induction
 from inplace._mlir import ir
 from inplace._mlir.types import width_of
@@ -74,6 +74,12 @@ class Indices:
             self._applied[key] = variable(symbol)
         return self._applied[key]
 
+    def unknown(self, argument: ir.Value, block: Block) -> Symbol:
+        """For an argument of the block that nothing is known about, and that has not been read."""
+        symbol = Symbol(block, None, (), width_of(argument), 64, False, argument)
+        self._known[argument] = variable(symbol)
+        return symbol
+
     def trips(self, block: Block) -> Induction:
         """A count of the trips so far, for a loop that starts each with `block` and has no such variable."""
         if block not in self._trips:
@@ -81,7 +87,7 @@ class Indices:
         return self._trips[block]
 
     def _depth(self, index: Index) -> int:
-        return 0 if isinstance(index, int) else max(self._depths.get(symbol, 0) for symbol, _ in index.terms)
+        return 0 if isinstance(index, int) else max([self._depths.get(symbol, 0) for symbol, _ in index.terms])
 
     def _holder(self, argument: ir.Value) -> ir.Operation | None:
         block = self._blocks.get(argument.owner)
@@ -97,7 +103,7 @@ def _linear(operator: Operator, arguments: tuple[Index, ...]) -> Index | None:
     if operator == "add":
         return add(a, b)
     if operator == "sub":
-        return add(a, scale(b, -1))
+        return subtract(a, b)
     if operator == "mul":
         return multiply(a, b)
     if operator in ("resize", "zext"):

@@ -25,6 +25,8 @@ class Origin(Enum):
     VIEWED = auto()  # a tensor may live in it
     OUTSIDE = auto()  # not a class's: all that an external function can get at
 
+    __hash__ = object.__hash__  # an enum's own is written in Python, and these are in every set of tags
+
 
 @dataclass(frozen=True)
 class Argument:

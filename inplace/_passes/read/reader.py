@@ -75,6 +75,10 @@ class _Plan(Enum):
     ARITHMETIC = auto()
 
 
+# An enum's members are slow to look up.
+_IGNORE, _ARITHMETIC, _DERIVED = _Plan.IGNORE, _Plan.ARITHMETIC, Storage.DERIVED
+
+
 class Reader:
     def __init__(self, options: Options, custom: dict[str, _Model]) -> None:
         self.options = options
@@ -92,15 +96,19 @@ class Reader:
         self.address_taken: set[str] = set()  # functions on tensors that are used as values
         self.leaves_materializations = False  # the filters keep one on tensors
         self.tensor_arguments: set[Value] = set()  # of functions whose boundaries are not bufferized
+        self.block: Block  # of the op that is being read
         self.shared: SharedMemory | None = None  # only where an op lets tensors and memrefs or globals meet
         self.warnings: list[InplaceError] = []
         self._sparse: set[ir.Operation] | None = None  # the ops that stay on sparse tensors
+        self._tensor_kinds = ir.RankedTensorType, ir.UnrankedTensorType
+        self._integer_kinds = ir.IndexType, ir.IntegerType
         self._has_own_types = bool(declared.types)
         self._custom = custom
         self._unknown = unknown_model()
         self._memo: dict[Hashable, Any] = {}
-        self._plans: dict[str, _Model | _Plan | None] = {}
-        self._types: dict[ir.Type, TensorType] = {}
+        self._types: dict[ir.Type, TensorType | None] = {}  # None for a type that has no buffer
+        self._inputs: tuple[Op | None, list[ir.Value]] = None, []
+        self._numbers: dict[ir.Attribute, tuple[int, ...]] = {}
         self._used_early: set[ir.Value] = set()
 
     def read(self, root: ir.Operation) -> Program:
@@ -108,17 +116,19 @@ class Reader:
         self._handles = nested_ops(root)
         if len(self._handles) > self.options.max_ops:
             raise InplaceError.at(root, too_many_ops(self.options.max_ops))
-        names = [handle.name for handle in self._handles]
+        names = [intern(handle.name) for handle in self._handles]
         if held := held_modules(self._handles, set(names[1:]), self._is_refused):
             self.warnings += (InplaceError.at(op, _HELD.format(op.name)) for op in held.values())
             self._handles = nested_ops(root, skips=held.__contains__)
-            names = [handle.name for handle in self._handles]
+            names = [intern(handle.name) for handle in self._handles]
         self.op_names = set(names)
         self._sparse = ops_on_sparse_tensors(self._handles, self.op_names)
         if shares_memory(self._handles, names):
             self.shared = SharedMemory(self.memory)
+        plans = {name: self._plan(name) for name in self.op_names}
         for handle, name in zip(self._handles, names, strict=True):
-            self._visit(handle, name)
+            if (plan := plans[name]) is not _IGNORE:
+                self._visit(handle, name, plan)
         for finish in self.afterwards:
             finish()
         if self.shared:
@@ -130,18 +140,12 @@ class Reader:
         """What the ops did to memrefs and globals when the module was read. Ask before the module is changed."""
         return Memory(self._handles)
 
-    def _visit(self, handle: ir.Operation, name: str) -> None:
-        try:
-            plan = self._plans[name]
-        except KeyError:
-            plan = self._plans[name] = self._plan(name)
-        if plan is _Plan.IGNORE:
-            return
-        if plan is _Plan.ARITHMETIC:
+    def _visit(self, handle: ir.Operation, name: str, plan: Any) -> None:
+        if plan is _ARITHMETIC:
             result = handle.results[0]
-            type_ = type(result.type)
-            if type_ is not ir.RankedTensorType and type_ is not ir.UnrankedTensorType:
-                if type_ is ir.IndexType or type_ is ir.IntegerType:
+            kind = type(result.type)
+            if kind not in self._tensor_kinds:
+                if kind in self._integer_kinds:
                     self.indices.definers[result] = handle
                 if not (self._has_own_types and is_tensor(result.type)):
                     return
@@ -153,13 +157,14 @@ class Reader:
         block = self.blocks.get(handle.block) or self._open_block(handle)
         if block is None:
             return
+        self.block = block
         if plan is None or (plan.applies and not plan.applies(self, handle)):
             if not touches_tensors(handle):
                 if self._changes_memory(handle):
-                    block.ops.append(Op(intern(name), block, handle, self._unknown))
+                    block.ops.append(Op(name, block, handle, self._unknown))
                 return
             plan = self._unknown
-        op = Op(intern(name), block, handle, plan)
+        op = Op(name, block, handle, plan)
         block.ops.append(op)
         plan.effects(self, op)
 
@@ -174,8 +179,8 @@ class Reader:
     def _plan(self, name: str) -> _Model | _Plan | None:
         traits = traits_of(name)
         if traits.never_on_tensors:
-            return _Plan.IGNORE
-        return _Plan.ARITHMETIC if traits.is_arithmetic else self.model(name)
+            return _IGNORE
+        return _ARITHMETIC if traits.is_arithmetic else self.model(name)
 
     def _integer(self, handle: ir.Operation, value: ir.Value, read: ReadInteger) -> Index | None:
         rule = integer_rule_of(handle.name)
@@ -218,50 +223,56 @@ class Reader:
         return function
 
     def regions(self, op: Op) -> tuple[Region, ...]:
-        regions = op.handle.regions
-        op.regions = tuple(Region(op) for _ in range(len(regions)))
-        for position, region in enumerate(op.regions):
-            self.functions[region] = self.functions[op.block.region]
-            self._fill(region, regions[position])
+        function, regions = self.functions[op.block.region], []
+        for handle in list(op.handle.regions):
+            regions.append(region := Region(op))
+            self.functions[region] = function
+            self._fill(region, handle)
+        op.regions = tuple(regions)
         return op.regions
 
     def _fill(self, region: Region, handle: ir.Region) -> None:
-        handles = handle.blocks
-        if len(handles) == 1:  # iterating ends in an exception, which is slow
-            handles = (handles[0],)
-        blocks = {block: Block(region, block) for block in handles}
-        region.blocks = list(blocks.values())
-        if len(blocks) > 1:
-            for block in region.blocks:
-                successors = block.handle.successors
-                block.successors = tuple(blocks[successors[k]] for k in range(len(successors)))
-            region.blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
-            self.blocks.update(dict.fromkeys(blocks))
+        region.blocks = [Block(region, block) for block in list(handle)]
+        if len(region.blocks) > 1:
+            self._connect(region)
         for block in region.blocks:
             self.blocks[block.handle] = block
-            arguments = block.handle.arguments
-            for index, type_ in enumerate(arguments.types):
-                if is_tensor(type_):
-                    block.arguments.append(self._value(arguments[index], block, None, index, Storage.DERIVED, None))
+            for index, argument in enumerate(list(block.handle.arguments)):
+                if type_ := self._type_of(argument, is_definition=True):
+                    block.arguments.append(self._value(argument, type_, block, None, index, _DERIVED, None))
+
+    def _connect(self, region: Region) -> None:
+        """Give the blocks their successors, and keep those that can be reached."""
+        blocks = {block.handle: block for block in region.blocks}
+        for block in region.blocks:
+            block.successors = tuple([blocks[successor] for successor in list(block.handle.successors)])
+        region.blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
         if len(region.blocks) < len(blocks):
-            self.unreachable += [block for block in blocks if self.blocks[block] is None]
+            reached = set(region.blocks)
+            self.unreachable += (lost := [handle for handle, block in blocks.items() if block not in reached])
+            self.blocks.update(dict.fromkeys(lost))
 
     # Values
 
     def tensor(self, handle: ir.Value) -> Value | None:
         """The model of a value, if it is a tensor."""
         value = self.values.get(handle)
-        if value is None and is_tensor(type_ := handle.type):  # its block is further down in the text
+        if value is None and (type_ := self._type_of(handle)):  # its block is further down in the text
             block = self.blocks.get(handle.owner.operation.block)
             assert block is not None
-            value = self._value(handle, block, None, handle.result_number, Storage.DERIVED, None)
+            value = self._value(handle, type_, block, None, handle.result_number, _DERIVED, None)
             self._used_early.add(handle)
-        elif value is None and self._sparse is None and is_sparse(type_):
-            self.type(type_, handle)  # refuses it
         return value
 
-    def result(self, op: Op, index: int = 0, storage: Storage = Storage.DERIVED, shape: Shape | None = None) -> Value:
-        """Define a tensor result. `shape` says what is known about its dynamic sizes."""
+    def result(
+        self,
+        op: Op,
+        index: int = 0,
+        storage: Storage = Storage.DERIVED,
+        shape: Shape | None = None,
+        type_: TensorType | None = None,
+    ) -> Value:
+        """Define a tensor result. `shape` says what is known about its dynamic sizes, and `type_` spares asking."""
         handle = op.handle.results[index]
         if self._used_early and handle in self._used_early:
             value = self.values[handle]
@@ -269,19 +280,27 @@ class Reader:
                 raise InplaceError.at(handle.location, "this tensor is used before it is defined; order the ops")
             value.op, value.storage = op, storage
         else:
-            value = self._value(handle, op.block, op, index, storage, shape)
+            value = self._value(handle, type_ or self.type(handle.type, handle), op.block, op, index, storage, shape)
         op.results.append(value)
         return value
 
     def results(self, op: Op, storage: Storage = Storage.DERIVED) -> list[Value]:
         """Define all the op's tensor results."""
-        types = op.handle.results.types
-        return [self.result(op, k, storage) for k, type_ in enumerate(types) if is_tensor(type_)]
+        for index, handle in enumerate(list(op.handle.results)):
+            if type_ := self._type_of(handle, is_definition=True):
+                self.result(op, index, storage, None, type_)
+        return list(op.results)
 
     def _value(
-        self, handle: ir.Value, block: Block, op: Op | None, index: int, storage: Storage, shape: Shape | None
+        self,
+        handle: ir.Value,
+        type_: TensorType,
+        block: Block,
+        op: Op | None,
+        index: int,
+        storage: Storage,
+        shape: Shape | None,
     ) -> Value:
-        type_ = self._types.get(handle.type) or self.type(handle.type, handle)
         sizes: Any = type_.shape
         if sizes is not None and not type_.is_static:
             known = shape if shape is not None and len(shape) == len(sizes) else (None,) * len(sizes)
@@ -289,36 +308,55 @@ class Reader:
                 size if size is not None else given if given is not None else _extent(block, handle)
                 for size, given in zip(sizes, known, strict=True)
             )
-        value = self.values[handle] = Value(sizes, type_.size, block, op, index, storage, handle, type_)
+        value = self.values[handle] = Value(sizes, type_.size, block, op, index, storage, handle, type_, [], [])
         return value
 
+    def _type_of(self, handle: ir.Value, is_definition: bool = False) -> TensorType | None:
+        """None if it is no tensor. A sparse one is refused where it is used, unless the filters leave its op alone."""
+        mlir = handle.type
+        try:
+            return self._types[mlir]
+        except KeyError:
+            if is_tensor(mlir) or (is_sparse(mlir) and self._sparse is None and not is_definition):
+                return self.type(mlir, handle)
+            return None if is_sparse(mlir) else self._types.setdefault(mlir, None)
+
     def type(self, mlir: ir.Type, owner: ir.Value | ir.Operation) -> TensorType:
-        if mlir not in self._types:
-            self._types[mlir] = TensorType(mlir, owner.location)
+        if (found := self._types.get(mlir)) is None:
             if is_sparse(mlir):
                 raise InplaceError.at(owner.location, "a sparse tensor has no dense buffer; run --sparsification first")
-        return self._types[mlir]
+            found = self._types[mlir] = TensorType(mlir, owner.location)
+        return found
 
     # Effects
+
+    def inputs(self, op: Op) -> list[ir.Value]:
+        """The op's operands. The bindings are asked once, since each answer costs half a microsecond."""
+        if self._inputs[0] is not op:
+            self._inputs = op, list(op.handle.operands)
+        return self._inputs[1]
+
+    def indices_of(self, op: Op, start: int, stop: int | None = None) -> tuple[Index, ...]:
+        """The integers that these of its operands are."""
+        return tuple(map(self.index, self.inputs(op)[start:stop]))
 
     def operand(
         self, op: Op, index: int, access: Access, window: Window | None = None, targets: tuple[Value, ...] = ()
     ) -> Operand | None:
         """Record a use of an operand, if it is a tensor."""
-        handle = op.handle.operands[index]
+        handle = self.inputs(op)[index]
         value = self.values.get(handle) or self.tensor(handle)
         return None if value is None else use(op, index, value, access, window, targets)
 
     def operands(self, op: Op, access: Access) -> None:
         """Record the same use of every tensor operand."""
-        handles = op.handle.operands
-        for index in range(len(handles)):
-            if value := self.tensor(handles[index]):
+        for index, handle in enumerate(self.inputs(op)):
+            if value := self.tensor(handle):
                 use(op, index, value, access)
 
     def tie(self, op: Op, index: int, access: Access, window: Window | None = None, result: int = 0) -> None:
         """Record an operand that a result of the same shape lives in."""
-        handle = op.handle.operands[index]
+        handle = self.inputs(op)[index]
         value = self.values.get(handle) or self.tensor(handle)
         if value is not None:
             if window is not None and covers(window, value.shape):
@@ -341,10 +379,10 @@ class Reader:
     def mixed(self, numbers: Iterable[int], dynamic: Iterable[ir.Value]) -> tuple[Index, ...]:
         """The static numbers, with the next of `dynamic` for each that is missing."""
         remaining = iter(dynamic)
-        return tuple(self.index(next(remaining)) if number == DYNAMIC else number for number in numbers)
+        return tuple([self.index(next(remaining)) if number == DYNAMIC else number for number in numbers])
 
     def numbers(self, attribute: ir.Attribute) -> tuple[int, ...]:
-        return self.memo(_numbers, attribute)
+        return self._numbers.get(attribute) or self._numbers.setdefault(attribute, _numbers(attribute))
 
     def memo(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         """Call the function only once for these arguments. Given a class, this is its one instance for the module."""
@@ -357,7 +395,7 @@ class Reader:
 
 
 def _numbers(attribute: ir.Attribute) -> tuple[int, ...]:
-    return tuple([attribute[k] for k in range(len(attribute))])
+    return tuple([attribute[k] for k in range(len(attribute))])  # iterating ends in an exception, which is slow
 
 
 def _extent(block: Block, tensor: ir.Value) -> Index:

@@ -53,8 +53,10 @@ def shares_memory(handles: list[ir.Operation], names: list[str]) -> bool:
     traits = {name: traits_of(name) for name in set(names)}
     if any(found.is_bridge for found in traits.values()):
         return True
-    calls = {name for name, found in traits.items() if found.role is Role.CALL}
-    return any(_may_view_operand(handle) for handle, name in zip(handles, names, strict=True) if name in calls)
+    calling = {name for name, found in traits.items() if found.role is Role.CALL}
+    calls = [handle for handle, name in zip(handles, names, strict=True) if name in calling] if calling else []
+    passed = {operand.type for call in calls for operand in operands_of(call)}
+    return any(map(is_memref, passed)) and any(map(_may_view_operand, calls))
 
 
 def _may_view_operand(call: ir.Operation) -> bool:

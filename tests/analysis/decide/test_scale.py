@@ -1,12 +1,15 @@
 """Shapes with quadratically many pairs of a write and a need. Comparing them all would end in giving up."""
 
+import random
 from itertools import pairwise
 
 import pytest
 
 from inplace._analysis.aliasing import locations
 from inplace._analysis.decide import alias_sets
+from inplace._analysis.decide.attempt import Attempt
 from inplace._analysis.graph import flow
+from inplace._analysis.model import boxes
 from inplace._analysis.model.index import add, scale
 from inplace._analysis.model.program import Storage
 from inplace._analysis.model.reasons import GAVE_UP, TOO_MANY_BLOCKS, TOO_MANY_MERGES, Conflict
@@ -214,3 +217,75 @@ def test_a_copy_for_too_long_a_search_says_so(best, monkeypatch):
     best.block = blocks[-1]
     best.returns(t)
     assert reasons(best) == {TOO_MANY_BLOCKS}
+
+
+def counted(monkeypatch, owner, name):
+    """A list that grows by one for each call."""
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: calls.append(name) or original(*arguments))
+    return calls
+
+
+def test_reads_that_only_a_residue_parts_from_the_writes_are_not_held_against_each(best, monkeypatch):
+    comparisons, old = counted(monkeypatch, boxes, "meet"), best.argument(length=1 << 20)
+
+    @best.loop(old)
+    def result(new):
+        start = scale(best.index(), 2 * COUNT)
+        for k in range(COUNT):
+            best.read(old, at(add(start, 2 * k + 1)))
+            new = best.update(new, at(add(start, 2 * k)))
+        return new
+
+    best.returns(result)
+    assert not best.refused()
+    assert len(comparisons) < 10 * COUNT
+
+
+def test_the_tree_of_boxes_finds_just_those_that_meet():
+    rng, axes = random.Random(0), [boxes.Axis("space", dim) for dim in range(3)]
+
+    def box(widest):
+        lows = {axis: rng.randrange(200) for axis in axes if rng.random() < (0.99 if axis is axes[0] else 0.7)}
+        return {axis: (low, low + rng.randrange(widest)) for axis, low in lows.items()}
+
+    for widest in (1, 3, 80):
+        items = [(box(widest), k) for k in range(300)]
+        tree = boxes.BoxTree(items)
+        for query in [box(widest) for _ in range(100)]:
+            assert sorted(tree.search(query)) == [k for ranges, k in items if boxes.meet(query, ranges)]
+
+
+def test_one_order_is_enough_where_each_conflict_is_cut_at_its_cheapest(best, monkeypatch):
+    orders, t, inits = counted(monkeypatch, Attempt, "_follow"), best.argument(), []
+    for _ in range(5):
+        inits.append(t)
+        t = best.loop(t)(lambda new: (best.read(inits[-1]), best.update(new, at(best.index())))[1])
+    best.returns(t)
+    assert [operand.value for operand in best.copied()] == inits
+    assert len(orders) == 1
+
+
+def test_tensors_that_are_live_together_and_come_from_one_empty_tensor_are_decided_apart(best):
+    empty = best.empty()
+    filled = [best.fill(empty) for _ in range(COUNT)]
+    best.returns(*map(best.update, filled))
+    assert [operand.targets[0] for operand in best.refused()] == filled[:-1]
+    assert len({value.alias_class for value in filled}) == COUNT
+
+
+def test_tensors_that_are_done_before_the_last_is_made_share_the_empty_tensor_with_it(best):
+    empty = best.empty()
+    best.read(best.fill(empty))
+    kept = best.fill(empty)
+    best.read(best.fill(empty))
+    best.returns(kept, best.fill(empty))
+    assert [operand.targets[0] for operand in best.refused()] == [kept]
+
+
+def test_a_fill_in_a_loop_gets_the_empty_tensor_before_a_later_one_outside(best):
+    empty, t = best.empty(), best.argument()
+    early = best.fill(empty)
+    best.loop(t)(lambda same: (best.read(best.fill(empty)), same)[1])
+    best.returns(early, best.fill(empty))
+    assert [operand.targets[0] for operand in best.refused()] == [early]
