@@ -20,13 +20,13 @@ _STYLES: dict[str, tuple[str, str, Literal["-", "--", ":"]]] = {
     "analyze": ("inplace analyze", "#56b4e9", "-"),
     "bufferize": ("inplace bufferize", "#0072b2", "-"),
     "full": ("… --optimize --dealloc --arena", "#009e73", "-"),
-    UPSTREAM["analyze"]: ("upstream: analysis", "#e69f00", "--"),
-    UPSTREAM["bufferize"]: ("upstream: bufferize", "#d55e00", "--"),
+    "verify": ("inplace verify", "#cc79a7", "-"),
+    UPSTREAM: ("upstream: bufferize", "#d55e00", "--"),
 }
 
 
 def plot(results: Results, out: Path) -> None:
-    panels = {**results.families, **{case.name: [case] for case in results.files}}
+    panels = results.series("family", "versus", "file")
     columns = min(_COLUMNS, len(panels))
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(max(9, 2.2 * columns), 2.2 * rows + 1), layout="constrained")
@@ -38,7 +38,7 @@ def plot(results: Results, out: Path) -> None:
         axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         axes.grid(alpha=0.3)
         _draw(axes, cases)
-    measured = {tool for case in results.sized_cases() for tool in case.runs}
+    measured = {tool for cases in panels.values() for case in cases for tool in case.runs}
     handles = [
         Line2D([], [], label=label, color=color, linestyle=style)
         for tool, (label, color, style) in _STYLES.items()

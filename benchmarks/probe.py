@@ -1,4 +1,4 @@
-"""The measurements that need the bindings. Run as `probe.py count|analyze FILE OUT`; writes one number to OUT."""
+"""The measurements that need the bindings. Run as `probe.py count|analyze FILE OPTIONS`; prints the numbers."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from iree.compiler import ir
 
 
 def parse(source: bytes) -> ir.Module:
-    return ir.Module.parse(source, ir.Context())
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    return ir.Module.parse(source, context)
 
 
 def count_ops(module: ir.Module) -> int:
@@ -27,18 +29,20 @@ def count_ops(module: ir.Module) -> int:
     return count
 
 
-def time_analysis(source: bytes) -> float:
+def time_analysis(source: bytes, options: str) -> tuple[float, float]:
+    """Wall and CPU seconds."""
     import inplace
+    from inplace._cli.arguments import pass_options
 
     # Lazy imports are start-up, not analysis. The timed module has a context of its own, so it finds no warm cache.
-    inplace.analyze(parse(source), bufferize_function_boundaries=True)
+    inplace.analyze(parse(source), **pass_options(options))
     module = parse(source)
-    start = time.perf_counter()
-    inplace.analyze(module, bufferize_function_boundaries=True)
-    return time.perf_counter() - start
+    wall, cpu = time.perf_counter(), time.process_time()
+    inplace.analyze(module, **pass_options(options))
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 if __name__ == "__main__":
-    task, file, out = sys.argv[1:]
+    task, file, given = sys.argv[1:]
     contents = Path(file).read_bytes()
-    Path(out).write_text(str(count_ops(parse(contents)) if task == "count" else time_analysis(contents)))
+    print(*[count_ops(parse(contents))] if task == "count" else time_analysis(contents, given))

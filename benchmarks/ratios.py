@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Literal
 
-from benchmarks.results import UPSTREAM, Case, Run
+from benchmarks.results import Case, Run
 
 Cost = Callable[[Run], float]
 
@@ -16,9 +15,8 @@ def seconds(run: Run) -> float:
     return run.seconds
 
 
-def phase_seconds(run: Run) -> float:
-    """Time without start-up, which flatters the growth of a whole command."""
-    return sum(run.phases.values())
+def cpu_seconds(run: Run) -> float:
+    return run.cpu_seconds
 
 
 def memory(run: Run) -> float:
@@ -32,25 +30,13 @@ def exponent(points: Sequence[tuple[int, float]]) -> float | None:
     return max(slopes, default=None)
 
 
-def growth(cases: Sequence[Case], tool: str, cost: Cost) -> float | None:
+def growth(cases: Sequence[Case], tool: str, cost: Cost = seconds) -> float | None:
     """How many times the cost rises for ten times the ops, among the runs that finished."""
     slope = exponent([(case.ops, cost(run)) for case in cases if (run := case.runs.get(tool)) and run.ok])
     return None if slope is None else 10**slope
 
 
-def time_ratio(case: Case, tool: str, base: str) -> float | None:
-    """`tool` over `base`. It is a lower bound if `tool` timed out."""
+def ratio(case: Case, tool: str, base: str, cost: Cost = seconds) -> float | None:
+    """`tool` over `base`, if both finished."""
     above, below = case.runs.get(tool), case.runs.get(base)
-    if above and below and above.status in ("ok", "timeout") and below.ok:
-        return above.seconds / below.seconds
-    return None
-
-
-def is_upstream_faster(case: Case, mode: str) -> Literal["yes", "no", "unknown"]:
-    """It is unknown if upstream was stopped sooner than we finished."""
-    ours, theirs = case.runs.get(mode), case.runs.get(UPSTREAM[mode])
-    if not ours or not theirs or theirs.status in ("skipped", "failed"):
-        return "no"
-    if ours.ok and ours.seconds <= theirs.seconds:
-        return "no"
-    return "yes" if theirs.ok else "unknown"
+    return cost(above) / cost(below) if above and below and above.ok and below.ok and cost(below) else None

@@ -1,13 +1,16 @@
 """`python -m benchmarks.resnet`: print ResNet-50 for one image of 224 x 224, in the form that torch-mlir exports.
 
-The weights are elided, and each batch norm is a scale and a shift.
+Each batch norm is a scale and a shift.
 """
 
 from __future__ import annotations
 
+import argparse
+import math
 import sys
 from typing import NamedTuple, TextIO
 
+from benchmarks.families.constants import write_blobs
 from benchmarks.families.writer import Writer
 
 _STAGES = ((64, 3), (128, 4), (256, 6), (512, 3))  # the channels inside each bottleneck, and how many there are
@@ -24,21 +27,26 @@ class Image(NamedTuple):
         return f"tensor<1x{self.channels}x{self.side}x{self.side}xf32>"
 
 
-def write_resnet(out: TextIO, side: int = 224) -> None:
+def write_resnet(out: TextIO, side: int = 224, has_weights: bool = False) -> int:
+    """Gives the number of ops."""
     w, image = Writer(out, seed=0), Image("%image", 3, side)
     w.op(f"func.func @forward(%image: {image.type}) -> tensor<1x1000x1x1xf32> {{")
-    layers = _Layers(w)
+    layers = _Layers(w, has_weights)
     image = layers.pool("max", layers.pad(layers.relu(layers.conv(image, 64, 7, 2)), 1), 3, 2)
     for stage, (channels, count) in enumerate(_STAGES):
         for block in range(count):
             image = layers.bottleneck(image, channels, 2 if stage and not block else 1)
     image = layers.conv(layers.pool("sum", image, image.side, 1), 1000, 1, 1)
     w.close("return", [image.name], image.type)
+    if has_weights:
+        write_blobs(w, layers.weights)
+    return w.ops
 
 
 class _Layers:
-    def __init__(self, w: Writer) -> None:
-        self.w, self.zero = w, w.value("arith.constant 0.0 : f32")
+    def __init__(self, w: Writer, has_weights: bool) -> None:
+        self.w, self.zero, self._has_weights = w, w.value("arith.constant 0.0 : f32"), has_weights
+        self.weights: list[int] = []  # the bytes of each
 
     def bottleneck(self, image: Image, channels: int, stride: int) -> Image:
         inner = self.relu(self.conv(self.relu(self.conv(image, channels, 1, 1)), channels, 3, stride))
@@ -73,8 +81,9 @@ class _Layers:
         return padded
 
     def _weights(self, shape: str) -> tuple[str, str]:
-        type = f"tensor<{shape}xf32>"
-        return self.w.value(f"arith.constant dense_resource<__elided__> : {type}"), type
+        type, key = f"tensor<{shape}xf32>", f"weight{len(self.weights)}" if self._has_weights else "__elided__"
+        self.weights.append(4 * math.prod(map(int, shape.split("x"))))
+        return self.w.value(f"arith.constant dense_resource<{key}> : {type}"), type
 
     def _slide(
         self, name: str, image: Image, window: tuple[str, str], channels: int, kernel: int, stride: int
@@ -100,4 +109,6 @@ class _Layers:
 
 
 if __name__ == "__main__":
-    write_resnet(sys.stdout)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.resnet", description=__doc__)
+    parser.add_argument("--weights", action="store_true", help="print random weights, 200 MB of text, or else none")
+    write_resnet(sys.stdout, has_weights=parser.parse_args().weights)

@@ -1,124 +1,133 @@
-"""Decides what runs on what, and fills in the results."""
+"""Does the jobs of a plan, and fills in the results."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchmarks import families, targets
-from benchmarks.results import BINDINGS, FLOOR, IN_PROCESS, UPSTREAM, Case, Results, Run
-from benchmarks.tools import Tools
+from benchmarks import inputs
+from benchmarks.plan import RESNET, Job
+from benchmarks.results import BINDINGS, COMMANDS, FLOOR, IN_PROCESS, UPSTREAM, Case, Results, Run
+from benchmarks.tools import Tools, Unreadable
 
 # With the lines around them, this many ops of a chain of slices make a file of 20 lines.
 _STARTUP_OPS = 17
-_STARTUP_REPEAT = 5
-_LONGEST_ANALYSIS = 600
+_STARTUP_REPEAT = 3
+_FEWEST_OPS = 50  # that upstream is tried on
+_FLOORS = 2  # upstream's limit is on top of this many times its parsing and printing
 
 
-@dataclass(frozen=True)
-class Plan:
-    families: list[str]
-    sizes: list[int]
-    modes: list[str]
-    files: list[Path]
-    megabytes: int
-    seed: int
+@dataclass
+class Suite:
+    tools: Tools
+    results: Results
     limit: float
     upstream_limit: float
+    repeat: int = 1
+    seed: int = 0
+    has_phases: bool = False
+    _timed_out: set[tuple[str, str]] = field(default_factory=set)
 
+    def do(self, job: Job, modes: list[str]) -> None:
+        """An input that cannot be read becomes a case with an error."""
+        steps = {
+            "start-up": self._startup,
+            "file": self._file,
+            "family": self._family,
+            "versus": self._versus,
+            "weights": self._weights,
+        }
+        try:
+            steps[job.kind](job, modes)
+        except Unreadable as error:
+            self.results.cases.append(Case(kind=job.kind, name=job.name, size=job.size, error=str(error)))
 
-class Suite:
-    def __init__(self, plan: Plan, tools: Tools, results: Results) -> None:
-        self.plan, self.tools, self.results = plan, tools, results
-        self._timed_out: set[tuple[str, str]] = set()
+    def _startup(self, job: Job, modes: list[str]) -> None:
+        file, ops = inputs.generate("slices", _STARTUP_OPS, self.seed, self.tools.scratch)
+        case = Case(kind=job.kind, name=job.name, ops=ops)
+        self._repeat(case, file, dict.fromkeys([BINDINGS, *modes], self.limit), max(self.repeat, _STARTUP_REPEAT))
+        self.results.cases.append(case)
 
-    def steps(self) -> Iterator[tuple[str, Callable[[], None]]]:
-        """Each step with its label. Small sizes go first, so that an interrupted run covers every family."""
-        plan = self.plan
-        yield "start-up", self._startup
-        for file in plan.files:
-            yield file.name, partial(self._file, file)
-        for size in sorted(set(plan.sizes)):
-            for family in plan.families:
-                yield f"{family} {size:,}", partial(self._family, family, size)
-        for family in targets.ANALYSIS_FAMILIES:
-            if family in plan.families and self._compares_analyses:
-                yield f"{family} in process", partial(self._family_analyses, family)
-        for family in families.CONSTANTS if plan.megabytes else ():
-            yield family, partial(self._constants, family)
+    def _family(self, job: Job, modes: list[str]) -> None:
+        """A tool that timed out on a smaller size of the family is not run."""
+        case, file = self._generate(job, job.size)
+        case.runs = {tool: Run(status="skipped") for tool in (FLOOR, *modes) if (job.name, tool) in self._timed_out}
+        self._measure(case, file, modes)
+        self._timed_out.update((job.name, tool) for tool, run in case.runs.items() if run.status == "timeout")
 
-    @property
-    def _compares_analyses(self) -> bool:
-        return self.plan.upstream_limit > 0 and "analyze" in self.plan.modes
+    def _versus(self, job: Job, modes: list[str]) -> None:
+        """Upstream alone climbs through the sizes. We join it at the last one that it finished."""
+        halvings = 0 if job.is_exact else max(0, (job.size // _FEWEST_OPS).bit_length() - 1)
+        limit, rungs = self.limit if job.is_exact else self.upstream_limit, []
+        for size in (job.size >> k for k in range(halvings, -1, -1)):
+            case, file = self._generate(job, size)
+            run = case.runs[UPSTREAM] = self.tools.run(UPSTREAM, file, limit)
+            rungs.append(case)
+            before = rungs[-2:][0].runs[UPSTREAM]
+            if not run.ok or run.seconds * max(2, run.seconds / before.seconds) > limit:  # as the next one would be
+                break
+        last = next((case for case in reversed(rungs) if case.runs[UPSTREAM].ok), rungs[0])
+        self.results.cases += (case for case in rungs if case is not last)
+        self._measure(last, self._generate(job, last.size)[1], modes, limit)
 
-    def _startup(self) -> None:
-        case, file = self._generate("slices", _STARTUP_OPS)
-        tools = replace(self.tools, repeat=max(self.tools.repeat, _STARTUP_REPEAT))
-        case.name = "start-up"
-        case.runs[BINDINGS] = tools.import_bindings(self.plan.limit)
-        for mode in self.plan.modes:
-            case.runs[mode] = tools.ours(mode, file, self.plan.limit)
-        self.results.startup = case
+    def _file(self, job: Job, modes: list[str]) -> None:
+        file = inputs.unpack(Path(job.input), self.tools.scratch)
+        known = self.results.series("file")
+        name = job.input if job.name in known else job.name
+        case = Case(kind=job.kind, name=name, ops=self.tools.count_ops(file, self.limit))
+        self._measure(case, file, modes, self._upstream_limit(job, modes))
+        if self.upstream_limit and "analyze" in modes and case.runs["analyze"].ok:
+            self._analyses(Case(kind="analysis", name=name, ops=case.ops), file, case.runs[FLOOR].seconds)
+        file.unlink()
 
-    def _family(self, family: str, size: int) -> None:
-        case, file = self._generate(family, size)
-        self._measure(case, file, family)
-        self.results.families.setdefault(family, []).append(case)
+    def _analyses(self, case: Case, file: Path, floor: float) -> None:
+        limits = {IN_PROCESS: self.limit, UPSTREAM: self.upstream_limit + floor}
+        self._repeat(case, file, limits, self.repeat, self.tools.analysis)
+        if case.runs[UPSTREAM].status == "timeout":
+            case.runs[UPSTREAM].seconds -= floor
+            case.runs[UPSTREAM].cpu_seconds -= floor
+        self.results.cases.append(case)
 
-    def _file(self, file: Path) -> None:
-        ops = self.tools.count_ops(file, self.plan.limit)
-        case = Case(name=file.name, size=ops, ops=ops)
-        self._measure(case, file, str(file.resolve()))
-        self.results.files.append(case)
-        if self._compares_analyses:
-            self._analyses(Case(name=file.name, size=ops, ops=ops), file)
+    def _weights(self, job: Job, modes: list[str]) -> None:
+        case, text = self._generate(job, job.size)
+        limit, other = self._upstream_limit(job, modes), case.model_copy(deep=True)
+        self._measure(case, text, modes, limit)
+        if job.input != RESNET:
+            other.name += ", bytecode"
+            self._measure(other, self.tools.to_bytecode(text, self.limit), modes, limit)
 
-    def _constants(self, family: str) -> None:
-        blank, text = self._generate(family, self.plan.megabytes)
-        for form, file in (("text", text), ("bytecode", self.tools.to_bytecode(text))):
-            case = Case(name=f"{family}, {form}", size=blank.size, ops=blank.ops)
-            self._measure(case, file, case.name)
-            self.results.constants.append(case)
+    def _upstream_limit(self, job: Job, modes: list[str]) -> float:
+        return 0 if "bufferize" not in modes else self.limit if job.is_exact else self.upstream_limit
 
-    def _family_analyses(self, family: str) -> None:
-        self._analyses(*self._generate(family, targets.ANALYSIS_OPS))
+    def _generate(self, job: Job, size: int) -> tuple[Case, Path]:
+        file, ops = inputs.generate(job.input, size, self.seed, self.tools.scratch)
+        return Case(kind=job.kind, name=job.name, size=size, ops=ops), file
 
-    def _analyses(self, case: Case, file: Path) -> None:
-        ours = case.runs[IN_PROCESS] = self.tools.our_analysis(file, self.plan.limit)
-        if ours.ok:
-            limit = self.plan.upstream_limit
-            if targets.has_speedup_target(case):
-                # Stopped any sooner, upstream would leave the target undecided.
-                limit = max(limit, min(1.05 * targets.SPEEDUP * ours.seconds, _LONGEST_ANALYSIS))
-            floor = self.tools.floor(file, self.plan.limit).seconds
-            case.runs[UPSTREAM["analyze"]] = self.tools.upstream_analysis(file, limit, floor)
-        self.results.analyses.append(case)
+    def _measure(self, case: Case, file: Path, modes: list[str], upstream_limit: float = 0) -> None:
+        limits = dict.fromkeys([FLOOR, *modes], self.limit)
+        self._repeat(case, file, {FLOOR: self.limit}, 1)
+        if upstream_limit:
+            limits[UPSTREAM] = upstream_limit + _FLOORS * case.runs[FLOOR].seconds
+        self._repeat(case, file, limits, self.repeat)
+        for mode in (mode for mode in modes if self.has_phases and mode in COMMANDS and case.runs[mode].ok):
+            if statistics := self.tools.statistics(mode, file, self.limit):
+                case.statistics[mode] = statistics
+        self.results.cases.append(case)
 
-    def _generate(self, family: str, size: int) -> tuple[Case, Path]:
-        file = self.tools.scratch / "input.mlir"
-        with file.open("w") as out:
-            ops = families.write(family, size, self.plan.seed, out)
-        return Case(name=family, size=size, ops=ops), file
-
-    def _measure(self, case: Case, file: Path, series: str) -> None:
-        """Run every tool, except those that timed out on a smaller input of the same series."""
-        plan, tools = self.plan, self.tools
-
-        def attempt(tool: str, measure: Callable[[], Run]) -> None:
-            case.runs[tool] = Run(status="skipped") if (series, tool) in self._timed_out else measure()
-            if case.runs[tool].status == "timeout":
-                self._timed_out.add((series, tool))
-
-        attempt(FLOOR, partial(tools.floor, file, plan.limit))
-        for mode in plan.modes:
-            attempt(mode, partial(tools.ours, mode, file, plan.limit))
-        for mode, tool in UPSTREAM.items():
-            if mode not in plan.modes or not plan.upstream_limit:
-                continue
-            analysis = case.runs.get(UPSTREAM["analyze"])
-            if analysis and analysis.status == "timeout":
-                attempt(tool, analysis.model_copy)  # its bufferization starts with that same analysis
-            else:
-                attempt(tool, partial(tools.upstream, mode, file, plan.upstream_limit))
+    def _repeat(
+        self,
+        case: Case,
+        file: Path,
+        limits: Mapping[str, float],
+        rounds: int,
+        measure: Callable[[str, Path, float], Run] | None = None,
+    ) -> None:
+        """The tools take turns, so that a busy minute slows them all alike. Earlier runs count as rounds."""
+        self.tools.forget_outputs()
+        for done in range(rounds):
+            for tool, limit in limits.items():
+                before = case.runs.get(tool)
+                if before is None or (before.ok and len(before.samples) <= done):
+                    run = (measure or self.tools.run)(tool, file, limit)
+                    case.runs[tool] = before.joined(run) if before else run

@@ -1,108 +1,95 @@
-"""The performance targets, each judged by its worst case in one run."""
+"""The performance targets: what each needs measured, and its worst case in one run."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from benchmarks.ratios import Cost, growth, memory, seconds, time_ratio
-from benchmarks.results import BINDINGS, FLOOR, IN_PROCESS, MODES, UPSTREAM, Case, Results
+from benchmarks.families import FAMILIES
+from benchmarks.plan import RESNET, Job, model
+from benchmarks.ratios import Cost, growth, memory, ratio, seconds
+from benchmarks.results import COMMANDS, FLOOR, UPSTREAM, Case, Results
 
-GROWTH = 12
-SPEEDUP = 100
-ANALYSIS_FAMILIES = ("chain", "slices", "shared-empty")
-ANALYSIS_OPS = 2_000
-LARGE_MODEL_OPS = 20_000
-OVER_FLOOR = {"analyze": 5, "bufferize": 12}
-OVER_FLOOR_OPS = 100_000
 MILLION = 1_000_000
-BYTES_PER_OP = 4096
-STARTUP_SECONDS = 0.3
+_LINEAR_UPSTREAM = ("loops", "call-chain", "recursion", "tiled")
+_MILLION_FAMILIES = ("chain", "tiled", "iter-args")
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     where: str
     value: float | None  # None if a run that it needs did not finish
-    is_lower_bound: bool = False
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
+    group: str
     what: str
     bound: float
-    unit: str
-    samples: list[Sample]
-    is_minimum: bool = False
+    jobs: list[Job]
+    tools: tuple[str, ...]  # whose runs it compares
+    measure: Callable[[list[Case]], float | None]  # from the cases of one input
+    unit: str = "x"
+    is_growth: bool = False  # then any two sizes will do
 
-    def ranked(self) -> list[Sample]:
+    @property
+    def inputs(self) -> dict[str, Job]:
+        return {job.name: job for job in self.jobs}
+
+    def samples(self, results: Results) -> list[Sample]:
         """Worst first."""
-        sign = 1 if self.is_minimum else -1
-        return sorted(self.samples, key=lambda sample: (sample.value is not None, sign * (sample.value or 0)))
+        found = []
+        for name, job in self.inputs.items():
+            cases = [case for case in results.series(job.kind).get(name, ()) if set(self.tools) <= case.runs.keys()]
+            cases = [case for case in cases if self.is_growth or case.size == job.size]
+            if len(cases) > self.is_growth:
+                is_finished = all(case.runs[tool].ok for case in cases for tool in self.tools)
+                found.append(Sample(name, self.measure(cases) if is_finished else None))
+        return sorted(found, key=lambda sample: (sample.value is not None, -(sample.value or 0)))
 
-    def misses(self) -> list[Sample]:
-        return [sample for sample in self.ranked() if not self._is_met_by(sample.value)]
+    def misses(self, results: Results) -> list[Sample]:
+        return [sample for sample in self.samples(results) if sample.value is None or sample.value > self.bound]
 
-    def verdict(self) -> Literal["met", "missed", "undecided", "not measured"]:
-        if not self.samples:
-            return "not measured"
-        if misses := self.misses():
-            return "undecided" if all(sample.is_lower_bound for sample in misses) else "missed"
-        return "met"
-
-    def _is_met_by(self, value: float | None) -> bool:
-        return value is not None and (value >= self.bound if self.is_minimum else value <= self.bound)
+    def verdict(self, results: Results) -> str:
+        count, misses = len(self.samples(results)), len(self.misses(results))
+        if misses:
+            return f"**missed** in {misses} of {count}"
+        if count == len(self.inputs):
+            return "met"
+        return f"met in the {count} of {len(self.inputs)} measured" if count else "not measured"
 
 
-def has_speedup_target(case: Case) -> bool:
-    return case.name in ANALYSIS_FAMILIES or case.ops >= LARGE_MODEL_OPS
+def _families(*sizes: int, names: Sequence[str] = tuple(FAMILIES)) -> list[Job]:
+    return [Job("family", name, size) for size in sizes for name in names]
 
 
-def judge(results: Results) -> Iterator[Target]:
-    for mode in MODES:
+def _ratio(group: str, what: str, bound: float, jobs: list[Job], tool: str, base: str, cost: Cost = seconds) -> Target:
+    return Target(group, what, bound, jobs, (tool, base), lambda cases: ratio(cases[0], tool, base, cost))
+
+
+def _bytes_per_op(cases: list[Case]) -> float:
+    return max(run.peak_bytes for tool, run in cases[0].runs.items() if tool in ("analyze", "bufferize")) / cases[0].ops
+
+
+def _targets() -> Iterator[Target]:
+    linear = [Job("versus", name, 50_000, is_exact=True) for name in _LINEAR_UPSTREAM]
+    network, llama = [Job("weights", RESNET, is_exact=True)], [model("llama126")]
+    against = partial(_ratio, "upstream", tool="bufferize", base=UPSTREAM)
+    yield against("`bufferize` over upstream, where that is linear, at 50,000 ops", 1.2, linear)
+    yield against("`bufferize` over upstream, with 200 MB of weights", 1.2, network)
+    yield against("the same, in peak memory", 1.1, network, cost=memory)
+    for mode, bound in (("analyze", 5), ("full", 10)):
+        yield _ratio("floor", f"`{mode}` over the floor, at 100,000 ops", bound, _families(100_000), mode, FLOOR)
+    what = "`verify` over `analyze`, at 10,000 ops and on Llama"
+    yield _ratio("verify", what, 10, _families(10_000) + llama, "verify", "analyze")
+    yield _ratio("explain", "`explain` over `analyze`, on Llama", 4, llama, "explain", "analyze")
+    what, jobs = "`bufferize`: peak memory an op, at a million ops", _families(MILLION, names=_MILLION_FAMILIES)
+    yield Target("million", what, 4096, jobs, ("bufferize",), _bytes_per_op, unit=" B")
+    for mode in (*COMMANDS, "verify"):
+        group, jobs = "growth" if mode in COMMANDS else "verify-growth", _families(10_000, 100_000)
         for name, cost in (("time", seconds), ("memory", memory)):
-            yield Target(f"`{mode}`: {name} for ten times the ops", GROWTH, "x", list(_growths(results, mode, cost)))
-    yield Target("analysis: speed over upstream's", SPEEDUP, "x", list(_speedups(results)), is_minimum=True)
-    for mode, bound in OVER_FLOOR.items():
-        what = f"`{mode}`: time over the floor, from {OVER_FLOOR_OPS:,} ops"
-        yield Target(what, bound, "x", list(_over_floor(results, mode)))
-    yield Target("a million ops: peak memory an op", BYTES_PER_OP, " B", list(_bytes_per_op(results)))
-    yield Target("20 lines: time beyond importing the bindings", STARTUP_SECONDS, " s", list(_startups(results)))
+            measure = partial(growth, tool=mode, cost=cost)
+            yield Target(group, f"`{mode}`: {name} for ten times the ops", 12, jobs, (mode,), measure, is_growth=True)
 
 
-def _growths(results: Results, mode: str, cost: Cost) -> Iterator[Sample]:
-    for family, cases in results.families.items():
-        if any(not case.runs[mode].ok for case in cases if mode in case.runs):
-            yield Sample(family, None)
-        elif (ratio := growth(cases, mode, cost)) is not None:
-            yield Sample(family, ratio)
-
-
-def _speedups(results: Results) -> Iterator[Sample]:
-    tool = UPSTREAM["analyze"]
-    for case in filter(has_speedup_target, results.analyses):
-        if not case.runs[IN_PROCESS].ok:
-            yield Sample(case.name, None)
-        elif (ratio := time_ratio(case, tool, IN_PROCESS)) is not None:
-            yield Sample(case.name, ratio, is_lower_bound=not case.runs[tool].ok)
-
-
-def _over_floor(results: Results, mode: str) -> Iterator[Sample]:
-    for case in results.sized_cases():
-        if case.size >= OVER_FLOOR_OPS and mode in case.runs and case.runs[FLOOR].ok:
-            yield Sample(f"{case.name} {case.size:,}", time_ratio(case, mode, FLOOR) if case.runs[mode].ok else None)
-
-
-def _bytes_per_op(results: Results) -> Iterator[Sample]:
-    for case in results.sized_cases():
-        for mode in MODES:
-            if case.size >= MILLION and (run := case.runs.get(mode)):
-                yield Sample(f"{case.name} {mode}", run.peak_bytes / case.ops if run.ok else None)
-
-
-def _startups(results: Results) -> Iterator[Sample]:
-    runs = results.startup.runs if results.startup else {}
-    for mode in MODES:
-        if run := runs.get(mode):
-            yield Sample(mode, run.seconds - runs[BINDINGS].seconds if run.ok else None)
+TARGETS = list(_targets())
+GROUPS = list(dict.fromkeys(target.group for target in TARGETS))

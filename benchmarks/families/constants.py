@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from benchmarks.families.writer import Writer
 
 # One weight is one megabyte, so a size is also a number of weights.
@@ -27,9 +29,14 @@ def constants_resource(w: Writer, megabytes: int) -> None:
         for number in range(megabytes):
             tensor = _layer(w, tensor, f"dense_resource<weight{number}>")
         w.close("return", [tensor], WEIGHT)
+    write_blobs(w, [MEGABYTE] * megabytes)
+
+
+def write_blobs(w: Writer, sizes: Sequence[int]) -> None:
+    """The resources `weight0`, `weight1`, ..., of so many random bytes."""
     w.line("{-# dialect_resources: { builtin: {")
-    for number in range(megabytes):
-        w.line(f'weight{number}: "0x{_ALIGNMENT}{_contents(w)}"{"," if number + 1 < megabytes else ""}')
+    for number, size in enumerate(sizes):
+        w.line(f'weight{number}: "0x{_ALIGNMENT}{_contents(w, size)}"{"," if number + 1 < len(sizes) else ""}')
     w.line("} } #-}")
 
 
@@ -38,5 +45,5 @@ def _layer(w: Writer, tensor: str, attribute: str) -> str:
     return w.linalg("matmul", [tensor, weight], w.fill(w.empty(WEIGHT), WEIGHT), WEIGHT)
 
 
-def _contents(w: Writer) -> str:
-    return w.random.randbytes(MEGABYTE).hex()
+def _contents(w: Writer, size: int = MEGABYTE) -> str:
+    return w.random.randbytes(size).hex().upper()

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from benchmarks.memory import OURS, live_bytes
+from benchmarks.memory import OURS, live_bytes, measure, with_main
 from benchmarks.resnet import write_resnet
 from benchmarks.step_bytes import STEPS, Step
 from inplace import bufferize
@@ -20,3 +20,14 @@ def test_resnet_at_its_real_size_meets_its_lower_bound() -> None:
     write_resnet(text := io.StringIO())
     buffers = str(bufferize(text.getvalue(), **OURS))
     assert sum(map(int, re.findall(r"planned_bytes = (\d+)", buffers))) == live_bytes(text.getvalue())
+
+
+@pytest.mark.llvm
+def test_a_model_may_have_any_name_and_several_inputs_and_results() -> None:
+    model = """func.func @main(%t: tensor<?xf32>, %u: tensor<4xi64>, %v: f32, %k: i64, %i: index) -> (tensor<?xf32>, tensor<4xi64>) {
+      %a = tensor.insert %v into %t[%i] : tensor<?xf32>
+      %b = tensor.insert %k into %u[%i] : tensor<4xi64>
+      return %a, %b : tensor<?xf32>, tensor<4xi64>
+    }"""
+    _, mallocs, peak = measure(str(bufferize(with_main(model, 1000), **OURS)))
+    assert mallocs > 0 and peak >= 1000 * 4 + 4 * 8

@@ -1,11 +1,11 @@
 import pytest
 
-from benchmarks.ratios import exponent, growth, is_upstream_faster, seconds
+from benchmarks.ratios import exponent, growth, ratio, seconds
 from benchmarks.results import Case, Run
 
 
 def case(ops: int, runs: dict[str, Run]) -> Case:
-    return Case(name="chain", size=ops, ops=ops, runs=runs)
+    return Case(kind="family", name="chain", size=ops, ops=ops, runs=runs)
 
 
 @pytest.mark.parametrize("power", [0, 1, 2, 3])
@@ -28,16 +28,6 @@ def test_growth_is_scaled_to_ten_times_the_ops_and_leaves_out_timeouts() -> None
     assert growth(cases, "analyze", seconds) == pytest.approx(100)
 
 
-@pytest.mark.parametrize(
-    ("ours", "theirs", "answer"),
-    [
-        (Run(seconds=2), Run(seconds=1), "yes"),
-        (Run(seconds=2), Run(seconds=3), "no"),
-        (Run(seconds=2), Run(status="timeout", seconds=3), "no"),
-        (Run(seconds=2), Run(status="timeout", seconds=1), "unknown"),
-        (Run(seconds=2), Run(status="failed"), "no"),
-        (Run(status="failed"), Run(seconds=1), "yes"),
-    ],
-)
-def test_whether_upstream_is_faster(ours: Run, theirs: Run, answer: str) -> None:
-    assert is_upstream_faster(case(100, {"analyze": ours, "upstream-analyze": theirs}), "analyze") == answer
+def test_a_ratio_needs_both_runs_to_finish() -> None:
+    runs = {"analyze": Run(seconds=3), "floor": Run(seconds=2), "upstream": Run(status="timeout", seconds=9)}
+    assert [ratio(case(100, runs), "analyze", base) for base in ("floor", "upstream", "full")] == [1.5, None, None]
