@@ -6,43 +6,32 @@ result, so it keeps that schedule while the program shrinks.
 
 import functools
 import re
-import tempfile
 import zlib
 from collections.abc import Sequence
-from typing import IO
 
 from tests.support.linking import SEPARATOR
 from tests.support.lowering import readable
 from tests.support.tools import ToolError, mlir_opt
-
-_OP = "!transform.any_op"
-
-
-def _tile(how: str, *sizes: int) -> str:
-    loops = 1 if how == "tile_using_forall" else sum(size > 0 for size in sizes)
-    results = ", ".join([_OP] * (1 + loops))
-    return f"%t:{1 + loops} = transform.structured.{how} %x tile_sizes {list(sizes)} : ({_OP}) -> ({results})"
-
-
-_VECTORIZE = f"transform.structured.vectorize %x : {_OP}"
+from tests.support.transforms import VECTORIZE, tiling, transform_flags
 
 # For each schedule: how many outer loops it needs, how many of those must be parallel, and its steps.
 # Fusion goes first, while the producers are still linalg ops. A fused producer is then tiled by its own schedule.
 _SCHEDULES = {
-    "fused": (1, 1, [_tile("fuse", 2)]),
-    "fused_uneven": (2, 2, [_tile("fuse", 3, 2)]),
-    "forall": (1, 1, [_tile("tile_using_forall", 2)]),
-    "forall_uneven": (2, 2, [_tile("tile_using_forall", 3, 2)]),
-    "forall_then_for": (2, 1, [_tile("tile_using_forall", 2), _tile("tile_using_for", 0, 2)]),
-    "rows": (1, 0, [_tile("tile_using_for", 2)]),
-    "rows_uneven": (1, 0, [_tile("tile_using_for", 3)]),
-    "blocks": (2, 0, [_tile("tile_using_for", 2, 3)]),
-    "three_loops": (3, 0, [_tile("tile_using_for", 2, 2, 2)]),
-    "two_levels": (1, 0, [_tile("tile_using_for", 4), _tile("tile_using_for", 2)]),
-    "vector_rows": (1, 0, [_tile("tile_using_for", 2), _VECTORIZE]),
-    "vector_blocks": (2, 0, [_tile("tile_using_for", 1, 2), _VECTORIZE]),
-    "vector": (1, 0, [_VECTORIZE]),
+    "fused": (1, 1, [tiling("fuse", 2)]),
+    "fused_uneven": (2, 2, [tiling("fuse", 3, 2)]),
+    "forall": (1, 1, [tiling("tile_using_forall", 2)]),
+    "forall_uneven": (2, 2, [tiling("tile_using_forall", 3, 2)]),
+    "forall_then_for": (2, 1, [tiling("tile_using_forall", 2), tiling("tile_using_for", 0, 2)]),
+    "rows": (1, 0, [tiling("tile_using_for", 2)]),
+    "rows_uneven": (1, 0, [tiling("tile_using_for", 3)]),
+    "blocks": (2, 0, [tiling("tile_using_for", 2, 3)]),
+    "three_loops": (3, 0, [tiling("tile_using_for", 2, 2, 2)]),
+    "two_levels": (1, 0, [tiling("tile_using_for", 4), tiling("tile_using_for", 2)]),
+    "vector_rows": (1, 0, [tiling("tile_using_for", 2), VECTORIZE]),
+    "vector_blocks": (2, 0, [tiling("tile_using_for", 1, 2), VECTORIZE]),
+    "vector": (1, 0, [VECTORIZE]),
 }
+_STEPS = [(f'attributes {{schedule = "{name}"}}', step) for name, (*_, steps) in _SCHEDULES.items() for step in steps]
 _UNTILED_SHARE = 0.25
 
 _LINALG_OP = re.compile(r"^( *(%\w+)[^=\n]* = linalg\.(generic|fill|matmul|copy|add|transpose) )(.*)$", re.MULTILINE)
@@ -68,8 +57,7 @@ def _transformed(modules: Sequence[str]) -> list[str]:
     marked = _SPLIT.join(
         _LINALG_OP.sub(functools.partial(_marked, _after_effects(module)), module) for module in modules
     )
-    library = f"--transform-preload-library=transform-library-paths={_library().name}"
-    tiled = mlir_opt(marked, "--split-input-file", library, "--transform-interpreter")
+    tiled = mlir_opt(marked, "--split-input-file", *transform_flags(_STEPS))
     # The marks would keep CSE from merging equal ops.
     cleaned = mlir_opt(readable(_MARK.sub("", tiled)), "--split-input-file", "--canonicalize", "--cse")
     return [readable(module) for module in cleaned.split(_SPLIT)]
@@ -92,7 +80,7 @@ def _marked(unfusable: set[str], op: re.Match[str]) -> str:
     if name == "generic" and (
         not all(parallel) or "tensor.extract" in op.string[op.end() :].partition("linalg.yield")[0]
     ):
-        fitting = [schedule for schedule in fitting if _VECTORIZE not in _SCHEDULES[schedule][2]]
+        fitting = [schedule for schedule in fitting if VECTORIZE not in _SCHEDULES[schedule][2]]
     if result in unfusable:
         fitting = [schedule for schedule in fitting if not schedule.startswith("fused")]
     draw = zlib.crc32(result.encode())
@@ -110,34 +98,3 @@ def _parallel_loops(name: str, text: str) -> list[bool]:
         return [kind == "parallel" for kind in re.findall(r'"(parallel|reduction)"', text)]
     rank = re.search(r"outs\(.*?tensor<([^>]*)>", text)[1].count("x")
     return [True] * rank + [False] * (name == "matmul")
-
-
-@functools.cache
-def _library() -> IO[str]:
-    """The script. The cache keeps its file alive until the process exits."""
-    steps = "".join(_step(name, action) for name, (*_, actions) in _SCHEDULES.items() for action in actions)
-    file = tempfile.NamedTemporaryFile("w", suffix=".mlir")  # noqa: SIM115
-    file.write(f"""module attributes {{transform.with_named_sequence}} {{
-      transform.named_sequence @__transform_main(%root: {_OP} {{transform.readonly}}) {{
-        {steps}
-        transform.yield
-      }}
-    }}""")
-    file.flush()
-    return file
-
-
-def _step(schedule: str, action: str) -> str:
-    """An op that refuses the action stays as it is."""
-    return f"""transform.sequence %root : {_OP} failures(suppress) {{
-    ^bb0(%module: {_OP}):
-      %ops = transform.structured.match attributes {{schedule = "{schedule}"}} in %module : ({_OP}) -> {_OP}
-      transform.foreach %ops : {_OP} {{
-      ^bb0(%op: {_OP}):
-        transform.sequence %op : {_OP} failures(suppress) {{
-        ^bb0(%x: {_OP}):
-          {action}
-        }}
-      }}
-    }}
-    """

@@ -41,7 +41,7 @@ def execute(buffers: str, *, reverse_parallel: bool = False) -> Run:
 def run_functions(lowered: str, calls: Sequence[tuple[str, bool]], *, cpu_seconds: int) -> list[Run | ExecutionError]:
     """Runs each (function, reverse_parallel) of a lowered module in turn, in one process."""
     names = ["c_runner_utils", *(["async_runtime"] if "mlirAsyncRuntime" in lowered else [])]
-    paths = [*map(_library, names), Path(_built_runtime().name, "runtime.so")]
+    paths = [*map(library, names), Path(_built_runtime().name, "runtime.so")]
     libraries = f"--shared-libs={','.join(map(str, paths))}"
     command = [MLIR_RUNNER, "--O0", "-e", "checked_main", "--entry-point-result=void", libraries]
     output = run_tool(command, add_to_module(lowered, _driver(calls, cpu_seconds)))
@@ -74,12 +74,12 @@ def _built_runtime() -> tempfile.TemporaryDirectory[str]:
     """The folder that holds `runtime.so`. The cache keeps it alive until the process exits."""
     folder = tempfile.TemporaryDirectory(prefix="inplace-runtime-")
     source, built = Path(__file__).with_name("runtime.c"), str(Path(folder.name, "runtime.so"))
-    run_tool([CC, "-O1", "-shared", "-fPIC", str(source), str(_library("c_runner_utils")), "-o", built])
+    run_tool([CC, "-O1", "-shared", "-fPIC", str(source), str(library("c_runner_utils")), "-o", built])
     return folder
 
 
 @functools.cache
-def _library(name: str) -> Path:
+def library(name: str) -> Path:
     """From the runner's own installation. `c_runner_utils` is behind vector.print and strided copies."""
     installation = Path(shutil.which(MLIR_RUNNER) or MLIR_RUNNER).resolve().parent.parent
     return min((installation / "lib").glob(f"libmlir_{name}.so*"))

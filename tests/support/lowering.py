@@ -19,10 +19,6 @@ _PASSES = (
     "--convert-vector-to-llvm",
     "--convert-math-to-llvm",
     "--convert-math-to-libm",
-    "--finalize-memref-to-llvm=use-generic-functions",
-    "--convert-to-llvm",
-    "--reconcile-unrealized-casts",
-    "--cse",  # saves the runner more time than it takes
 )
 _TASK_PASSES = (
     "--convert-linalg-to-loops",
@@ -40,10 +36,18 @@ def has_parallel_loops(text: str) -> bool:
     return "scf.forall" in text or "scf.parallel" in text
 
 
+def lowering_passes(memref_options: str = "") -> list[str]:
+    """The last CSE saves LLVM more time than it takes."""
+    last = [f"--finalize-memref-to-llvm={memref_options}", "--convert-to-llvm", "--reconcile-unrealized-casts", "--cse"]
+    return [*_PASSES, *last]
+
+
 def lower(buffers: str) -> str:
     if has_parallel_loops(buffers):
         buffers = _make_reversible(buffers)
-    lowered = mlir_opt(readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *_PASSES)
+    lowered = mlir_opt(
+        readable(buffers), *(_TASK_PASSES if "async." in buffers else ()), *lowering_passes("use-generic-functions")
+    )
     lowered = re.sub(r'"llvm\.intr\.memcpy"(\(.*?\)) <\{.*?\}>', r"llvm.call @checked_memcpy\1", lowered)
     lowered = _DEFINITION.sub(_unoptimized, lowered).replace("@exit(", "@checked_exit(")
     lowered = lowered.replace("@memrefCopy(", "@checked_strided_copy(")
