@@ -27,6 +27,7 @@ from inplace._passes.optimize.patterns import (
     home_of,
     is_assembly,
     is_empty,
+    is_homecoming,
     is_inserts,
     is_overwritten,
     is_sink,
@@ -149,7 +150,7 @@ class Chains:
             chain.links.append(op)
             # Dimensions of a strided view can be joined again only if all but one have size 1.
             return None if chain.starts and hints.splits and hints.splits(op.handle) else source
-        if _is_copied_anyway(source):
+        if _is_copied_anyway(source, is_homecoming(chain.last.op.operands[-1])):
             chain.starts.append(Start(op, value, len(chain.links), source, copies=True))
             return None
         if not is_empty(source.value) and not self._is_replaceable(source):
@@ -213,14 +214,19 @@ class Chains:
         return source if is_tied and source.value.type is value.type else None
 
 
-def _is_copied_anyway(destination: Operand) -> bool:
-    """Does the op update a tensor that is read-only, or that the next trip of a loop or a later op needs?"""
+def _is_copied_anyway(destination: Operand, is_returned: bool) -> bool:
+    """Does the op update a tensor that is read-only, or that the next trip of a loop or a later op needs?
+
+    An update of a window may copy less than the whole tensor, unless that is returned.
+    """
     op, value = destination.op, destination.value
-    if not (destination.needs and destination.access.writes) or destination.window is not None or value.shape is None:
+    if not (destination.needs and destination.access.writes) or value.shape is None:
         return False
+    is_constant = viewed_root(value).storage is Storage.READ_ONLY
+    if destination.window is not None:
+        return is_constant and is_returned
     later = (use.op for use in value.uses[-_LAST_USES:] if use.needs and use.op.time > op.end)
     is_needed = any(start_of_other_arm(reader, op.time, value.time) is None for reader in later)
-    is_constant = viewed_root(value).storage is Storage.READ_ONLY
     return is_needed or is_constant or outermost_loop(op.block, value.time) is not None
 
 
