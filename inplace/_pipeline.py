@@ -43,6 +43,7 @@ from inplace._shared import shared
 
 if TYPE_CHECKING:
     from inplace._passes.arena.packer import ArenaPlan
+    from inplace._passes.arena.planner import Planner
     from inplace._passes.buffers.module import BufferModule
     from inplace._passes.optimize import Phases
 
@@ -116,6 +117,7 @@ class Run:
         self.rewrites: dict[ir.Operation, str] = {}  # the optimization that made or changed an op
         self._has_kernels = False
         self._takers: set[Name] = set()  # the functions that take a workspace
+        self._planner: Planner | None = None
         self.arenas: list[ArenaPlan] = []
         self.malloc_causes: dict[str, str] = {}  # why the allocation at a location is not in the workspace
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
@@ -250,6 +252,8 @@ class Run:
                     annotate.annotate(self.reader, self.decisions)
                 return self.module
             self.to_buffers()
+            if self._planner:
+                self._planner.use_bases()
             if options.emit == "memref":
                 self.use_chosen_ops()
         return self.module
@@ -293,7 +297,7 @@ class Run:
         self.warnings += prepared.warnings
         if options.arena or options.stack_limit:
             deallocate.drop_dead_code(prepared)
-            planner = Planner(prepared.module, prepared.plan, options, takers)
+            self._planner = planner = Planner(prepared.module, prepared.plan, options, takers)
             prepared.functions = planner.run(prepared.functions)
             self.arenas, self.malloc_causes = planner.arenas, planner.causes
         deallocate.settle(prepared)

@@ -154,6 +154,8 @@ class Traits(NamedTuple):
     tag: Callable[[ir.Operation], Sequence[Hashable]] | None = None  # of a DMA or its wait: a memref, and a place in it
     always_runs: Callable[[ir.Operation], bool] | None = None  # whether a loop is sure to make a trip
     ranges: Callable[[ir.Operation], Box | None] | None = None  # each induction variable's start, end and step
+    # Of a nest of loops: whether each trip accesses all its memrefs at one index, in elements of one type.
+    lockstep: Callable[[ir.Operation], bool] | None = None
     is_barrier: bool = False  # every thread of a workgroup waits here for the others
     asks_size: bool = False  # of operand 0, along the axis that is operand 1
     expand: Callable[[Builder, ir.Operation], Sequence[ir.Value]] | None = None  # its results, with plain frees

@@ -21,6 +21,14 @@ def symbol_name(op: ir.Operation) -> str:
     return str(op.attributes["sym_name"].value_bytes, errors="replace")
 
 
+def claim_name(wish: str, taken: set[str]) -> str:
+    """A name that was not taken, and now is."""
+    while wish in taken:
+        wish += "_"
+    taken.add(wish)
+    return wish
+
+
 def is_private(op: ir.Operation) -> bool:
     return "sym_visibility" in op.attributes and op.attributes["sym_visibility"].value == "private"
 

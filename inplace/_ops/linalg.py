@@ -9,7 +9,7 @@ from inplace._analysis.model.program import Access, Op, use
 from inplace._mlir import indexing_maps, ir
 from inplace._mlir.builder import Builder, operands_of
 from inplace._mlir.properties import is_registered
-from inplace._mlir.types import TensorType
+from inplace._mlir.types import TensorType, is_memref
 from inplace._mlir.walk import nested_ops
 from inplace._ops.forms import destination_style
 from inplace._ops.linalg_maps import broadcast_map, fill_map, gather, generic_map, remapped, transpose_map
@@ -39,7 +39,12 @@ def _outputs(handle: ir.Operation) -> range:
     return range(total - count, total)
 
 
-describe(Traits(Role.ACCESS, Purity.MAY_TRAP, writes=_outputs), "linalg.*")
+def _is_lockstep(handle: ir.Operation) -> bool:
+    pairs = zip(maps_of(handle) if len(handle.regions) else (), operands_of(handle), strict=False)
+    return len({(each, value.type.element_type) for each, value in pairs if is_memref(value.type)}) == 1
+
+
+describe(Traits(Role.ACCESS, Purity.MAY_TRAP, writes=_outputs, lockstep=_is_lockstep), "linalg.*")
 describe(Traits(Role.MENTION, Purity.PURE, never_on_tensors=True), "linalg.index", "linalg.yield")
 
 

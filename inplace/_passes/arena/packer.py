@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
+from inplace._analysis.buffers.bases import choose_bases
 from inplace._analysis.buffers.formulas import Formula, atoms_in
 from inplace._analysis.buffers.lifetimes import Lifetime
 from inplace._analysis.buffers.phases import split
@@ -13,11 +14,12 @@ from inplace._analysis.buffers.program import BufferBlock, Step
 from inplace._analysis.buffers.stacking import Arrangement, Item, arrange, guessed
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, operands_of
+from inplace._passes.arena.bases import BodyNests
 from inplace._passes.arena.calls import bytes_type
 from inplace._passes.arena.candidates import Candidates
 from inplace._passes.arena.emitting import Emitter, allocate
 from inplace._passes.arena.parts import Part, buffer_part, outside_parallel_loops
-from inplace._passes.buffers.kernels import locality_of
+from inplace._passes.buffers.kernels import is_in_kernel, locality_of
 from inplace._passes.buffers.sizes import Known
 from inplace._registry import Locality, traits_of
 
@@ -35,6 +37,7 @@ class Packer:
         self.candidates, self.build, self.alignment = candidates, build, alignment
         self.allocations, self.body, self.sites = candidates.allocations, candidates.body, candidates.allocations.sites
         self.plans: list[ArenaPlan] = []
+        self.rebased: list[tuple[ir.Operation, int]] = []  # the views that need another base, and its number
         self._views: dict[Step, tuple[ir.Value, Size, Size]] = {}  # an arena, and two numbers that add up to an offset
         self._left = {
             lifetime.allocation: lifetime
@@ -204,8 +207,19 @@ class Packer:
 
     def finish(self) -> None:
         """The views come last, so that one that is put before the same step as its arena follows it."""
+        bases = self._bases()
         for step, (arena, base, offset) in self._views.items():
             op = self.body.ops[step]
             build = self.build.at(ir.InsertionPoint(self.body.ops[self.sites.latest(step)]), op.location)
-            op.result.replace_all_uses_with(build.view(arena, build.add(base, offset), op.result.type, operands_of(op)))
+            view = build.view(arena, build.add(base, offset), op.result.type, operands_of(op))
+            op.result.replace_all_uses_with(view)
+            if bases.get(step):
+                self.rebased.append((view.owner.operation, bases[step]))
         self.allocations.erase(self._views)
+
+    def _bases(self) -> dict[Step, int]:
+        """Only the host's code and memory, which can call a function and be passed to it."""
+        if len(self._views) < 2 or self.body.is_foreign or is_in_kernel(self.body.op):
+            return {}
+        steps = [step for step, (arena, _, _) in self._views.items() if arena.type.memory_space is None]
+        return choose_bases(self.allocations.flow, steps, BodyNests(self.body))

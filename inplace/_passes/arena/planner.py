@@ -6,6 +6,7 @@ calls.py    what it returns is borrowed from its caller
 out_parameters.py   temporaries lie in those that are not written yet
 small.py    small buffers go on the stack
 packer.py   the rest go into the caller's bytes, or else into arenas
+bases.py    views that one loop works on get different base pointers
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ from inplace._mlir.types import DYNAMIC
 from inplace._options import Options
 from inplace._passes.arena import workspace
 from inplace._passes.arena.arguments import modest_arguments
+from inplace._passes.arena.bases import use_bases
 from inplace._passes.arena.calls import Lender, Loan, Needs, borrow_results, bytes_type, extend
 from inplace._passes.arena.candidates import Candidates
 from inplace._passes.arena.causes import cause_of
@@ -55,6 +57,7 @@ class Planner:
         self._modest = modest_arguments(module, plan) if options.arena else {}
         self._unsettled: list[Body] = []
         self.arenas: list[ArenaPlan] = []
+        self._rebased: list[tuple[ir.Operation, int]] = []
 
     def run(self, known: list[Allocations]) -> list[Allocations]:
         """Takes the allocations of some functions, and gives those of each that has any left."""
@@ -72,6 +75,10 @@ class Planner:
             plans |= {function: self._plan_function(bodies[function]) for function in component}
         self.arenas = [plan for function in bodies for plan in plans[function]]
         return [self._candidates(body).allocations for body in self._unsettled]
+
+    def use_bases(self) -> None:
+        """This comes last of all, since it hides which arena a view is of."""
+        use_bases(self._rebased, self._module.symbols.names)
 
     def _needs_of(self, function: ir.Operation) -> Needs:
         return self._needs.setdefault(name_of(function), Needs())
@@ -139,6 +146,7 @@ class Planner:
             self._note_causes(candidates, packer, known)
         packer.make_arenas()
         packer.finish()
+        self._rebased += packer.rebased
         return packer.plans
 
     def _note_results(self, body: Body) -> None:

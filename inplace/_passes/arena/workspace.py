@@ -9,7 +9,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder
 from inplace._mlir.rebuilding import entries, padded_attributes
-from inplace._mlir.symbols import Name, is_private, name_of, symbol_name
+from inplace._mlir.symbols import Name, claim_name, is_private, name_of, symbol_name
 from inplace._mlir.types import DYNAMIC, is_tensor
 from inplace._passes.arena.calls import bytes_type
 from inplace._passes.arena.emitting import Emitter
@@ -64,10 +64,8 @@ def call_only_by_name(module: ir.Operation, names: Collection[Name]) -> list[ir.
 
 
 def _redirect(function: ir.Operation, references: References) -> None:
-    name, signature = f"{symbol_name(function)}_indirect", function.attributes["function_type"].value
-    while name in references.names:
-        name += "_"
-    references.names.add(name)
+    name = claim_name(f"{symbol_name(function)}_indirect", references.names)
+    signature = function.attributes["function_type"].value
     build = Builder(0).before(function)
     build = build.inside(build.private_function(name, signature), signature.inputs)
     call = build.call(symbol_name(function), list(build.point.block.arguments), signature.results, {})

@@ -16,7 +16,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.builder import HOME_OPS, Builder, move_blocks, operands_of
 from inplace._mlir.rebuilding import entries, padded_attributes, substitute
-from inplace._mlir.symbols import symbol_name
+from inplace._mlir.symbols import claim_name, symbol_name
 from inplace._mlir.types import is_builtin_tensor
 from inplace._options import Options
 from inplace._passes.conventions.functions import (
@@ -125,10 +125,8 @@ def _has_unfit_users(function: ir.Operation, results: list[int], references: Ref
 
 def _split(function: ir.Operation, references: References, build: Builder) -> None:
     """The body moves to a private function with no convention, which is the one that the module uses."""
-    name, signature = f"{symbol_name(function)}_plain", function.attributes["function_type"].value
-    while name in references.names:
-        name += "_"
-    references.names.add(name)
+    name = claim_name(f"{symbol_name(function)}_plain", references.names)
+    signature = function.attributes["function_type"].value
     plain = build.before(function).private_function(name, signature)
     set_entries(plain, "arg_attrs", entries(function, "arg_attrs", 0))
     _drop_donations(plain)

@@ -13,7 +13,7 @@ from inplace._analysis.buffers.program import FLAGGED, LACKS, OWNS, BufferFuncti
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Flag, move_blocks
 from inplace._mlir.rebuilding import padded_attributes
-from inplace._mlir.symbols import is_private
+from inplace._mlir.symbols import claim_name, is_private
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
 from inplace._passes.deallocate.copies import copy_buffer
@@ -31,11 +31,7 @@ class Boundaries:
             if function not in plan.called:
                 self._copying.add(function)
             elif self.freed(function) or any(result.ownership & LACKS for result in plan.summaries[function].results):
-                name = f"{body.name}_body"
-                while name in module.symbols.names:
-                    name += "_"
-                module.symbols.names.add(name)
-                self.names[function] = name
+                self.names[function] = claim_name(f"{body.name}_body", module.symbols.names)
 
     def flagged(self, function: BufferFunction) -> list[int]:
         """The positions of the results that come with a flag. The flags follow the results."""
