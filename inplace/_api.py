@@ -25,6 +25,8 @@ def analyze(module: Source, **options: Any) -> Analysis:
 
     def decided(given: Input | Live) -> Analysis:
         run = Run(load_to_analyze(given, settings), settings).analyze()
+        if isinstance(given, Input):
+            given.let_go_of_file()  # names, lines and remedies are looked for later
         check_if_asked(run, given)
         return Analysis(run, given)
 

@@ -65,7 +65,7 @@ class Command:
         is_split = given.split_input_file and whole.has_parts
         if is_split and (several := [name for name in ("emit_bytecode", "html", "dot", "same_as") if self._flag(name)]):
             raise InplaceError(f"error: --{several[0].replace('_', '-')} takes one module; drop --split-input-file")
-        with progress(self.clock, is_large=len(whole.data) > _LARGE_BYTES):
+        with progress(self.clock, is_large=whole.size > _LARGE_BYTES):
             result = self._results_of_parts(whole) if is_split else self._result(whole)
         for warning in self._warnings:
             print(warning, file=sys.stderr)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import prod
 
 from inplace._mlir import lexing
@@ -42,15 +42,26 @@ def listed(text: bytes) -> bytes:
     return _respelled(text, as_lists)
 
 
+def has_hex(text: bytes) -> bool:
+    """Is there anything to change? The skeleton of a text tells as well as the whole."""
+    return next(_constants(text), None) is not None
+
+
 def _respelled(text: bytes, respell: Callable[[bytes, list[int]], bytes | None]) -> bytes:
-    edits, aliases = [], lexing.Aliases(text)
+    edits = []
+    for start, end, sizes in _constants(text):
+        is_hex = (end - start) % 2 == 0 and re.fullmatch(rb"[0-9A-Fa-f]+", text[start:end])
+        if is_hex and (spelling := respell(bytes.fromhex(text[start:end].decode()), sizes)):
+            edits.append((start - len(b'"0x'), end + 1, spelling))
+    return lexing.edited(text, edits)
+
+
+def _constants(text: bytes) -> Iterator[tuple[int, int, list[int]]]:
+    """The start and end of the digits of each, and its shape."""
+    aliases = lexing.Aliases(text)
     for start in _START.finditer(text) if b"i1" in text else ():
         end = text.find(b'"', start.end())
         line = text.rfind(b"\n", 0, start.start()) + 1
         type_ = _TYPE_AFTER.match(text, end) or _TYPE_BEFORE.search(text, line, start.start())
         if type_ and (shape := _SHAPE.match(aliases.resolve(type_[1]))):
-            sizes, digits = list(map(int, shape[1].split(b"x")[:-1])), text[start.end() : end]
-            is_hex = len(digits) % 2 == 0 and re.fullmatch(rb"[0-9A-Fa-f]+", digits)
-            if is_hex and (spelling := respell(bytes.fromhex(digits.decode()), sizes)):
-                edits.append((start.end() - len(b'"0x'), end + 1, spelling))
-    return lexing.edited(text, edits)
+            yield start.end(), end, list(map(int, shape[1].split(b"x")[:-1]))

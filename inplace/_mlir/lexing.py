@@ -6,12 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, islice
+from mmap import mmap
 from typing import TypeAlias
 
 Edit: TypeAlias = tuple[int, int, bytes]  # the start and the end of some text, and what replaces it
 
 MAX_NESTING = 1000  # MLIR's parser recurses, and overflows the stack some way beyond
 MAX_OPEN = MAX_NESTING + 8  # the module, the function and an op's attributes open braces too
+_HEX_START, _LONG_STRING = b'"0x', 4096
 _PAIRS = (b"{}", b"[]", b"()", b"<>")
 _NOISE = bytes(set(range(256)) - set(b'{}[]()<>"/-\n'))
 STRING = rb'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"'
@@ -26,6 +28,17 @@ _OP_LINE = re.compile(rb'\n[ \t]*+(?:%[^=\n/]*+=[ \t]*+["a-z]|"?\w++\.[\w.]++"?(
 _NAMED = re.compile(rb"//[^\n]*+|(@|\bsym_name = )?(%s)(\([%%)]|\s*+=)?" % STRING)  # a symbol, an op or a key
 _HEX = re.compile(rb"\\(?:([0-9A-Fa-f]{2})|.)")
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def skeleton(text: bytes | mmap) -> bytes:
+    """The text with each long hex string cut short, so that searches need not go through the weights."""
+    pieces, done, start = [], 0, 0
+    while (start := text.find(_HEX_START, start)) >= 0 and (end := text.find(b'"', start + 1)) >= 0:
+        if end - start > _LONG_STRING and text.find(b"\\", start, end) < 0 and text.find(b"\n", start, end) < 0:
+            pieces.append(text[done : start + len(_HEX_START)])
+            done = end
+        start = end
+    return b"".join([*pieces, text[done:]])
 
 
 def too_deep(text: bytes) -> tuple[int, int] | None:
@@ -64,12 +77,12 @@ def position(text: bytes, offset: int) -> tuple[int, int]:
 
 
 def _may_be_too_deep(text: bytes) -> bool:
-    """Works on the punctuation alone, at the speed of `bytes` methods: the text may hold gigabytes of weights."""
+    """Works on the punctuation alone, at the speed of `bytes` methods."""
     if b"\\" in text:
         text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    skeleton = _INERT.sub(b"", text.translate(None, _NOISE)).replace(b"->", b"")
+    punctuation = _INERT.sub(b"", text.translate(None, _NOISE)).replace(b"->", b"")
     for pair in _PAIRS:
-        brackets = skeleton.translate(None, bytes(set(range(256)) - set(pair)))
+        brackets = punctuation.translate(None, bytes(set(range(256)) - set(pair)))
         outer = brackets.replace(pair, b"")  # most pairs hold no other; this takes off one level
         steps = memoryview(outer.translate(bytes.maketrans(pair, b"\x01\xff"))).cast("b")
         if max(accumulate(steps), default=0) >= MAX_OPEN:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import stat
+from collections.abc import Callable
 from typing import BinaryIO
 
 from inplace._errors import InplaceError
@@ -55,13 +56,14 @@ def _excess(limit: int, unit: str, flag: str) -> str:
     return f"the input has more than {limit:,} {unit}, which is the limit; raise it with {flag}"
 
 
-def check_text(text: bytes, name: str, max_ops: int) -> None:
-    if lexing.has_more_ops(text, max_ops):
+def check_text(skeleton: bytes, whole: Callable[[], bytes], name: str, max_ops: int) -> None:
+    """Only the whole text has the right columns, so a fault is looked for again there."""
+    if lexing.has_more_ops(skeleton, max_ops):
         raise InplaceError(f"{name}: error: {too_many_ops(max_ops)}")
-    if position := lexing.too_deep(text):
+    if lexing.too_deep(skeleton) and (position := lexing.too_deep(whole())):
         raise InplaceError("{}:{}:{}: error: {}".format(name, *position, TOO_DEEP))
-    if (offset := lexing.unreadable_name(text)) is not None:
-        raise InplaceError("{}:{}:{}: error: {}".format(name, *lexing.position(text, offset), NOT_UTF8))
+    if lexing.unreadable_name(skeleton) is not None and (offset := lexing.unreadable_name(whole())) is not None:
+        raise InplaceError("{}:{}:{}: error: {}".format(name, *lexing.position(whole(), offset), NOT_UTF8))
 
 
 def check_parsed(module: ir.Module, name: str, max_ops: int) -> None:

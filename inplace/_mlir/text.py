@@ -5,11 +5,12 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from inplace._errors import UNKNOWN, InplaceError
 from inplace._mlir import bindings_of, booleans, ir, lexing, limits, origins, parsing, stand_ins, versions
@@ -24,6 +25,7 @@ _BYTECODE_MAGIC = b"ML\xefR"
 _UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
 _SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 _MAX_NOTES = 4
+_LARGE_BYTES = 1 << 20
 
 
 class ParseOptions(Protocol):
@@ -42,8 +44,9 @@ class Input:
     """MLIR text or bytecode, and the name that messages call it by."""
 
     name: str
-    data: bytes
+    held: bytes  # `data`, or while it `lacks_weights` only the skeleton
     is_file: bool = False  # MLIR can read these very bytes from `name`, and then puts the name in locations
+    lacks_weights: bool = False  # they are left in the file, which spares as much memory as it is long
     live: ir.Operation | None = None  # the op that `data` is the generic form of, if its bindings are too old for us
     shown: bytes | None = None  # the text that the locations point into, if that is not `data`
     tool: Tool | None = None  # reads it for us
@@ -63,12 +66,13 @@ class Input:
     @classmethod
     def read(cls, path: Path, max_bytes: int) -> Input:
         name = str(path)
-        try:
-            with path.open("rb") as file:
-                data = limits.read(file, name, max_bytes)
-            return cls.of(data, name, path.is_file() and name.isprintable() and name != "-")
-        except OSError as error:
-            raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None
+        with _reading(path) as file:
+            is_file = path.is_file() and name.isprintable() and name != "-"
+            if is_file and _LARGE_BYTES < (size := path.stat().st_size) <= max_bytes:
+                found = cls.of(skeleton := skeleton_of(path), name, is_file)
+                if found.is_file and not found.is_bytecode:
+                    return replace(found, lacks_weights=len(skeleton) < size)
+            return cls.of(limits.read(file, name, max_bytes), name, is_file)
 
     @classmethod
     def printed(cls, op: ir.Operation) -> Input:
@@ -87,6 +91,29 @@ class Input:
         return cls(name, portable_text(again.operation), shown=shown)
 
     @property
+    def data(self) -> bytes:
+        if self.lacks_weights:
+            with _reading(Path(self.name)) as file:
+                self.held, self.lacks_weights = file.read(), False
+        return self.held
+
+    def let_go_of_file(self) -> None:
+        """From now on it may change, or be gone."""
+        self.held, self.is_file = self.data, False
+
+    @cached_property
+    def skeleton(self) -> bytes:
+        """Enough to search for anything but a weight."""
+        return self.held if self.lacks_weights or self.is_bytecode else lexing.skeleton(self.held)
+
+    @property
+    def size(self) -> int:
+        return Path(self.name).stat().st_size if self.lacks_weights else len(self.held)
+
+    def _with(self, data: bytes) -> Input:
+        return replace(self, held=data, is_file=False, lacks_weights=False)
+
+    @property
     def text(self) -> bytes:
         return self.shown or self.data
 
@@ -97,7 +124,7 @@ class Input:
 
     @property
     def is_bytecode(self) -> bool:
-        return self.data.startswith(_BYTECODE_MAGIC)
+        return self.held.startswith(_BYTECODE_MAGIC)
 
     @cached_property
     def generic(self) -> bytes:
@@ -107,7 +134,7 @@ class Input:
     def parse(self, options: ParseOptions) -> ir.Module:
         parsing.require_bindings(self.name)
         if not self.is_bytecode:
-            limits.check_text(self.data, self.name, options.max_ops)
+            limits.check_text(self.skeleton, lambda: self.data, self.name, options.max_ops)
         try:
             module = self._parse_any(options)
         except ir.MLIRError as error:
@@ -122,7 +149,7 @@ class Input:
             self._require_whole()
         if self.tool or self.live is not None:
             return self._parse(options, parsing.bare_context(), may_mask=True)
-        return self._parse_generic(options) if lexing.is_generic(self.data) else self._parse_fully(options)
+        return self._parse_generic(options) if lexing.is_generic(self.skeleton) else self._parse_fully(options)
 
     def _require_whole(self) -> None:
         """Old bindings give us no way to the symbols that an op names."""
@@ -146,31 +173,39 @@ class Input:
                 raise
             self.doubt = parsing.diagnostic(error, self.name, has_tool=False)
         else:
-            if not (self.leaves_as_text or versions.is_before_21(self.data)):
+            if not (self.leaves_as_text or versions.is_before_21(self.skeleton)):
                 return module
         return self._parse(options, parsing.bare_context(), may_mask=True)
 
     def _parse_fully(self, options: ParseOptions) -> ir.Module:
         may_mask = options.allow_unregistered_dialect
-        context = parsing.full_context(self.data, options.allow_unregistered_dialect)
+        context = parsing.full_context(self.skeleton, options.allow_unregistered_dialect)
         if may_mask and not self.leaves_as_text:
             with suppress(ir.MLIRError):
                 return self._parse(options, context, may_mask=False)
         return self._parse(options, context, may_mask)
 
     def _parse(self, options: ParseOptions, context: ir.Context, may_mask: bool) -> ir.Module:
-        text = self.generic if self.tool else self.data
-        if not text.startswith(_BYTECODE_MAGIC):
-            is_known = "builtin".__eq__ if parsing.is_bare(context) else parsing.has_dialect
-            text = booleans.unpacked(text)
-            if context.allow_unregistered_dialects:
-                text = stand_ins.with_aliases_written_out(text, is_known)
-            held = stand_ins.masked(text, is_known, options.use_encoding_for_memory_space) if may_mask else text
-            text, self.has_stand_ins = held, held is not text
+        is_plain = self.lacks_weights and not self.tool and not booleans.has_hex(self.held)
+        if is_plain and self._prepared(self.held, options, context, may_mask) is self.held:
+            return ir.Module.parseFile(self.name, context)
+        text = self._prepared(self.generic if self.tool else self.data, options, context, may_mask)
         self._parsed = None if self.tool or text is self.data else text
         if self.is_file and text is self.data:
             return ir.Module.parseFile(self.name, context)
         return ir.Module.parse(text, context)
+
+    def _prepared(self, text: bytes, options: ParseOptions, context: ir.Context, may_mask: bool) -> bytes:
+        """As the bindings must get it. With nothing to change, the very same object."""
+        if text.startswith(_BYTECODE_MAGIC):
+            return text
+        is_known = "builtin".__eq__ if parsing.is_bare(context) else parsing.has_dialect
+        text = booleans.unpacked(text)
+        if context.allow_unregistered_dialects:
+            text = stand_ins.with_aliases_written_out(text, is_known)
+        held = stand_ins.masked(text, is_known, options.use_encoding_for_memory_space) if may_mask else text
+        self.has_stand_ins = held is not text
+        return held
 
     def outline(self, options: ParseOptions) -> ir.Module:
         return self.parse(options)
@@ -200,7 +235,7 @@ class Input:
     def _is_before_21(self) -> bool:
         if self.live is not None:
             return versions.lacks_to_buffer(self.live.context)
-        return self.tool.is_before_21 if self.tool else versions.is_before_21(self.data)
+        return self.tool.is_before_21 if self.tool else versions.is_before_21(self.skeleton)
 
     def handed_back(self, module: ir.Module) -> ir.Module:
         """A module that was made of this input, as the library returns it."""
@@ -234,20 +269,35 @@ class Input:
     def without_locations(self) -> Input:
         """The same text, in which each op's location is its position."""
         blanked = lexing.blank_locations(self.data) if self.is_text else self.data
-        return self if blanked is self.data else replace(self, data=blanked, is_file=False)
+        return self if blanked is self.data else self._with(blanked)
 
     def printed_by_tool(self) -> Input:
         """Bytecode has no names or lines but those of the text that it prints as."""
         assert self.tool is not None
-        return replace(self, data=self.tool.convert(self.data, self.name, [], self.is_file), is_file=False)
+        return self._with(self.tool.convert(self.data, self.name, [], self.is_file))
 
     @property
     def has_parts(self) -> bool:
-        return not self.is_bytecode and _SEPARATOR.search(self.data) is not None
+        return not self.is_bytecode and _SEPARATOR.search(self.skeleton) is not None
 
     def split(self) -> Iterator[Input]:
         """The parts between `// -----` lines. Each keeps its line numbers."""
         lines = 0
         for part in _SEPARATOR.split(self.data):
-            yield replace(self, data=b"\n" * lines + part, is_file=False)
+            yield self._with(b"\n" * lines + part)
             lines += part.count(b"\n")
+
+
+def skeleton_of(path: Path) -> bytes:
+    """Of a file that is not empty."""
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+        return lexing.skeleton(text)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None

@@ -9,7 +9,7 @@ from inplace._errors import InplaceError
 from inplace._mlir import booleans, ir, parsing, stand_ins, versions
 from inplace._mlir.printing import needs_generic_form
 from inplace._mlir.properties import is_registered, property_names
-from inplace._mlir.text import Input
+from inplace._mlir.text import Input, skeleton_of
 from inplace._mlir.tool import GENERIC, LOCATIONS
 from inplace._mlir.walk import nested_ops
 
@@ -22,7 +22,7 @@ class Format(NamedTuple):
 
 def write_module(module: ir.Module, source: Input, path: Path, form: Format) -> None:
     source.use_its_names(module)
-    is_generic = form.is_generic or needs_generic_form(module, source.data)
+    is_generic = form.is_generic or needs_generic_form(module, source.skeleton)
     if source.tool:
         flags = [GENERIC] * is_generic + [LOCATIONS] * form.has_locations + ["--emit-bytecode"] * form.is_bytecode
         _print(module, source, path, Format(is_generic=True, has_locations=True))
@@ -30,14 +30,15 @@ def write_module(module: ir.Module, source: Input, path: Path, form: Format) -> 
     elif form.is_bytecode:
         module.operation.write_bytecode(str(path), desired_version=_bytecode_version(module, source))
     else:
-        is_generic = is_generic or parsing.is_bare(module.context) or versions.has_generic_ops_of_iree(source.data)
+        is_generic = is_generic or parsing.is_bare(module.context) or versions.has_generic_ops_of_iree(source.skeleton)
         _print(module, source, path, form._replace(is_generic=is_generic))
 
 
 def _print(module: ir.Module, source: Input, path: Path, form: Format) -> None:
     flags = {"print_generic_op_form": form.is_generic, "enable_debug_info": form.has_locations}
     module.operation.print(file=str(path), assume_verified=True, **flags)
-    if source.has_stand_ins or source.is_bytecode or b"i1" in source.data:
+    may_have_booleans = source.is_bytecode or b"i1" in source.skeleton
+    if source.has_stand_ins or (may_have_booleans and booleans.has_hex(skeleton_of(path))):
         printed = path.read_bytes()
         if (text := booleans.listed(stand_ins.unmasked(printed) if source.has_stand_ins else printed)) is not printed:
             path.write_bytes(text)
@@ -55,7 +56,7 @@ def _bytecode_version(module: ir.Module, source: Input) -> int | None:
     if source.has_stand_ins or parsing.is_bare(module.context):
         cause = "our bindings cannot write bytecode for this version or these dialects; use --mlir-opt, or write text"
         raise InplaceError(f"{source.name}: error: {cause}")
-    if not versions.may_have_newer_properties(source.data):
+    if not versions.may_have_newer_properties(source.skeleton):
         return None
     would_be_lost = any(not is_registered(op) and property_names(op) for op in nested_ops(module.operation))
     return None if would_be_lost else versions.BYTECODE_WITHOUT_PROPERTIES
