@@ -44,7 +44,7 @@ MUTATIONS = [
     ("arms of a branch in a loop meet", "analysis/graph/flow", " and outermost_loop(branch.block, after) is None", ""),
     ("a jump leads to later blocks", "analysis/graph/flow", "return self._search(first.block, goal, start, end)", "return False"),
     ("need flows back through what keeps its contents", "analysis/liveness/contents", "if source.access.keeps and source not in replaced:", "if False:"),
-    ("definedness flows forward", "analysis/liveness/contents", "    _spread_definedness([value for value in function.values if value.defined])\n", ""),
+    ("definedness flows over back edges", "analysis/liveness/contents", "if any(source.value.defined for source in value.sources)", "if False"),
     ("two outputs do not share a buffer", "analysis/liveness/construction", "self._add_shared_ops(writers)", "pass"),
     ("a buffer that is still used is not transferred", "analysis/liveness/construction", "self._bring(intervals.interval_of(operand, Kind.BUFFER))", "pass"),
     ("a buffer is not transferred twice", "analysis/liveness/construction", "if len(operands) > 1 else ()", "if False else ()"),

@@ -6,6 +6,7 @@ set conflicts with a live interval of that set.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import combinations
 
 from inplace._analysis.decide.conflicts import Conflicts
@@ -42,16 +43,16 @@ class AliasSets:
         """Put the operand's events and `targets` in the set of its value, or say what forbids it."""
         self.proof = None
         self._budget += _BUDGET_PER_DECISION
-        find, get = self._sets.find, self._indexes.get
-        leaders = [find(operand.value)]
-        events = self._live.brings.get(operand)
-        if len(targets) > 1:
-            leaders = list(dict.fromkeys((*leaders, *map(find, targets))))
-        elif targets and (leader := find(targets[0])) is not leaders[0]:
-            leaders.append(leader)
+        find, events = self._sets.find, self._live.brings.get(operand)
+        leaders: dict[Value, None] = {}
+        indexes = []
+        for value in (operand.value, *targets):
+            if (leader := find(value)) not in leaders:
+                leaders[leader] = None
+                if index := self._indexes.get(leader):
+                    indexes.append(index)
         if len(leaders) == 1 and not events:
             return None
-        indexes = [index for leader in leaders if (index := get(leader))]
         if len(indexes) > 1 and not force:
             for pair in combinations(indexes, 2):
                 if reason := self._failures.get(pair) or self._search(*pair):
@@ -89,9 +90,9 @@ class AliasSets:
                 self.proof = outcome
         return None
 
-    def _merge(self, leaders: list[Value], indexes: list[IntervalIndex]) -> None:
-        leader = leaders[0]
-        for other in leaders[1:]:
+    def _merge(self, leaders: Iterable[Value], indexes: list[IntervalIndex]) -> None:
+        leader, *others = leaders
+        for other in others:
             self._sets.attach(leader, other)
             self._indexes.pop(other, None)
         if indexes:

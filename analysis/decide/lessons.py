@@ -19,6 +19,8 @@ def broken_chains(refused: Mapping[Operand, Reason], loop_carried: set[Operand])
 
     The later one was taken to lie in the init's buffer, and does not.
     """
+    if not any(operand.op.block.loops for operand in refused):
+        return {}
     first: dict[Value, Operand] = {}  # for each value, a refused operand that it comes from
     for argument in (jump.targets[0] for jump in loop_carried):
         first.update((argument, init) for init in argument.sources if init in refused and init.op.time < argument.time)

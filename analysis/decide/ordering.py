@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from functools import partial
 from typing import TypeAlias
 
@@ -13,12 +13,13 @@ from inplace._analysis.decide.settings import Heuristic, Settings
 from inplace._analysis.model.program import Control, Operand, Pin, viewed_root
 
 _Sort: TypeAlias = Callable[[list[Operand]], list[Operand]]
+_FREE, _PASSING = Pin.FREE, (Control.JUMP, Control.LOOP)  # an enum's members are slow to look up
 
 
 class Orders:
     """Each is far worse than another on some programs. The first is the nearest to One-Shot Bufferize's."""
 
-    def __init__(self, ways: Iterable[Operand], placement: Placement, costs: Costs, settings: Settings) -> None:
+    def __init__(self, ways: Collection[Operand], placement: Placement, costs: Costs, settings: Settings) -> None:
         """`ways` lead from materializations to the memory that they must reach."""
         self._ways, self._carried, self._cost, self._settings = ways, placement.loop_carried, costs.of, settings
         self.losers: Container[Operand] = ()  # those that the best order so far has out of place
@@ -34,10 +35,7 @@ class Orders:
         yield partial(self._arrange, self._losers_first)
 
     def _arrange(self, sort: _Sort | None, operands: list[Operand]) -> list[Operand]:
-        bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
-        among = {operand for operand in operands if operand.access.pin is not Pin.ALWAYS}
-        pinned = _leading_to(_with_exports(operands), set(operands))
-        first = list(dict.fromkeys(operand for operand in (*self._ways, *pinned) if operand in among))
+        bound, first = self._fixed(operands)
         taken = {*bound, *first}
         rest = [operand for operand in operands if operand not in taken] if taken else operands
         if sort is None:
@@ -45,10 +43,20 @@ class Orders:
         merges: list[Operand] = []
         others: list[Operand] = []
         for operand in _traverse(rest, self._settings.heuristic):
-            is_passed = operand.op.control in (Control.JUMP, Control.LOOP) and operand not in self._carried
+            is_passed = operand.op.control in _PASSING and operand not in self._carried
             # One copy after a merge is cheaper than one in each arm.
             (merges if is_passed and _is_branch_merge(operand) else others).append(operand)
         return [*bound, *first, *merges, *sort(others)]
+
+    def _fixed(self, operands: list[Operand]) -> tuple[list[Operand], list[Operand]]:
+        """Those that are always in place, and those that every order starts with."""
+        if not self._ways and all(operand.access.pin is _FREE for operand in operands):
+            return [], []
+        bound = [operand for operand in operands if operand.access.pin is Pin.ALWAYS]
+        among = set(operands)
+        pinned = _leading_to(_with_exports(operands), among)
+        among.difference_update(bound)
+        return bound, list(dict.fromkeys(operand for operand in (*self._ways, *pinned) if operand in among))
 
     def _costliest_first(self, operands: list[Operand]) -> list[Operand]:
         """A back edge copies on each trip, so it goes before the loop's init. A tile goes before a whole as large."""

@@ -14,6 +14,7 @@ from inplace._analysis.model.program import Function, Operand, Storage, Value
 from inplace._analysis.model.reasons import Race, ReadOnly
 
 _STATIC, _READ_ONLY = -2, -1
+_UNWRITABLE = (Storage.READ_ONLY, Storage.STATE)
 
 
 class Writability:
@@ -28,7 +29,7 @@ class Writability:
 
     def at_stake(self) -> set[Operand]:
         """The writes that could be refused, and all the operands through which they could be."""
-        exposed = {value for value in self._function.values if value.storage in (Storage.READ_ONLY, Storage.STATE)}
+        exposed = {value for value in self._function.values if value.storage in _UNWRITABLE}
         exposed.update(target for use in self._protecting for target in use.targets)
         if not exposed and not any(op.block.parallel for op in self._function.ops):
             return set()
@@ -97,7 +98,7 @@ class Writability:
     def _level(self, value: Value) -> tuple[int, Value]:
         if value in self._levels:
             return self._levels[value]
-        if value.storage in (Storage.READ_ONLY, Storage.STATE):
+        if value.storage in _UNWRITABLE:
             return _READ_ONLY if value.may_be_freed else _STATIC, value
         region = value.block.region
         block = region.op.block if region.op and value in region.shares else value.allocated_in or value.block

@@ -25,9 +25,16 @@ def graph_of(blocks: Iterable[Block]) -> Graph[Block]:
     return {block: block.successors for block in blocks}
 
 
+def in_order(region: Region) -> list[Block]:
+    """The blocks that can be reached, in reverse postorder."""
+    if region.order is None:
+        region.order = reverse_postorder(region.blocks[0], graph_of(region.blocks))
+    return region.order
+
+
 def lay_out(region: Region) -> Iterator[Block | Mark]:
     """Bourdoncle's weak topological order, which needs no cycle to be reducible."""
-    blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
+    blocks = in_order(region)
     ranks = {block: rank for rank, block in enumerate(blocks)}
     successors = [[ranks[successor] for successor in block.successors] for block in blocks]
     if all(rank < target for rank, targets in enumerate(successors) for target in targets):

@@ -2,36 +2,25 @@
 
 from __future__ import annotations
 
-from operator import attrgetter
-
 from inplace._analysis.liveness.overwritten import replaced_destinations
 from inplace._analysis.model.program import Function, Operand, Storage, Value
 
 _UNDEFINED = (Storage.DERIVED, Storage.EMPTY)
-_is_defined = attrgetter("defined")
 
 
 def mark_needs(function: Function) -> None:
     """Set `Value.needed`, `Value.defined` and `Operand.needs`."""
     for value in function.values:
-        value.needed, value.defined = False, value.storage not in _UNDEFINED
+        value.needed = False
     read = []
     for operand in function.operands:
-        access = operand.access
-        operand.needs = access.reads
-        if access.reads:
+        operand.needs = reads = operand.access.reads
+        if reads:
             read.append(operand.value)
-        if access.writes:
-            for target in operand.targets:
-                target.defined = True
     _spread_need(read, replaced_destinations(function))
-    if all(map(_is_defined, function.values)):
-        return
-    _spread_definedness([value for value in function.values if value.defined])
-    for value in function.values:
-        if not value.defined:
-            for operand in value.uses:
-                operand.needs = False
+    for value in _undefined(function):
+        for operand in value.uses:
+            operand.needs = False
 
 
 def _spread_need(pending: list[Value], replaced: dict[Operand, list[Operand]]) -> None:
@@ -46,7 +35,7 @@ def _spread_need(pending: list[Value], replaced: dict[Operand, list[Operand]]) -
         value = pending.pop()
         if not value.needed:
             value.needed = True
-            needing = list(value.sources)
+            needing = list(value.sources) if watchers else value.sources
             for source in needing:
                 if source.access.keeps and source not in replaced:
                     source.needs = True
@@ -55,10 +44,21 @@ def _spread_need(pending: list[Value], replaced: dict[Operand, list[Operand]]) -
                         needing += [other for other in watchers.pop(source, ()) if replaced.pop(other, None)]
 
 
-def _spread_definedness(pending: list[Value]) -> None:
+def _undefined(function: Function) -> list[Value]:
+    """Set `Value.defined`, and give the values that are not."""
+    undefined = []
+    for value in function.values:
+        value.defined = value.storage not in _UNDEFINED
+        for source in () if value.defined else value.sources:
+            if source.access.writes or (source.value.time < value.time and source.value.defined):
+                value.defined = True
+                break
+        if not value.defined:
+            undefined.append(value)
+    # What is left can come only from a later value, over a back edge.
+    pending = [value for value in undefined if any(source.value.defined for source in value.sources)]
     while pending:
-        for operand in pending.pop().uses:
-            for target in operand.targets:
-                if not target.defined:
-                    target.defined = True
-                    pending.append(target)
+        if not (value := pending.pop()).defined:
+            value.defined = True
+            pending += (target for operand in value.uses for target in operand.targets)
+    return [value for value in undefined if not value.defined]

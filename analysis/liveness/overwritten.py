@@ -71,7 +71,8 @@ class _Chains:
                 continue
             trip = self._parallel_trip(init) if loop.control is Control.PARALLEL else self._trip(init.targets[0])
             if trip is not None:
-                tiles, trip.areas = trip.areas, []
+                is_read = any(use.access.reads for use in trip.bystanders)  # then no tile spares the old contents
+                tiles, trip.areas = [] if is_read else trip.areas, []
                 for tile in tiles:
                     area = swept[tile] if tile in swept else swept.setdefault(tile, over_all_trips(tile, loop))
                     if area is not None:

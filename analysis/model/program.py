@@ -211,6 +211,7 @@ class Region:
     blocks: list[Block] = field(default_factory=list)  # the entry first; all can be reached from it
     # For a parallel loop: the windows of each shared block argument that one iteration owns. None is all of it.
     shares: dict[Value, list[Window | None]] = field(default_factory=dict)
+    order: list[Block] | None = None  # derived
 
 
 @dataclass(slots=True, eq=False, repr=False)

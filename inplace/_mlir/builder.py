@@ -457,8 +457,9 @@ def mixed_sizes(numbers: Sequence[int], dynamic: Sequence[ir.Value]) -> list[Siz
 
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
     """Its properties are among them."""
-    unlisted = {} if is_registered(op) else {name: attribute_of(op, name) for name in property_names(op)}
-    return unlisted | listed_attributes(op)
+    if is_registered(op):
+        return listed_attributes(op)
+    return {name: attribute_of(op, name) for name in property_names(op)} | listed_attributes(op)
 
 
 def listed_attributes(op: ir.Operation) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Layouts:
             self.of[value] = self._layout(value)
             if value.op is None and value.sources:
                 loop_arguments.append(value)
-        self._widen(loop_arguments)
+        self._widen([value for value in loop_arguments if self._may_widen(value)])
         for operand in function.operands:
             if operand.op.model.accepts is not None and operand.index >= 0:
                 self.given(operand)
@@ -57,6 +57,10 @@ class Layouts:
                 if merged is not own and target.storage is _DERIVED and not merged.shares_space(own):
                     self._violations[operand] = _SPACE
         return self._violations
+
+    def _may_widen(self, merge: Value) -> bool:
+        layout = self.of[merge]
+        return any(self.given(source) is not layout for source in merge.sources)
 
     def _widen(self, values: list[Value]) -> None:
         """Let the layouts that jump back reach all that depends on them."""

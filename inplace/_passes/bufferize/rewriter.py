@@ -13,7 +13,7 @@ from inplace._analysis.liveness.needed_windows import copied_window
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Region, Value
 from inplace._mlir import ir
-from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of
+from inplace._mlir.builder import Builder, Size, anchor_of, attributes_of, operands_of
 from inplace._mlir.rebuilding import rebuild
 from inplace._mlir.types import Layout, fits
 from inplace._passes.layouts import Layouts
@@ -74,7 +74,9 @@ class Rewriter:
 
     def move_before(self, op: Op) -> None:
         handle = op.handle
-        self.build.move_to(anchor_of(handle) if op.block.region.op else handle, handle.location)
+        holder = op.block.region.op
+        is_free = holder is None or holder.control is Control.LOOP  # its regions may hold any op
+        self.build.move_to(handle if is_free else anchor_of(handle), handle.location)
 
     def _arguments(self, block: Block) -> None:
         for argument in block.arguments:
@@ -94,6 +96,8 @@ class Rewriter:
         if layout is None and operand not in self._out_of_place:
             return self.buffers[value]
         own, type_ = self.layouts.of[value], value.type
+        if own is layout and self.buffers[value] is value.handle and operand not in self._out_of_place:
+            return value.handle  # `retype` gave it just that layout
         if self.in_place(operand) and layout is not None and fits(own, layout, type_.shape):
             return self.build.cast(self.buffers[value], type_.memref(layout))
         plain = Layout(space=(layout or own).space)
@@ -117,9 +121,11 @@ class Rewriter:
 
     def operands(self, op: Op) -> list[ir.Value]:
         """All the op's operands, with buffers for its tensors."""
-        handles = op.handle.operands
-        buffers = {operand.index: self.buffer(operand) for operand in op.operands if operand.index >= 0}
-        return [buffers[k] if k in buffers else handles[k] for k in range(len(handles))]
+        handles = operands_of(op.handle)
+        for operand in op.operands:
+            if operand.index >= 0:
+                handles[operand.index] = self.buffer(operand)
+        return handles
 
     def dynamic_sizes(self, value: Value) -> Sequence[ir.Value]:
         if value.type.is_static or value in self.sizes:

@@ -8,8 +8,7 @@ from functools import cached_property, partial
 from sys import intern
 from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 
-from inplace._analysis.graph.block_order import graph_of
-from inplace._analysis.graph.graphs import reverse_postorder
+from inplace._analysis.graph.block_order import in_order
 from inplace._analysis.model.index import Index, Symbol, variable
 from inplace._analysis.model.program import (
     Access,
@@ -246,7 +245,7 @@ class Reader:
         blocks = {block.handle: block for block in region.blocks}
         for block in region.blocks:
             block.successors = tuple([blocks[successor] for successor in list(block.handle.successors)])
-        region.blocks = reverse_postorder(region.blocks[0], graph_of(region.blocks))
+        region.blocks = list(in_order(region))
         if len(region.blocks) < len(blocks):
             reached = set(region.blocks)
             self.unreachable += (lost := [handle for handle, block in blocks.items() if block not in reached])
