@@ -145,7 +145,7 @@ class Run:
 
                 self.rewrites = optimize(self.module, self._phases(for_rewriting))
             else:
-                self.read()
+                del self.read().values
                 self.decide(for_rewriting)
         return self
 
@@ -339,4 +339,5 @@ class Run:
             tensor_copies.insert(self.reader, self.decisions.out_of_place)
         else:
             rewriter.rewrite(self.reader, self.decisions.out_of_place, self.layouts)
+        self.layouts.of.clear()  # MLIR's verifier and printer need about as much memory
         verify(self.module.operation, "this has no valid form on buffers: ")

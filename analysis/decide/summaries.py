@@ -10,7 +10,7 @@ from inplace._analysis.aliasing.equivalence import alias_sets, equivalence_sets
 from inplace._analysis.aliasing.footprints import Footprints
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import OutOfPlace
-from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value
+from inplace._analysis.model.program import Access, Function, Link, Op, Operand, Pin, Storage, Value, extended
 from inplace._analysis.model.summary import Summary, group_aliases
 
 # What may be true of a value's buffer. Argument k has bit k + _FLAGS.
@@ -91,7 +91,7 @@ def apply(summary: Summary, call: Op) -> list[Operand]:
     results = {result.index: result for result in call.results}
     arguments, leaders, relayed = _digest(summary)
     for index, result in results.items():
-        result.sources = []
+        result.sources = ()
         if len(results) > 1:  # it may have a relay from an earlier summary
             result.uses = [use for use in result.uses if use.op is not call]
         result.sibling = results[leaders[index]] if index in leaders else None
@@ -101,9 +101,9 @@ def apply(summary: Summary, call: Op) -> list[Operand]:
         Operand(call, -1, results[hub], _RELAY, None, tuple(map(results.__getitem__, rest))) for hub, *rest in relayed
     ]
     for relay in relays:
-        relay.value.uses.append(relay)
+        relay.value.uses = extended(relay.value.uses, relay)
         for target in relay.targets:
-            target.sources.append(relay)
+            target.sources = extended(target.sources, relay)
     for operand in call.operands:
         if operand.index >= 0:
             operand.access, targets = arguments.get(operand.index, _UNUSED)
@@ -111,7 +111,7 @@ def apply(summary: Summary, call: Op) -> list[Operand]:
             targets = [operand.edge] if operand.access.keeps and operand.edge in summary.borrowed else []
         operand.targets = tuple([results[index] for index in targets])
         for target in operand.targets:
-            target.sources.append(operand)
+            target.sources = extended(target.sources, operand)
             if operand.access.link is Link.RESHAPE and target.storage is Storage.FRESH:
                 target.storage = Storage.DERIVED
     return relays

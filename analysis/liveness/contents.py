@@ -35,7 +35,7 @@ def _spread_need(pending: list[Value], replaced: dict[Operand, list[Operand]]) -
         value = pending.pop()
         if not value.needed:
             value.needed = True
-            needing = list(value.sources) if watchers else value.sources
+            needing = [*value.sources]
             for source in needing:
                 if source.access.keeps and source not in replaced:
                     source.needs = True

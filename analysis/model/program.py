@@ -10,10 +10,10 @@ table would cost a lookup at every use. The checker reads none of them, but chec
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from inplace._analysis.model.index import Index, Symbol
 from inplace._analysis.model.location import Location
@@ -21,6 +21,8 @@ from inplace._analysis.model.summary import Summary
 from inplace._analysis.model.windows import Shape, Window, is_ascending
 
 MOST = 1 << 63  # bytes or runs; no machine has more, and products of many extents outgrow floats and JSON
+T = TypeVar("T")
+_FEW = 4
 UNKNOWN_EXTENT = 16  # stands in for a dynamic size or trip count when costs are compared
 
 
@@ -100,8 +102,8 @@ class Value:
     storage: Storage = Storage.DERIVED
     handle: Any = None
     type: Any = None
-    uses: list[Operand] = field(default_factory=list)
-    sources: list[Operand] = field(default_factory=list)  # the operands that have it as a target
+    uses: Sequence[Operand] = ()
+    sources: Sequence[Operand] = ()  # the operands that have it as a target
     tied_argument: Value | None = None  # for a loop's result, the block argument whose last value it is
     allocated_in: Block | None = None  # for memory, the block that allocates it anew each time it runs
     may_be_freed: bool = False  # for a READ_ONLY value: it is no constant, so the program may free it
@@ -169,8 +171,8 @@ class Op:
     handle: Any = None
     model: Any = None
     control: Control = Control.PLAIN
-    operands: list[Operand] = field(default_factory=list)
-    results: list[Value] = field(default_factory=list)
+    operands: Sequence[Operand] = ()
+    results: Sequence[Value] = ()
     regions: tuple[Region, ...] = ()
     callee: Function | None = None
     trips: int | None = None
@@ -240,11 +242,25 @@ def use(
 ) -> Operand:
     """Add an operand to `op`, linked both ways with its value and its targets."""
     operand = Operand(op, index, value, access, window, targets)
-    op.operands.append(operand)
-    value.uses.append(operand)
+    op.operands = extended(op.operands, operand) if op.operands else (operand,)
+    value.uses = extended(value.uses, operand) if value.uses else (operand,)
     for target in targets:
-        target.sources.append(operand)
+        target.sources = extended(target.sources, operand) if target.sources else (operand,)
     return operand
+
+
+def extended(items: Sequence[T], item: T) -> Sequence[T]:
+    """For the sequences of a value or an op. Most are short, and a tuple takes half the memory of a list."""
+    if isinstance(items, list):
+        items.append(item)
+        return items
+    return (*items, item) if len(items) < _FEW else [*items, item]
+
+
+def move_use(operand: Operand, value: Value) -> None:
+    uses = operand.value.uses = operand.value.uses if isinstance(operand.value.uses, list) else [*operand.value.uses]
+    uses.remove(operand)
+    operand.value, value.uses = value, extended(value.uses, operand)
 
 
 def first_of_relay(value: Value) -> Value:

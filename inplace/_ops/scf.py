@@ -118,6 +118,8 @@ def yield_(reader: Reader, op: Op) -> None:
         return
     for result in parent.results:
         targets = (result.tied_argument, result) if result.tied_argument else (result,)
+        if result.sources and result.sources[0].targets == targets:
+            targets = result.sources[0].targets  # the init's tuple will do, and a loop may carry very many
         reader.operand(op, result.index, PASS, None, targets)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.boxes import Windows
 from inplace._analysis.model.index import Index, trip_count
-from inplace._analysis.model.program import Control, Induction, Link, Op, Operand, Region, Value
+from inplace._analysis.model.program import Control, Induction, Link, Op, Operand, Region, Value, extended
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, mixed_sizes, operands_of
 from inplace._mlir.types import touches_tensors
@@ -103,7 +103,7 @@ def _link_shared_uses(shared: Value, result: Value) -> None:
     for operand in shared.uses:
         if operand.op.name == "tensor.parallel_insert_slice" and operand.index == 1:
             operand.targets = (result,)
-            result.sources.append(operand)
+            result.sources = extended(result.sources, operand)
     windows = shared.block.region.shares[shared]
     if None in windows or not windows:
         return
@@ -111,7 +111,7 @@ def _link_shared_uses(shared: Value, result: Value) -> None:
     for operand in shared.uses:
         if _may_leave(operand, owned):
             operand.value = init.value
-            init.value.uses.append(operand)
+            init.value.uses = extended(init.value.uses, operand)
     shared.uses = [operand for operand in shared.uses if operand.value is shared]
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from inplace._analysis.model.index import Index
 from inplace._analysis.model.program import Op, Storage, Value
-from inplace._analysis.model.windows import element
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, attributes_of, constant_of, operands_of
 from inplace._mlir.types import Layout, is_tensor
@@ -46,12 +45,12 @@ empty.buffer_form(allocate_if_used)
 
 @op("tensor.extract", form=lambda rewriter, op: rewriter.replace_scalar(op, "memref.load"))
 def extract(reader: Reader, op: Op) -> None:
-    reader.operand(op, 0, READ, element(reader.indices_of(op, 1)))
+    reader.operand(op, 0, READ, reader.element(op, 1))
 
 
 @op("tensor.insert")
 def insert(reader: Reader, op: Op) -> None:
-    reader.tie(op, 1, UPDATE, element(reader.indices_of(op, 2)))
+    reader.tie(op, 1, UPDATE, reader.element(op, 2))
 
 
 @insert.buffer_form

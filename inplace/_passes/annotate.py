@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -103,7 +103,7 @@ class _Annotator:
                 members.setdefault(sets.find(value), []).append(value.handle.get_name(state))
         spelled = {leader: _strings(names) for leader, names in members.items()}
 
-        def sets_of(values: list[Value]) -> ir.Attribute:
+        def sets_of(values: Sequence[Value]) -> ir.Attribute:
             return ir.ArrayAttr.get([spelled[sets.find(value)] for value in values if value.handle is not None])
 
         for op in function.ops:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from inplace._analysis.model.program import Function, Op, Operand, Value
+from inplace._analysis.model.program import Function, Op, Operand, Value, move_use
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, anchor_of, operands_of
 from inplace._mlir.motion import next_op
@@ -132,9 +132,7 @@ class Editor:
         """Give an op a dead tensor in place of a tensor.empty. The model is updated too, to spare a reading."""
         self._set(destination, dead.handle, text)
         self.is_stale |= not dead.type.is_static  # what is known of the sizes may change
-        destination.value.uses.remove(destination)
-        destination.value = dead
-        dead.uses.append(destination)
+        move_use(destination, dead)
 
     def _set(self, operand: Operand, value: ir.Value, text: str) -> None:
         operand.op.handle.operands[operand.index] = value

@@ -89,7 +89,7 @@ def is_sink(use: Operand) -> bool:
 
 def reads_of(value: Value) -> list[Operand]:
     """The last uses that need its contents, through views too."""
-    uses = value.uses[-_MAX_READS:]
+    uses = list(value.uses[-_MAX_READS:])
     for use in uses:
         if is_view(use) and len(uses) < _MAX_READS * 4:
             uses += use.targets[0].uses[-_MAX_READS:]

@@ -21,9 +21,10 @@ from inplace._analysis.model.program import (
     Region,
     Storage,
     Value,
+    extended,
     use,
 )
-from inplace._analysis.model.windows import Shape, Window, covers
+from inplace._analysis.model.windows import Shape, Window, covers, element
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.limits import too_many_ops
@@ -82,7 +83,7 @@ class Reader:
     def __init__(self, options: Options, custom: dict[str, _Model]) -> None:
         self.options = options
         self.program = Program()
-        self.values: dict[ir.Value, Value] = {}
+        self.values = {}
         self.blocks: dict[ir.Block, Block | None] = {}  # None if it cannot be reached
         self.functions: dict[Region, Function] = {}  # by each of their regions
         self.unreachable: list[ir.Block] = []
@@ -108,6 +109,7 @@ class Reader:
         self._types: dict[ir.Type, TensorType | None] = {}  # None for a type that has no buffer
         self._inputs: tuple[Op | None, list[ir.Value]] = None, []
         self._numbers: dict[ir.Attribute, tuple[int, ...]] = {}
+        self._elements: dict[tuple[Index, ...], Window] = {}
         self._used_early: set[ir.Value] = set()
 
     def read(self, root: ir.Operation) -> Program:
@@ -130,9 +132,17 @@ class Reader:
                 self._visit(handle, name, plan)
         for finish in self.afterwards:
             finish()
+        self.afterwards.clear()
         if self.shared:
             self.shared.add_writes()
         return self.program
+
+    @cached_property
+    def values(self) -> dict[ir.Value, Value]:
+        """The tensors, by their handles. The table is large, so it may be deleted; it is made again on demand."""
+        blocks = filter(None, dict.fromkeys(self.blocks.values()))
+        lists = (found for block in blocks for found in (block.arguments, *(op.results for op in block.ops)))
+        return {value.handle: value for found in lists for value in found if value.handle is not None}
 
     @cached_property
     def memory(self) -> Memory:
@@ -280,7 +290,7 @@ class Reader:
             value.op, value.storage = op, storage
         else:
             value = self._value(handle, type_ or self.type(handle.type, handle), op.block, op, index, storage, shape)
-        op.results.append(value)
+        op.results = extended(op.results, value) if op.results else (value,)
         return value
 
     def results(self, op: Op, storage: Storage = Storage.DERIVED) -> list[Value]:
@@ -307,7 +317,7 @@ class Reader:
                 size if size is not None else given if given is not None else _extent(block, handle)
                 for size, given in zip(sizes, known, strict=True)
             )
-        value = self.values[handle] = Value(sizes, type_.size, block, op, index, storage, handle, type_, [], [])
+        value = self.values[handle] = Value(sizes, type_.size, block, op, index, storage, handle, type_)
         return value
 
     def _type_of(self, handle: ir.Value, is_definition: bool = False) -> TensorType | None:
@@ -338,6 +348,11 @@ class Reader:
     def indices_of(self, op: Op, start: int, stop: int | None = None) -> tuple[Index, ...]:
         """The integers that these of its operands are."""
         return tuple(map(self.index, self.inputs(op)[start:stop]))
+
+    def element(self, op: Op, start: int) -> Window:
+        """The element whose indices are the op's operands from `start` on."""
+        indices = self.indices_of(op, start)
+        return self._elements.get(indices) or self._elements.setdefault(indices, element(indices))
 
     def operand(
         self, op: Op, index: int, access: Access, window: Window | None = None, targets: tuple[Value, ...] = ()

@@ -234,7 +234,7 @@ class Builder:
         return block.arguments[-1]
 
     def _result(self, op, length, storage=Storage.DERIVED):
-        op.results.append(Value((length,), length, op.block, op, len(op.results), storage))
+        op.results = [*op.results, Value((length,), length, op.block, op, len(op.results), storage)]
         return op.results[-1]
 
     def _tie(self, op, value, access, window=None):

@@ -58,7 +58,7 @@ def test_a_merge_of_very_many_windows_may_be_any_of_them(f):
 def test_one_copy_after_a_merge_beats_one_in_each_arm(best):
     r = best.branch(best.constant, best.constant, best.constant)
     best.returns(u := best.update(r))
-    assert best.copied() == u.sources
+    assert best.copied() == list(u.sources)
 
 
 def test_blocks_that_do_not_lead_to_each_other_do_not_conflict(f):
@@ -100,7 +100,7 @@ def test_a_back_edge_leads_to_an_earlier_read(f):
     f.jump((head,), (end,))
     f.block = end
     f.returns(u)
-    assert f.refused() == u.sources
+    assert f.refused() == list(u.sources)
 
 
 def test_a_cycle_with_two_entries_carries_one_buffer(f):

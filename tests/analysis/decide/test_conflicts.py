@@ -24,7 +24,7 @@ def test_a_write_before_a_read_is_copied_and_names_both(f):
 def test_an_overwrite_before_a_read_needs_a_buffer_but_no_copy(f):
     t = f.argument()
     f.returns(u := f.fill(t), t)
-    assert f.refused() == u.sources and not f.copied()
+    assert f.refused() == list(u.sources) and not f.copied()
 
 
 def test_an_update_that_nobody_reads_is_not_copied(f):
@@ -77,7 +77,7 @@ def test_an_elementwise_op_may_overwrite_its_input(f):
 def test_any_other_op_may_not(f):
     t = f.argument()
     f.returns(u := f.compute(t, t))
-    assert f.refused() == u.sources
+    assert f.refused() == list(u.sources)
 
 
 def test_an_elementwise_op_may_not_overwrite_a_shifted_input(f):

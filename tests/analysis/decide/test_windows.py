@@ -59,7 +59,7 @@ def test_unrelated_offsets_may_overlap(f):
     t = f.argument()
     u = f.update(t, at(f.index()))
     f.read(t, at(f.index()))
-    assert f.refused() == u.sources
+    assert f.refused() == list(u.sources)
 
 
 def test_views_deeper_than_places_go_still_overlap(f):
