@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from inplace._analysis.decide.costs import ByteCost, Costs, added
 from inplace._analysis.graph.unionfind import UnionFind
 from inplace._analysis.model.decisions import Decisions
-from inplace._analysis.model.program import Operand, Reason
-from inplace._analysis.model.reasons import Conflict
+from inplace._analysis.model.program import Operand, Pin, Reason, Storage
+from inplace._analysis.model.reasons import Conflict, ReadOnly
 
 _LONGEST_WAY = 32  # operands
 
@@ -70,7 +70,7 @@ class BestDecisions:
         """
         seen: set[Operand] = set()
         for operand, reason in refused.items():
-            way = self._way(reason) if isinstance(reason, Conflict) else set()
+            way = self._way(reason)
             if operand not in way or not seen.isdisjoint(way):
                 return False
             if min(map(self._costs.own, way)) < self._costs.own(operand):
@@ -78,14 +78,19 @@ class BestDecisions:
             seen |= way
         return cost == added(map(self._costs.own, refused))
 
-    def _way(self, conflict: Conflict) -> set[Operand]:
-        """Operands that bring the two together if all are in place; or none, if no short way is found."""
-        way, ends = {conflict.write, conflict.read} & self._undecided, [conflict.write.value, conflict.read.value]
+    def _way(self, reason: Reason) -> set[Operand]:
+        """Operands that lead to this refusal if all are in place; or none, if no short way is found."""
+        if isinstance(reason, Conflict):
+            way, ends = [reason.write, reason.read], [reason.write.value, reason.read.value]
+        elif isinstance(reason, ReadOnly) and reason.value.storage is Storage.READ_ONLY:
+            way, ends = [reason.write], [reason.write.value, reason.value]
+        else:
+            return set()
         while ends[0] is not ends[1]:
             later = ends[1].time > ends[0].time
             source = next((source for source in ends[later].sources if source.op.time < ends[later].time), None)
             if source is None or source not in self._undecided or len(way) > _LONGEST_WAY:
                 return set()
-            way.add(source)
+            way.append(source)
             ends[later] = source.value
-        return way
+        return {operand for operand in way if operand in self._undecided and operand.access.pin is not Pin.ALWAYS}

@@ -192,7 +192,7 @@ def _popped(stack: list[Operand]) -> Iterator[Operand]:
 
 
 def _siblings(function: Function, out_of_place: OutOfPlace) -> frozenset[tuple[int, int]]:
-    if all(len(op.operands) < 2 for op in function.returns):
+    if all(len({operand.value.alias_class for operand in op.operands}) == len(op.operands) for op in function.returns):
         return frozenset()
     sets, footprints = alias_sets(function, out_of_place), Footprints(function.operands)
     pairs: set[tuple[int, int]] = set()

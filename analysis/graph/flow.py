@@ -60,6 +60,8 @@ class Reachability:
         return True
 
     def _search(self, origin: Block, goal: Block, start: int, end: int) -> bool | None:
+        if not any(start < block.start <= end for block in origin.successors):
+            return False  # as between the arms of a diamond, which need no graph
         region = origin.region
         if region not in self._graphs:
             self._graphs[region] = digraph(graph_of(region.blocks))

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
 from inplace._analysis.model.windows import Window, covers, may_repeat
 from inplace._mlir import ir
-from inplace._mlir.builder import Box, attributes_of, mixed_sizes, operands_of
+from inplace._mlir.builder import Box, Builder, attributes_of, mixed_sizes, operands_of
 from inplace._mlir.types import (
     DYNAMIC,
     Layout,
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from inplace._passes.bufferize.rewriter import Rewriter
 
 _STATIC = ("static_offsets", "static_sizes", "static_strides")
+_OWN = ["operandSegmentSizes", *_STATIC]  # in the order in which the bindings list them
 _INSERT = UPDATE._replace(copies=0)
 _PARALLEL_INSERT = _INSERT._replace(pin=Pin.ALWAYS, keeps=False, reads=False)
 
@@ -75,11 +76,18 @@ def _view_type(numbers: _Numbers, layout: Layout, whole: TensorType, part: Tenso
     return part.memref(_layout(numbers, layout, whole, part))
 
 
+def _view_attributes(build: Builder, numbers: _Numbers) -> dict[str, Any]:
+    static = dict(zip(_STATIC, map(ir.DenseI64ArrayAttr.get, numbers), strict=True))
+    return static | build.segments(1, *[given.count(DYNAMIC) for given in numbers])
+
+
 def _subview(rewriter: Rewriter, whole: Operand, buffer: ir.Value, layout: Layout, part: TensorType) -> ir.Value:
     """The window that a slice op takes of its operand `whole`, whose buffer has this layout."""
     build, op, dims = rewriter.build, whole.op, whole.value.type.dims
     operands = [buffer, *operands_of(op.handle, whole.index + 1)]
-    attributes = attributes_of(op.handle) | build.segments(1, *[given.count(DYNAMIC) for given in op.detail])
+    attributes = rewriter.reader.memo(_view_attributes, build, op.detail)
+    if op.handle.attributes.keys() != _OWN:
+        attributes = attributes_of(op.handle) | attributes
     type_ = rewriter.reader.memo(_view_type, op.detail, layout, whole.value.type, part)
     if len(dims) == len(part.dims) or 1 not in part.dims:
         return build.value("memref.subview", operands, type_, attributes)
