@@ -5,13 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live
 from inplace._mlir.source import Source, handed_back, load, process
 from inplace._mlir.text import Input
 from inplace._options import Options, parse_options
-from inplace._pipeline import Run, load_to_analyze
+from inplace._pipeline import Clock, Run, load_to_analyze
 
 if TYPE_CHECKING:
     from inplace._result import Analysis
@@ -24,10 +23,9 @@ def analyze(module: Source, **options: Any) -> Analysis:
     settings = parse_options(options)
 
     def decided(given: Input | Live) -> Analysis:
-        run = Run(load_to_analyze(given, settings), settings).analyze()
+        run = start(load_to_analyze(given, settings), settings, given).analyze()
         if isinstance(given, Input):
             given.let_go_of_file()  # names, lines and remedies are looked for later
-        check_if_asked(run, given)
         return Analysis(run, given)
 
     return process(module, settings, decided)
@@ -38,8 +36,7 @@ def bufferize(module: Source, **options: Any) -> ir.Module:
     settings = parse_options(options)
 
     def rewritten(given: Input | Live) -> ir.Module:
-        run = Run(load(given, settings, may_change=True), settings).analyze(for_rewriting=True)
-        check_if_asked(run, given)
+        run = start(load(given, settings, may_change=True), settings, given).analyze(for_rewriting=True)
         return run.finish_for(given, stacklevel=5)
 
     return process(module, settings, rewritten)
@@ -61,13 +58,11 @@ def finalized(module: ir.Module, options: Options) -> ir.Module:
     return module
 
 
-def check_if_asked(run: Run, source: Input | Live, dump_smt: Path | None = None) -> None:
-    if run.options.verify:
-        from inplace._verify import check
+def start(
+    module: ir.Module, options: Options, source: Input | Live, clock: Clock | None = None, dump_smt: Path | None = None
+) -> Run:
+    if not options.verify:
+        return Run(module, options, clock)
+    from inplace._verify import CheckedRun
 
-        with run.clock.phase("verify"):
-            verification = check(run, dump_smt, source)
-        if verification.verdict != "proved":
-            raise InplaceError(
-                f"{str(verification).rstrip()}\nerror: the decisions were not proved, so nothing is done"
-            )
+    return CheckedRun(module, options, clock, source, dump_smt)

@@ -100,7 +100,7 @@ class Options(BaseModel):
     workspace: bool = _option(False, "Let callers give the bytes for all temporaries. Implies arena.")
     stack_limit: int = _option(0, "The most bytes of small buffers that a function may put on its stack.", ge=0)
     out_params: bool = _option(False, "Turn tensor results into trailing arguments, and compute them there.")
-    verify: bool = _option(False, "Have the checker prove the decisions before they are followed.")
+    verify: bool = _option(False, "Write nothing unless the checker proves the decisions and the output.")
     from_annotations: bool = _option(False, "Take the decisions from annotated IR, unchecked.")
     emit: Literal["memref", "tensor"] = _option("memref", "With `tensor`, only insert the copies, as alloc_tensor.")
 

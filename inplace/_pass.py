@@ -7,14 +7,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
-from inplace._api import check_if_asked
+from inplace._api import start
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.live import Live, restored_on_failure
 from inplace._ops.specs import load_specs
 from inplace._options import Options, parse_options
 from inplace._passes.allocators.choice import Choice
-from inplace._pipeline import Run, is_rewritten
+from inplace._pipeline import is_rewritten
 
 
 def as_pass(**options: Any) -> Callable[[ir.Operation, Any], None]:
@@ -41,11 +41,11 @@ def _bufferize(module: ir.Operation, options: Options) -> None:
     if module.name != "builtin.module":
         cause = f"this pass adds globals and changes calls, so it runs on a 'builtin.module', not on '{module.name}'"
         raise InplaceError.at(module, cause)
-    live, run = Live(module), Run(module, options)
+    live = Live(module)
     with ExitStack() as guard:
         if is_changed_early := is_rewritten(module, options):
             live = Live(guard.enter_context(restored_on_failure(module)))
-        check_if_asked(run.analyze(for_rewriting=True), live)
+        run = start(module, options, live).analyze(for_rewriting=True)
         if not is_changed_early:  # until here nothing has changed, and the user's handles to ops stay good
             guard.enter_context(restored_on_failure(module))
         run.finish_for(live, stacklevel=4)

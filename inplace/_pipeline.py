@@ -120,6 +120,7 @@ class Run:
         self._planner: Planner | None = None
         self.arenas: list[ArenaPlan] = []
         self.malloc_causes: dict[str, str] = {}  # why the allocation at a location is not in the workspace
+        self.unmanaged: list[ir.Location] = []  # of the allocations that are left to the program
         self.warnings: list[InplaceError] = []  # diagnostics that did not stop the run
 
     @contextmanager
@@ -295,6 +296,7 @@ class Run:
         takers = workspace.call_only_by_name(self.module.operation, self._takers) if options.workspace else []
         prepared = deallocate.prepare(self.module, alignment)
         self.warnings += prepared.warnings
+        self.unmanaged = prepared.unmanaged
         if options.arena or options.stack_limit:
             deallocate.drop_dead_code(prepared)
             self._planner = planner = Planner(prepared.module, prepared.plan, options, takers)

@@ -145,9 +145,8 @@ class Command:
             return source.parse(self.options)
 
     def _decided(self, source: Input, for_rewriting: bool) -> Run:
-        run = Run(self._parse(source), self.options, self.clock).analyze(for_rewriting)
-        self._runs.append(run)
-        _api.check_if_asked(run, source, getattr(self.given, "dump_smt", None))
+        run = _api.start(self._parse(source), self.options, source, self.clock, getattr(self.given, "dump_smt", None))
+        self._runs.append(run.analyze(for_rewriting))
         if any(self._flag(name) is not None for name in ("statistics", "max_copies", "max_copy_bytes")):
             self.tally.add(run.program, run.decisions, run.charges())
         return run

@@ -8,7 +8,7 @@ from functools import cached_property
 from inplace._analysis.checker.symbolic.outcomes import Fault, Mark
 from inplace._errors import describe, file_position
 from inplace._mlir import ir
-from inplace._mlir.live import Live
+from inplace._mlir.live import LIVE, Live, Printed
 from inplace._mlir.text import Input
 from inplace._report.counterexample import Counterexample, TensorUse
 from inplace._report.snippets import printable
@@ -20,19 +20,20 @@ _WIDTH = 160  # of a line that is shown
 class Located:
     """A module, and the text whose positions its ops have for locations, if it came from text."""
 
-    def __init__(self, module: ir.Module, source: Input | Live) -> None:
+    def __init__(self, module: ir.Module, source: Input | Live | Printed) -> None:
         self.module, self._source = module, source
 
     @cached_property
     def _lines(self) -> list[bytes]:
         source = self._source
-        return source.text.split(b"\n") if isinstance(source, Input) and source.is_text else []
+        has_text = isinstance(source, Printed) or (isinstance(source, Input) and source.is_text)
+        return source.text.split(b"\n") if has_text and not isinstance(source, Live) else []
 
     def use(self, mark: Mark) -> TensorUse:
         location, source = mark.origin.handle.location, self._source
         position = file_position(location)
-        if position is None or not isinstance(source, Input) or not 0 < position[1] <= len(self._lines):
-            name = source.name if isinstance(source, Input) else "<module>"
+        if position is None or isinstance(source, Live) or not 0 < position[1] <= len(self._lines):
+            name = LIVE if isinstance(source, Live) else source.name
             return TensorUse(mark.origin.name, describe(location, name), "", {})
         line, column = source.position(*position[1:])
         text = self._lines[line - 1].decode(errors="replace").strip()

@@ -21,6 +21,7 @@ from inplace._errors import file_position, is_a, name_in
 from inplace._mlir import ir
 from inplace._mlir.keeping import owners
 from inplace._mlir.live import LIVE, Live, Printed
+from inplace._mlir.source import load
 from inplace._mlir.text import Input
 from inplace._mlir.twins import Twins
 from inplace._options import Options
@@ -62,13 +63,24 @@ class Span(NamedTuple):
     end: int
 
 
+def plain_text(source: Input | Live, unchanged: Callable[[], ir.Module]) -> Input | Printed:
+    """What the user sees of the source. Parsed, it has positions for locations. `unchanged` gives its module."""
+    if isinstance(source, Live):
+        return Printed(source, LIVE)
+    if source.live is not None:
+        return Input.printed(source.live)
+    if source.is_bytecode:
+        return source.printed_by_tool() if source.tool else Printed(Live(unchanged()), source.name)
+    return source.without_locations()
+
+
 class Listing:
     def __init__(self, run: Decided, source: Input | Live, decide: Decide, announce: Callable[[str], None]) -> None:
         """`announce` tells the user that a slow step begins."""
         self.run, self.decide, self.announce = run, decide, announce
         self.decisions, self.owners = run.decisions, owners(run.module, source)
         self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
-        self.plain = self._plain(source)  # parsed, it has positions for locations
+        self.plain = plain_text(source, lambda: load(source, self.options, False) if run.is_rewritten else run.module)
         self.name, self.text = self.plain.name, self.plain.text
         self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]
         self._twins = None if self.plain is source else self._match()
@@ -77,17 +89,6 @@ class Listing:
         self._offsets: dict[Op | Value | Function, int] = {}
         self._uses: dict[Op, dict[int, Span]] = {}
         self._results: dict[int, list[tuple[str, Span]]] = {}
-
-    def _plain(self, source: Input | Live) -> Input | Printed:
-        if isinstance(source, Live):
-            return Printed(source, LIVE)
-        if source.live is not None:
-            return Input.printed(source.live)
-        if source.is_bytecode and source.tool:
-            return source.printed_by_tool()
-        if source.is_bytecode:
-            return Printed(Live(source.parse(self.options) if self.run.is_rewritten else self.run.module), source.name)
-        return source.without_locations()
 
     def _match(self) -> Twins:
         if self.run.is_rewritten:

@@ -9,6 +9,7 @@ states that agree on all buffers and flags become one; the others stay apart, so
 keeps its meaning. A loop is run until no new state reaches its head.
 """
 
-from inplace._analysis.checker.memory.machine import Demands, check_memory
+from inplace._analysis.checker.memory.calls import check_memory
+from inplace._analysis.checker.memory.rules import Demands
 
 __all__ = ["Demands", "check_memory"]

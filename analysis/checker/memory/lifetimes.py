@@ -86,7 +86,7 @@ class Lifetimes:
         span = _Span(time, time)
         for argument in step.arguments:
             if isinstance(argument, Variable):
-                touches |= argument.type.sort is Sort.BUFFER
+                touches |= argument.type.sort is Sort.BUFFER or argument.type.may_refer
                 # What a loop uses from outside is needed until the loop ends.
                 self._uses.append((argument, next((s for s in self._loops if s.start > self.born[argument]), span)))
         if step.kind is Kind.CARVE:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from inplace._analysis.checker.memory.states import Cell, Hold, Reference, State, is_vague
 from inplace._analysis.checker.solver import Answer
-from inplace._analysis.checker.symbolic.code import Origin, Storage, Variable
+from inplace._analysis.checker.symbolic.code import Origin, Step, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Oracle
 from inplace._analysis.checker.symbolic.integers import at_most, both, less, negation, nonnegative
 from inplace._analysis.checker.symbolic.outcomes import Fault, Mark
@@ -17,6 +18,7 @@ class Demands(NamedTuple):
     frees_all: bool = True  # no buffer may leak
     may_free_arguments: bool = False
     is_sequential: bool = False  # every task must do what it would if it ran where it is started
+    unmanaged: Set[Step] = frozenset()  # the allocations that may leak all the same
 
 
 class Impossible(Exception):
@@ -34,13 +36,17 @@ def _may_alias(state: State, one: int, other: int) -> bool:
 
 class Rules:
     def __init__(self, oracle: Oracle, demands: Demands) -> None:
-        self._oracle, self._demands = oracle, demands
+        self._oracle, self.demands = oracle, demands
         self.is_parallel = False  # other trips may be using the same views
+        self.is_guessing = False  # where a tensor lies, so that no fault is certain
         self.task: Variable | None = None  # names the token of the task that is running
 
     def own_token(self, state: State) -> int | None:
         token = state.get(self.task) if self.task else None
         return token.cell if isinstance(token, Reference) else None
+
+    def may_hold(self, state: State, condition: Value) -> bool:
+        return self._oracle.possible(state.facts, condition) != "unsat"
 
     def broken(self, state: State, kind: str | None, message: str, *marks: Mark, condition: Value = 1) -> Exception:
         answer = self._oracle.possible(state.facts.given(condition))
@@ -48,10 +54,26 @@ class Rules:
             return Impossible()
         if kind and answer == "unknown":
             kind, message = None, f"z3 cannot tell whether {message}"
+        elif kind and self.is_guessing:
+            kind, message = None, f"depending on where a tensor lies, {message}"
         return Fault(kind, message, marks, path=state.path())
 
     def access(self, state: State, buffer: Reference, origin: Origin, writes: bool, replaces: bool = False) -> None:
         """If it `replaces` all that the memref shows, what that held before does not matter."""
+        if state.cells[buffer.cell].stored:
+            raise self.broken(state, None, f"{origin.name} uses a buffer that holds others", Mark(origin, "here"))
+        self.access_element(state, buffer, origin, writes, replaces)
+
+    def access_through(self, state: State, cells: Iterable[int], origin: Origin) -> None:
+        """A tensor is read, which may lie in any of these."""
+        was_guessing, self.is_guessing = self.is_guessing, True
+        try:
+            for cell in sorted(cells) * 2:
+                self.access(state, Reference(cell), origin, False)
+        finally:
+            self.is_guessing = was_guessing
+
+    def access_element(self, state: State, buffer: Reference, origin: Origin, writes: bool, replaces: bool) -> None:
         cell = state.cells[buffer.cell]
         root, here = state.cells[cell.root], Mark(origin, "used here")
         if root.freed:
@@ -61,15 +83,16 @@ class Rules:
             raise self._overwritten(state, cell, cell.hit, here, cell.is_surely_hit)
         if buffer.cell not in state.intact.get(cell.root, ()):
             self._take_bytes(state, buffer.cell, origin)
-        for hold in state.holds if self._demands.is_sequential else ():
+        for hold in state.holds if self.demands.is_sequential else ():
             if (
                 _may_alias(state, hold.cell, buffer.cell)
                 and (writes or hold.writes)
                 and self.own_token(state) not in hold.tokens
+                and not (hold.cell == buffer.cell and buffer.stripes & hold.earlier)
             ):
                 raise self.broken(state, None, f"{origin.name} uses a buffer that a task may be using", here)
         if (token := self.own_token(state)) is not None:
-            state.holds |= {Hold(frozenset([token]), buffer.cell, writes)}
+            state.holds |= {Hold(frozenset([token]), buffer.cell, writes, buffer.stripes)}
 
     def _take_bytes(self, state: State, view: int, origin: Origin) -> None:
         cell, spared = state.cells[view], {view}
@@ -84,6 +107,12 @@ class Rules:
         state.intact[cell.root] = frozenset(spared)
         if cell.hit:
             state.change(view, hit=None)
+
+    def require_apart(self, state: State, one: int, other: int, origin: Origin) -> None:
+        """Of two cells that an op uses at once."""
+        a, b = state.cells[one], state.cells[other]
+        if one != other and a.root == b.root and (answer := self._overlaps(state, one, other)) != "unsat":
+            raise self._overwritten(state, b, Mark(origin, "used here"), Mark(origin, "used here"), answer == "sat")
 
     def _overlaps(self, state: State, one: int, other: int) -> Answer:
         a, b = state.cells[one], state.cells[other]
@@ -103,7 +132,7 @@ class Rules:
 
     def require_inside(self, state: State, view: Cell, size: Value) -> None:
         is_outside = both(less(view.start, view.end), negation(both(nonnegative(view.start), at_most(view.end, size))))
-        if self._oracle.possible(state.facts, is_outside) != "unsat":
+        if self.may_hold(state, is_outside):
             marks = Mark(view.origin, "made here"), Mark(state.cells[view.root].origin, "the arena")
             kind = None if is_vague(is_outside) else "out of bounds"
             message = f"{view.origin.name} {'reaches' if kind else 'may reach'} outside its arena"
@@ -119,7 +148,7 @@ class Rules:
         if cell.storage in (Storage.STACK, Storage.STATIC):
             what = "a buffer on the stack" if cell.storage is Storage.STACK else "a global"
             raise self.broken(state, "bad free", f"{origin.name} frees {what}", here, made)
-        if cell.storage is not Storage.HEAP and not self._demands.may_free_arguments:
+        if cell.storage is not Storage.HEAP and not self.demands.may_free_arguments:
             message = f"{origin.name} frees a caller's buffer, and only the caller knows whether it may"
             raise self.broken(state, None, message, here, made)
         self._end(state, root, origin)
@@ -136,12 +165,12 @@ class Rules:
                 marks = Mark(origin, "freed here"), Mark(state.cells[root].origin, "allocated here")
                 raise self.broken(state, "use after free", "a buffer is freed while a task may use it", *marks)
         state.holds = frozenset(hold for hold in state.holds if state.cells[hold.cell].root != root)
-        state.change(root, freed=origin)
+        state.change(root, freed=origin, stored=frozenset())
         state.intact.pop(root, None)
 
     def lose(self, state: State, cells: list[Cell], origin: Origin) -> None:
         """Nothing names these any more."""
-        for cell in cells if self._demands.frees_all else ():
-            if cell.storage is Storage.HEAP and not cell.freed:
+        for cell in cells if self.demands.frees_all else ():
+            if cell.storage is Storage.HEAP and not (cell.freed or cell.may_leak):
                 marks = Mark(cell.origin, "allocated here"), Mark(origin, "nothing names it after this")
                 raise self.broken(state, "leak", f"the buffer of {cell.origin.name} is not freed", *marks)

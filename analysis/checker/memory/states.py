@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
-from inplace._analysis.checker.symbolic.code import Argument, Origin, Sort, Storage, Variable
+from inplace._analysis.checker.memory.stripes import Stripe
+from inplace._analysis.checker.symbolic.code import Argument, Origin, Sort, Step, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.outcomes import Mark
 from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, now
@@ -27,6 +28,8 @@ class Cell(NamedTuple):
     freed: Origin | None = None
     hit: Mark | None = None  # where another view overwrote it, since it was last accessed
     is_surely_hit: bool = False
+    may_leak: bool = False
+    stored: frozenset[tuple[tuple[int, ...], int]] = frozenset()  # the memrefs in it: an index, and a cell
 
 
 class Reference(NamedTuple):
@@ -35,6 +38,13 @@ class Reference(NamedTuple):
     cell: int
     shape: tuple[Any, ...] | None = None
     is_whole: bool = False  # it shows all of the cell
+    stripes: frozenset[Stripe] = frozenset()  # that it lies in, on this trip of their loops
+
+
+class Loan(NamedTuple):
+    """A tensor or a handle that may lie in these cells."""
+
+    cells: frozenset[int]
 
 
 class Hold(NamedTuple):
@@ -43,9 +53,11 @@ class Hold(NamedTuple):
     tokens: frozenset[int]
     cell: int
     writes: bool
+    stripes: frozenset[Stripe] = frozenset()  # that it stays in, of this trip
+    earlier: frozenset[Stripe] = frozenset()  # and of earlier trips
 
 
-Known: TypeAlias = Reference | Value | None  # a number is None while it stands for any
+Known: TypeAlias = Reference | Loan | Value | None  # a number is None while it stands for any
 Trail: TypeAlias = "tuple[Mark, Trail] | None"  # the turns that led here, the last one first
 
 
@@ -86,21 +98,34 @@ class State:
         """Number the cells in the order of the values that name them, and give those that nothing names."""
         self.values = {variable: self.values[variable] for variable in sorted(self.values, key=order)}
         named = [value.cell for value in self.values.values() if isinstance(value, Reference)]
+        lent = [cell for value in self.values.values() if isinstance(value, Loan) for cell in sorted(value.cells)]
+        # One that may leak, and that only tensors name, stays as it is for ever.
+        named += [k for k in lent if not self.cells[k].may_leak or self.cells[k].freed or self.cells[k].hit]
         named += sorted(hold.cell for hold in self.holds)
-        new = {old: k for k, old in enumerate(dict.fromkeys([*named, *(self.cells[k].root for k in named)]))}
+        new: dict[int, int] = {}
+        for old in named:
+            if old not in new:
+                new[old] = len(new)
+                named += [self.cells[old].root, *(cell for _, cell in sorted(self.cells[old].stored))]
         lost = [cell for k, cell in enumerate(self.cells) if k not in new]
 
         def renumbered(cells: frozenset[int]) -> frozenset[int]:
             return frozenset(new[cell] for cell in cells if cell in new)
 
+        def moved(cell: Cell) -> Cell:
+            if cell.stored:
+                cell = cell._replace(stored=frozenset((index, new[other]) for index, other in cell.stored))
+            return cell if new[cell.root] == cell.root else cell._replace(root=new[cell.root])
+
         for variable, value in self.values.items():
             if isinstance(value, Reference) and new[value.cell] != value.cell:
                 self.values[variable] = value._replace(cell=new[value.cell])
-        kept = (self.cells[old] for old in new)
-        self.cells = [cell if new[cell.root] == cell.root else cell._replace(root=new[cell.root]) for cell in kept]
+            elif isinstance(value, Loan):
+                self.values[variable] = Loan(renumbered(value.cells))
+        self.cells = [moved(self.cells[old]) for old in new]
         self.intact = {new[root]: renumbered(parts) for root, parts in self.intact.items() if root in new}
         self.just_freed = renumbered(self.just_freed)
-        self.holds = frozenset(Hold(renumbered(hold.tokens), new[hold.cell], hold.writes) for hold in self.holds)
+        self.holds = frozenset(Hold(renumbered(hold.tokens), new[hold.cell], *hold[2:]) for hold in self.holds)
         return lost
 
     def key(self, offsets: frozenset[Variable]) -> Hashable:
@@ -110,7 +135,7 @@ class State:
             if isinstance(value, Reference)
             else (variable, value)
             for variable, value in self.values.items()
-            if isinstance(value, Reference)
+            if isinstance(value, Reference | Loan)
             or (isinstance(value, int) and variable.type.sort is Sort.BOOLEAN)
             or variable in offsets
         )
@@ -118,8 +143,9 @@ class State:
             (c.storage, c.root, c.level, c.freed is None, c.hit is None, None if c.root == k else (c.start, c.end))
             for k, c in enumerate(self.cells)
         )
+        links = tuple((cell.may_leak, cell.stored) for cell in self.cells)
         intact = frozenset((root, parts) for root, parts in self.intact.items() if parts and parts != {root})
-        return values, cells, intact, self.just_freed, self.holds
+        return values, cells, links, intact, self.just_freed, self.holds
 
     def absorb(self, other: State) -> bool:
         """Forget what the other state, of the same key, does not share. Say whether there was any."""
@@ -149,8 +175,18 @@ class State:
                 self.change(k, start=0 if cell.root == k else None, end=None)
         self.facts = Facts().given(*(fact for fact in self.facts.conditions if kept(fact) is not None))
 
+    def age_stripes(self, loop: Step, has_begun: bool) -> None:
+        """A trip of the loop has ended, or else the loop is yet to begin."""
+        self.values = {variable: outside(value, loop) for variable, value in self.values.items()}
+        holds = set()
+        for hold in self.holds:
+            own = {stripe for stripe in hold.stripes | hold.earlier if stripe.loop is loop}
+            earlier = hold.earlier | own if has_begun else hold.earlier - own
+            holds.add(hold._replace(stripes=hold.stripes - own, earlier=earlier))
+        self.holds = frozenset(holds)
+
     def name_unknowns(self) -> State:
-        self._map(lambda x: _forgotten(-inf) if x is None else x, lambda size: _forgotten(0) if size is None else size)
+        self._map(lambda x: forgotten(-inf) if x is None else x, lambda size: forgotten(0) if size is None else size)
         return self
 
     def _map(self, number: Callable[[Any], Any], size: Callable[[Any], Any]) -> None:
@@ -161,7 +197,14 @@ class State:
                 self.values[variable] = value._replace(shape=tuple(map(size, value.shape)))
 
 
-def _forgotten(low: float) -> Term:
+def outside(value: Known, loop: Step) -> Known:
+    """What is known of it once this trip has ended."""
+    if not (isinstance(value, Reference) and value.stripes):
+        return value
+    return value._replace(stripes=frozenset(stripe for stripe in value.stripes if stripe.loop is not loop))
+
+
+def forgotten(low: float) -> Term:
     return named_variable(("forgotten", now()), low)
 
 

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from inplace._analysis.checker.memory.rules import Rules
-from inplace._analysis.checker.memory.states import Cell, Hold, Known, Reference, State
+from inplace._analysis.checker.memory.states import Cell, Known, Loan, Reference, State, forgotten
+from inplace._analysis.checker.memory.stripes import stripes
 from inplace._analysis.checker.symbolic import integers
 from inplace._analysis.checker.symbolic.code import (
     Argument,
     Kind,
+    Module,
     Origin,
     Sort,
     Step,
@@ -22,10 +24,11 @@ from inplace._analysis.checker.symbolic.code import (
 )
 from inplace._analysis.checker.symbolic.facts import Facts
 from inplace._analysis.checker.symbolic.integers import add, negation, product, truth
-from inplace._analysis.checker.symbolic.outcomes import Mark
+from inplace._analysis.checker.symbolic.outcomes import Exactness, Mark, doubt
 from inplace._analysis.checker.symbolic.terms import Value, fresh, make
 
 NUMBERS = (Sort.INDEX, Sort.INTEGER, Sort.BOOLEAN)
+_MAX_LENT = 64
 
 
 def cases(state: State, condition: Value) -> Iterator[tuple[State, int]]:
@@ -40,8 +43,8 @@ def cases(state: State, condition: Value) -> Iterator[tuple[State, int]]:
     yield state, 0
 
 
-def unknown_shape(type_: Type) -> tuple[Value, ...] | None:
-    return None if type_.shape is None else tuple(fresh(0) if size is None else size for size in type_.shape)
+def unknown_shape(type_: Type, unknown: Callable[[int], Value] = fresh) -> tuple[Value, ...] | None:
+    return None if type_.shape is None else tuple(unknown(0) if size is None else size for size in type_.shape)
 
 
 def bytes_of(type_: Type, shape: Sequence[Value] | None) -> Value | None:
@@ -49,7 +52,8 @@ def bytes_of(type_: Type, shape: Sequence[Value] | None) -> Value | None:
 
 
 class Steps:
-    def __init__(self, rules: Rules, comparisons: dict[Step, bool]) -> None:
+    def __init__(self, module: Module, rules: Rules, comparisons: dict[Step, Exactness]) -> None:
+        self.stripes, self._is_mixed = stripes(module), not module.is_on_memrefs
         self.comparisons = comparisons
         self.rules = rules
         self.level = 0  # how many calls and scopes deep the run is
@@ -58,9 +62,27 @@ class Steps:
             kind: getattr(self, f"_{kind.name.lower()}", self._opaque) for kind in Kind
         }
 
+    def begin(self, rules: Rules) -> None:
+        """Another function is entered from outside."""
+        self.rules, self.level, self.carved = rules, 0, None
+
     def run(self, state: State, step: Step) -> list[State] | None:
         """It changes the state. If it splits that, it gives the parts."""
+        if self._is_mixed and step.kind not in (Kind.DIM, Kind.RANK):
+            self.use_tensors(state, step)
         return self._table[step.kind](state, step)
+
+    def use_tensors(self, state: State, step: Step) -> None:
+        """A tensor or a handle that a step gives may lie wherever its destinations do, or else any argument."""
+
+        def lent(arguments: Sequence[Argument]) -> frozenset[int]:
+            return frozenset(k for value in map(state.get, arguments) if isinstance(value, Loan) for k in value.cells)
+
+        self.rules.access_through(state, lent(step.arguments), step.origin)
+        first = step.data.inputs if step.kind is Kind.STRUCTURED else step.kind in (Kind.INSERT, Kind.STORE)
+        if len(cells := lent(step.arguments[first:])) > _MAX_LENT:
+            raise doubt(step.origin, "there are too many buffers in which a tensor may lie")
+        state.values.update({r: Loan(cells) if cells else None for r in step.results if r.type.may_refer})
 
     def number(self, state: State, argument: Argument, origin: Origin) -> Value:
         value = state.get(argument)
@@ -69,7 +91,7 @@ class Steps:
                 message = f"{origin.name} uses the address of a buffer, which the checker cannot follow"
                 raise self.rules.broken(state, None, message, Mark(origin, "here"))
             return fresh()
-        return fresh() if value is None else value
+        return fresh() if value is None or isinstance(value, Loan) else value
 
     def numbers(self, state: State, step: Step, start: int = 0) -> list[Value]:
         return [self.number(state, argument, step.origin) for argument in step.arguments[start:]]
@@ -124,13 +146,25 @@ class Steps:
         a, b = state.get(step.arguments[0]), state.get(step.arguments[-1])
         if isinstance(a, Reference) and isinstance(b, Reference) and operator in ("eq", "ne"):
             is_equal = _have_one_address(state, a.cell, b.cell)
-            self.comparisons[step] = self.comparisons.get(step, True) and is_equal == int(a.cell == b.cell)
+            if so_far := self.comparisons.get(step, Exactness.ALWAYS):
+                self.comparisons[step] = min(so_far, self._exactness(state, a, b, is_equal))
             parts = list(cases(state, is_equal))
             for part, is_same in parts:
                 part.values[result] = int(is_same == (operator == "eq"))
             return [part for part, _ in parts]
-        state.values[result] = integers.compute(operator, self.numbers(state, step), result.type, width)
+        state.values[result] = integers.wrapping(operator, self.numbers(state, step), result.type, width)
         return None
+
+    def _exactness(self, state: State, a: Reference, b: Reference, is_equal: Value) -> Exactness:
+        if self.rules.is_guessing:
+            return Exactness.NONE
+        if is_equal == int(a.cell == b.cell):
+            return Exactness.ALWAYS
+        cells = state.cells[a.cell], state.cells[b.cell]
+        if any(cell.start is None or cell.end is None for cell in cells):
+            return Exactness.NONE
+        is_misleading = integers.both(is_equal, *(integers.less(cell.start, cell.end) for cell in cells))
+        return Exactness.NONE if self.rules.may_hold(state, is_misleading) else Exactness.UNLESS_EMPTY
 
     def _affine(self, state: State, step: Step) -> None:
         state.values[step.results[0]] = integers.affine(step.data, self.numbers(state, step))
@@ -154,20 +188,22 @@ class Steps:
         is_known = shape is not None and isinstance(dim, int) and 0 <= dim < len(shape)
         state.values[step.results[0]] = shape[dim] if is_known else fresh(0)  # type: ignore[index]
 
+    def _rank(self, state: State, step: Step) -> None:
+        shape = value.shape if isinstance(value := state.get(step.arguments[0]), Reference) else None
+        state.values[step.results[0]] = fresh(0) if shape is None else len(shape)
+
     # Buffers and their views
 
     def _new(self, state: State, step: Step) -> None:
-        if step.data is Storage.FOREIGN:
-            raise self.on_tensors(state, step)
         if step.data:
             (result,), shape = step.results, self.numbers(state, step)
             state.facts = state.facts.given(*filter(None, map(integers.nonnegative, shape)))
             state.values[result] = self.new_buffer(state, step.origin, step.data, result.type, shape)
+            if step in self.rules.demands.unmanaged:
+                state.change(len(state.cells) - 1, may_leak=True)
 
     def _global(self, state: State, step: Step) -> None:
         (result,) = step.results
-        if step.data.type.sort is not Sort.BUFFER:
-            raise self.on_tensors(state, step)
         # It has no size here, and so cannot be carved: other calls may hold views of it.
         state.values[result] = Reference(state.add(step.data.origin, Storage.STATIC), result.type.shape, True)
 
@@ -177,13 +213,24 @@ class Steps:
     def _view(self, state: State, step: Step, shape: Sequence[Value] | None, keeps_all: bool) -> None:
         result, source = step.results[0], state.get(step.arguments[0])
         if isinstance(source, Reference):
+            stripes = frozenset() if step.kind is Kind.REINTERPRET else self._striped(step, source).stripes
             static = result.type.shape
             if static is not None:
                 sizes = unknown_shape(result.type) if shape is None or len(shape) != len(static) else shape
                 shape = [size if n is None else n for size, n in zip(sizes or (), static, strict=True)]
-            state.values[result] = Reference(
-                source.cell, None if shape is None else tuple(shape), source.is_whole and keeps_all
-            )
+            shape = None if shape is None else tuple(shape)
+            state.values[result] = Reference(source.cell, shape, source.is_whole and keeps_all, stripes)
+
+    def _striped(self, step: Step, buffer: Reference) -> Reference:
+        """Only of a whole buffer is it sure that other indices are other elements."""
+        own = self.stripes.get(step)
+        return buffer._replace(stripes=buffer.stripes | own) if own and buffer.is_whole else buffer
+
+    def _unfold(self, state: State, step: Step) -> None:
+        self._view(state, step, None, True)
+
+    def _spread(self, state: State, step: Step) -> None:
+        self._view(state, step, None, False)
 
     def _cast(self, state: State, step: Step) -> None:
         source = state.get(step.arguments[0])
@@ -225,7 +272,7 @@ class Steps:
         sizes, strides = rest[: len(rest) // 2], rest[len(rest) // 2 :]
         cell, size = state.cells[self.buffer(state, step).cell], step.results[0].type.element_bytes
         # What is computed from a memref's own metadata is an index like any other.
-        is_stated = self.buffer(state, step).shape != () or all(isinstance(number, int) for number in numbers)
+        is_stated = bool(self.buffer(state, step).shape) or all(isinstance(number, int) for number in numbers)
         if size and is_stated and cell.end is not None and cell.storage not in (Storage.FOREIGN, Storage.STATIC):
             spans = [integers.multiply(add(n, -1), stride) for n, stride in zip(sizes, strides, strict=True)]
             first = integers.total(0, [(offset, size), *((integers.minimum(0, span), size) for span in spans)])
@@ -268,12 +315,25 @@ class Steps:
                 self.rules.access(state, buffer, step.origin, writes, replaces)
 
     def _read(self, state: State, step: Step) -> None:
-        if step.data:
-            raise self.on_tensors(state, step)
         self.touch(state, step, step.arguments[0], False)
+        if step.data:
+            state.values[step.results[0]] = Loan(frozenset([self.buffer(state, step).cell]))
 
-    def _lend(self, state: State, step: Step) -> None:
-        raise self.on_tensors(state, step)
+    def _lend(self, state: State, step: Step) -> list[State]:
+        """The buffer of a tensor is one of those that it may lie in, or else none of the program's."""
+        buffer, loan, parts = step.arguments[0], state.get(step.arguments[-1]), [state]
+        assert isinstance(buffer, Variable)
+        for cell in sorted(loan.cells) if isinstance(loan, Loan) else ():
+            self.rules.is_guessing = True
+            parts.append(state.copy())
+            parts[-1].values[buffer] = Reference(cell, self.buffer(state, step).shape)
+        return parts
+
+    def _apart(self, state: State, step: Step) -> None:
+        """What it writes must not take the bytes of what it still uses."""
+        written, other = (self.buffer(state, step, k) for k in range(2))
+        if 0 not in (*(written.shape or ()), *(other.shape or ())):
+            self.rules.require_apart(state, written.cell, other.cell, step.origin)
 
     def _write(self, state: State, step: Step) -> None:
         source, target = step.arguments
@@ -284,10 +344,36 @@ class Steps:
     def _load(self, state: State, step: Step) -> None:
         self._element(state, step, 0, False)
         self.give_unknowns(state, step)
+        if (type_ := step.results[0].type).sort is Sort.BUFFER:
+            holder, index = self._slot(state, step, 0)
+            if (cell := dict(state.cells[holder].stored).get(index)) is None:
+                raise self._lost_track(state, step)
+            state.values[step.results[0]] = Reference(cell, unknown_shape(type_, forgotten))
 
     def _store(self, state: State, step: Step) -> None:
-        self.number(state, step.arguments[0], step.origin)
+        element = step.arguments[0]
         self._element(state, step, 1, True)
+        if isinstance(element, Variable) and element.type.sort is Sort.BUFFER:
+            holder, index = self._slot(state, step, 1)
+            stored = dict(state.cells[holder].stored) | {index: self.buffer(state, step).cell}
+            state.change(holder, stored=frozenset(stored.items()))
+        elif isinstance(state.get(element), Loan):
+            raise self._lost_track(state, step)
+        else:
+            self.number(state, element, step.origin)
+
+    def _slot(self, state: State, step: Step, position: int) -> tuple[int, tuple[int, ...]]:
+        """A memref is followed into a fixed place of a row that the program has allocated itself."""
+        holder, index = self.buffer(state, step, position), self.numbers(state, step, position + 1)
+        is_own = state.cells[holder.cell].storage in (Storage.HEAP, Storage.STACK) and not self.rules.is_parallel
+        numbers = tuple(i for i in index if isinstance(i, int))
+        if not (is_own and holder.is_whole and len(numbers) == len(index) <= 1):
+            raise self._lost_track(state, step)
+        return holder.cell, numbers or (0,)
+
+    def _lost_track(self, state: State, step: Step) -> Exception:
+        message = f"the checker cannot tell which buffers are kept in the one that {step.origin.name} uses"
+        return self.rules.broken(state, None, message, Mark(step.origin, "here"))
 
     def _element(self, state: State, step: Step, position: int, writes: bool) -> None:
         buffer = state.get(step.arguments[position])
@@ -295,11 +381,13 @@ class Steps:
             index = self.numbers(state, step, position + 1)
             self._require_in_bounds(state, step, buffer, (index, [1] * len(index), [1] * len(index)))
             is_all = buffer.shape is not None and all(size == 1 for size in buffer.shape)
-            self.rules.access(state, buffer, step.origin, writes, writes and is_all)
+            self.rules.access_element(state, self._striped(step, buffer), step.origin, writes, writes and is_all)
 
     def structured(self, state: State, step: Step, is_first: bool) -> None:
         """All its operands are in use at once, so they are touched twice: before its payload and after."""
         nest = step.data
+        if self._is_mixed:
+            self.use_tensors(state, step)
         for k, operand in enumerate(step.arguments):
             if k >= nest.inputs or nest.is_used[k]:
                 replaces = is_first and not nest.is_used[k] and is_permutation(nest.maps[k], nest.loops)
@@ -320,7 +408,7 @@ class Steps:
     def pass_holds(self, state: State, token: int, later: int) -> None:
         """A wait for the later token is as good as one for this."""
         state.holds = frozenset(
-            Hold(hold.tokens | {later}, *hold[1:]) if token in hold.tokens else hold for hold in state.holds
+            hold._replace(tokens=hold.tokens | {later}) if token in hold.tokens else hold for hold in state.holds
         )
 
 

@@ -29,6 +29,7 @@ class Type(NamedTuple):
     width: int = 64
     shape: tuple[int | None, ...] | None = None  # None if it has no rank
     element_bytes: int | None = None
+    may_refer: bool = False  # to a buffer without being one, as a tensor or a handle may
 
 
 INDEX, BOOLEAN = Type(Sort.INDEX, "index"), Type(Sort.BOOLEAN, "i1", 1)
@@ -53,19 +54,24 @@ class Kind(Enum):
     SELECT = auto()  # a condition and two values
     CONSTANT = auto()  # none; `Contents`
     DIM = auto()  # something shaped, and a dimension
+    RANK = auto()  # something shaped
     NEW = auto()  # sizes; a `Storage`, or None for an array
     GLOBAL = auto()  # none; a `Global`
     FREE = auto()  # a buffer, or an array
     CAST = auto()  # something shaped
     SLICE = auto()  # something shaped, and a window; the dimensions of that which the result keeps
     RESHAPE = auto()  # something shaped, and sizes; whether those were loaded
+    UNFOLD = auto()  # something shaped, and a row of its new sizes
+    LIKE = auto()  # an array, and another whose shape it is to have; with no other, it becomes one row
+    SPREAD = auto()  # something shaped, and an offset, sizes and strides that count its elements in row-major order
     PERMUTE = auto()  # a buffer; for each new dimension, the old one
     CARVE = auto()  # a buffer of bytes, an offset and sizes
     METADATA = auto()  # a buffer; its `StaticLayout`. It gives the base, the offset, the sizes and the strides.
-    REINTERPRET = auto()  # a buffer, an offset, sizes and strides; the buffer's `StaticLayout`
+    REINTERPRET = auto()  # a buffer, an offset, sizes and strides; the buffer's `StaticLayout`, if it has a rank
     ADDRESS = auto()  # a buffer
     READ = auto()  # a buffer, whose contents it gives as an array; whether that is a tensor, which may stay there
-    LEND = auto()  # a buffer, which from now on may be overwritten on behalf of an array; whether only by materializing
+    LEND = auto()  # a buffer, which may now be overwritten for an array; and that, if only materializing in it does so
+    APART = auto()  # a buffer that an op writes, and another that it uses meanwhile; whether that may be the very same
     WRITE = auto()  # an array or a buffer, and the buffer that it is copied to
     LOAD = auto()  # something shaped, and indices; whether it is atomic
     STORE = auto()  # an element, something shaped, and indices; whether it is atomic
@@ -179,6 +185,8 @@ class Function:
     is_address_taken: bool = False
     restricted: set[Variable] = field(default_factory=set)  # the buffers of which it says `restrict`
     sizer: Function | None = None  # gives the bytes of its last argument, a workspace
+    is_called: bool = False  # by a step, which a call that was inlined is not
+    hides_writes: bool = False  # it materializes in a tensor that may lie in a memref, without saying in which
 
 
 @dataclass(slots=True, eq=False)
@@ -190,7 +198,12 @@ class Module:
     is_on_memrefs: bool = True  # no tensor shares memory with one
     calls: list[tuple[Function, Function]] = field(default_factory=list)
     loose: list[Origin] = field(default_factory=list)  # ops outside all functions that may do something
-    hides_writes: bool = False  # it materializes in a tensor that may lie in a memref, without saying in which
+    allocations: list[Step] = field(default_factory=list)  # on the heap
+
+    @property
+    def hides_writes(self) -> bool:
+        hiding = [function for function in self.functions.values() if function.hides_writes]
+        return bool(hiding) and (any(f.is_called for f in hiding) or not set(hiding).isdisjoint(self.entries()))
 
     def entries(self) -> list[Function]:
         """The functions that code outside the module may call, and any that those never reach."""
@@ -240,6 +253,15 @@ def schedule(entry: Block, among: Sequence[Block] | None = None) -> list[Block |
         Cycle(tuple(blocks)) if len(blocks) > 1 or graph.has_edge(blocks[0], blocks[0]) else blocks[0]
         for blocks in map(members.__getitem__, order)
     ]
+
+
+def steps_in(entry: Block) -> Iterator[Step]:
+    """Those of nested regions too."""
+    for part in schedule(entry):
+        for block in part.blocks if isinstance(part, Cycle) else [part]:
+            for step in block.steps:
+                yield step
+                yield from steps_in(step.region) if step.region else ()
 
 
 def thirds(window: Sequence[Any]) -> Iterator[tuple[Any, ...]]:

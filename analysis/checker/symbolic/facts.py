@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import inf
 
 from inplace._analysis.checker.solver import Answer, Solver, number
 from inplace._analysis.checker.symbolic.code import Origin
+from inplace._analysis.checker.symbolic.estimates import Estimator, Samples, slack
 from inplace._analysis.checker.symbolic.integers import CONDITIONS, conjuncts, linear, negation, subtract
 from inplace._analysis.checker.symbolic.outcomes import Budget
-from inplace._analysis.checker.symbolic.terms import Term, Value
+from inplace._analysis.checker.symbolic.terms import Term, Value, op_of
 
 ARITHMETIC = CONDITIONS | {"number", "sum", "product", "quotient", "remainder", "maximum"}
 _INTERPRETED = ARITHMETIC | {"choice"}
@@ -101,10 +103,15 @@ def _is_bound(condition: Value) -> bool:
     return len(atoms) == 1 and atoms[0][0].op not in _INTERPRETED
 
 
+def _serial(value: Value) -> int:
+    return -1 if isinstance(value, int) else value.serial
+
+
 class Oracle:
     def __init__(self, solver: Solver, budget: Budget | None = None, origin: Origin | None = None) -> None:
         self._solver, self._budget, self._origin = solver, budget, origin
         self._answers: dict[frozenset[Value], Answer] = {}
+        self._samples, self._risers = Samples(), dict[Value, list[Term]]()
         self._atoms: dict[Value, frozenset[Term]] = {}
 
     def possible(self, facts: Facts, condition: Value = 1) -> Answer:
@@ -113,10 +120,48 @@ class Oracle:
             return "unsat"
         conditions = self._relevant(facts, condition) if known is None else facts.conditions
         if conditions not in self._answers:
-            if self._budget and self._origin:
-                self._budget.spend(self._origin, _UNITS_PER_QUERY)
-            self._answers[conditions] = self._solver.answer(_Script(conditions).text) if conditions else "sat"
+            self._answers[conditions] = self._answer(facts, self._binding(conditions), condition)
         return self._answers[conditions]
+
+    def _answer(self, facts: Facts, conditions: frozenset[Value], condition: Value) -> Answer:
+        if self._samples.satisfying(sorted(conditions, key=_serial)):
+            return "sat"
+        points = self._samples.satisfying(filter(_is_bound, conditions - {condition}))
+        if points and self._is_false(condition, facts, points):
+            return "unsat"
+        if self._budget and self._origin:
+            self._budget.spend(self._origin, _UNITS_PER_QUERY)
+        return self._solver.answer(_Script(conditions).text)
+
+    def _binding(self, conditions: frozenset[Value]) -> frozenset[Value]:
+        """Without each inequality that an unknown of its own can make true, as the size of a workspace does."""
+        uses = Counter(atom for condition in conditions for atom in self.atoms(condition))
+        return frozenset(c for c in conditions if not any(uses[atom] == 1 for atom in self._rising(c)))
+
+    def _rising(self, condition: Value) -> list[Term]:
+        """The unknowns that make it true if they are large enough."""
+        if condition not in self._risers:
+            _, atoms = linear(slack(condition) or 0)
+            inner = atoms_of(atom for atom, _ in atoms if atom.op in _INTERPRETED)
+            self._risers[condition] = [
+                a for a, n in atoms if n > 0 and a.high == inf and a.op not in _INTERPRETED and a not in inner
+            ]
+        return self._risers[condition]
+
+    def _is_false(self, condition: Value, facts: Facts, points: Sequence[int]) -> bool:
+        estimator = Estimator(self._samples, points, lambda value: facts.range(value)[0])
+
+        def holds(claim: Value) -> bool:
+            if (value := slack(claim)) is not None:
+                bounds = [f for f in facts.conditions if set(self._rising(f)) & set(self._rising(claim))]
+                rests = (subtract(value, slack(fact) or 0) for fact in sorted(bounds, key=_serial))
+                return estimator.is_nonnegative(value) or any(map(estimator.is_nonnegative, rests))
+            if op_of(claim) == "and":
+                return all(map(holds, conjuncts(claim)))
+            parts = conjuncts(negation(claim))
+            return len(parts) > 1 and any(holds(negation(part)) for part in parts)
+
+        return holds(negation(condition))
 
     def may_hold(self, facts: Facts, condition: Value) -> bool:
         """Where bounds alone are at stake, z3 would add little."""
@@ -153,7 +198,7 @@ class _Script:
     def __init__(self, conditions: Iterable[Value], shown: Sequence[Value] = ()) -> None:
         self._names: dict[Term, str] = {}
         self._lines: list[str] = []
-        for condition in sorted(conditions, key=lambda value: -1 if isinstance(value, int) else value.serial):
+        for condition in sorted(conditions, key=_serial):
             self._lines.append(f"(assert {self._condition(condition)})\n")
         self.shown = [self._integer(value) for value in shown]
         self.text = "".join(self._lines)
@@ -193,6 +238,11 @@ class _Script:
             return f"(= @ (ite {self._condition(condition)} {self._integer(a)} {self._integer(b)}))"
         names = [self._integer(part) for part in _operands(term)]
         if term.op == "product":
+            for k, factor in enumerate(term.args):
+                if factor.high - factor.low == 1:  # z3 is far quicker with two cases than with a product
+                    rest, low = " ".join(names[:k] + names[k + 1 :]), int(factor.low)
+                    cases = f"(* {number(low)} {rest}) (* {number(low + 1)} {rest})"
+                    return f"(= @ (ite (= {names[k]} {number(low)}) {cases}))"
             return f"(= @ (* {' '.join(names)}))"
         if term.op == "maximum":
             return "(= @ (ite (< {0} {1}) {1} {0}))".format(*names)

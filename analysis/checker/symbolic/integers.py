@@ -85,27 +85,27 @@ def quotient(a: Value, b: Value) -> Value:
     if not isinstance(b, int) or b <= 0:
         if isinstance(a, int) and isinstance(b, int) and b:
             return a // b
-        if isinstance(b, Term) and (exact := _divided(a, b)) is not None:
+        if isinstance(b, Term) and multiply(exact := multiples(a, b), b) == a:  # no divisor is 0
             return exact
         return make("quotient", a, b, low=0 if low_of(a) >= 0 and low_of(b) >= 0 else -inf)
     constant, atoms = linear(a)
-    whole = total(constant // b, [(atom, factor // b) for atom, factor in atoms if factor % b == 0])
     rest = total(constant % b, [(atom, factor) for atom, factor in atoms if factor % b])
     low, high = (end if abs(end) == inf else int(end) // b for end in (low_of(rest), high_of(rest)))
-    return add(whole, int(low) if low == high else make("quotient", rest, b, low=low, high=high))
+    return add(multiples(a, b), int(low) if low == high else make("quotient", rest, b, low=low, high=high))
 
 
-def _divided(a: Value, b: Term) -> Value | None:
-    """If each term of the sum has this factor. No divisor is 0."""
-    constant, atoms = linear(a)
+def multiples(value: Value, unit: Value) -> Value:
+    """How often the unit goes into those terms of a sum that have it as a factor, and into its constant."""
+    constant, atoms = linear(value)
+    if isinstance(unit, int):
+        return total(constant // unit, [(atom, n // unit) for atom, n in atoms if n % unit == 0]) if unit else 0
     parts = []
     for atom, factor in atoms:
         others = list(atom.args) if atom.op == "product" else [atom]
-        if b not in others:
-            return None
-        others.remove(b)
-        parts.append((product(*others), factor))
-    return None if constant else total(0, parts)
+        if unit in others:
+            others.remove(unit)
+            parts.append((product(*others), factor))
+    return total(0, parts)
 
 
 @builds("remainder")
@@ -306,6 +306,16 @@ def compute(name: str, values: Sequence[Value], result: Type, argument_width: in
     return truth(found) if result.sort is Sort.BOOLEAN else found
 
 
+def wrapping(name: str, values: Sequence[Value], result: Type, argument_width: int) -> Value:
+    """As `compute`, but narrow sums and products are interpreted too. That is slower, and is worth it for sizes."""
+    if result.sort is not Sort.INTEGER or argument_width == 1 or name not in ("add", "sub", "mul", "resize"):
+        return compute(name, values, result, argument_width)
+    exact, half = values[0] if name == "resize" else _SIGNED[name](*values), 1 << (result.width - 1)
+    if name == "resize" and result.width >= argument_width:
+        return exact
+    return subtract(remainder(add(exact, half), 2 * half), half)
+
+
 @builds("integer")
 def _integer(name: str, values: tuple[Value, ...], width: int, argument_width: int, is_index: int) -> Value:
     a, b, half = values[0], values[-1], 1 << (width - 1)
@@ -356,6 +366,11 @@ def affine(expression: Affine, inputs: Sequence[Value]) -> Value:
 
 def has_trip(lower: Value, upper: Value, step: Value, trip: Value) -> Value:
     return both(less(0, step), less(add(lower, multiply(trip, step)), upper))
+
+
+def trip_count(lower: Value, upper: Value, step: Value) -> Value:
+    step = maximum(step, 1)
+    return maximum(0, quotient(add(subtract(upper, lower), subtract(step, 1)), step))
 
 
 def leaves_bounds(window: Iterable[Sequence[Value]], shape: Sequence[Value]) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from inplace._analysis.checker.symbolic.code import Origin
@@ -33,6 +34,14 @@ class Fault(Exception):
 
 def doubt(origin: Origin, reason: str) -> Fault:
     return Fault(None, reason, [Mark(origin, "here")])
+
+
+class Exactness(IntEnum):
+    """When two addresses that a step compares are equal just if their buffers are one."""
+
+    NONE = 0
+    UNLESS_EMPTY = 1  # an empty view may start where another does
+    ALWAYS = 2
 
 
 class Budget:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from math import inf
 from typing import Any, TypeAlias, TypeVar
@@ -89,6 +89,19 @@ def free_in(parts: tuple[Any, ...]) -> frozenset[Term]:
         if inner and not inner <= found:
             found = found | inner if found else inner
     return found
+
+
+def subterms(roots: Iterable[Any], enters: Callable[[Term], bool] = lambda term: True) -> Iterator[Term]:
+    """Of terms and of tuples, each once."""
+    pending, seen = list(roots), set()
+    while pending:
+        part = pending.pop()
+        if isinstance(part, tuple):
+            pending += part
+        elif isinstance(part, Term) and part not in seen:
+            seen.add(part)
+            yield part
+            pending += part.args if enters(part) else ()
 
 
 def variable(name: Hashable, low: float = -inf, high: float = inf) -> Term:

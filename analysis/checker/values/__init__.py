@@ -8,7 +8,7 @@ The first program is the *original*, and the other the *candidate*. Where the or
 the candidate may have anything.
 """
 
+from inplace._analysis.checker.values.accesses import Reading
 from inplace._analysis.checker.values.comparison import check_values
-from inplace._analysis.checker.values.steps import Reading
 
 __all__ = ["Reading", "check_values"]

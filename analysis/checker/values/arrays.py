@@ -138,6 +138,11 @@ def spread(row: Term, layout: Box) -> Term:
     return make("spread", row, layout, shape=layout[1])
 
 
+def scattered(row: Term, layout: Box, array: Term) -> Term:
+    """The row after a write to such elements. Since they may repeat, it does not say what any of them now holds."""
+    return row if array is spread(row, layout) else named(make("scattered", row, layout, array), row.shape)
+
+
 def spread_to(layout: Box, index: Index) -> Index:
     return (total(0, [(layout[0][0], 1), *[(multiply(i, n), 1) for i, n in zip(index, layout[2], strict=True)]]),)
 

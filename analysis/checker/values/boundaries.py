@@ -5,7 +5,7 @@ The original's signatures say what the arguments and results are. The candidate 
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from inplace._analysis.checker.symbolic.integers import equal
 from inplace._analysis.checker.symbolic.outcomes import Budget, Fault, Mark, doubt
 from inplace._analysis.checker.symbolic.terms import Term, Value, given, make
 from inplace._analysis.checker.values import arrays
+from inplace._analysis.checker.values.accesses import Known
 from inplace._analysis.checker.values.contracts import Contract, Place, inputs_of
 from inplace._analysis.checker.values.machine import Machine, NoReturn
 from inplace._analysis.checker.values.memory import (
@@ -28,7 +29,7 @@ from inplace._analysis.checker.values.memory import (
     may_share,
     wrong,
 )
-from inplace._analysis.checker.values.steps import Known, Steps, constant, opaque
+from inplace._analysis.checker.values.steps import Steps, constant, opaque
 
 
 class Observed(NamedTuple):
@@ -101,6 +102,7 @@ class Boundary:
         self._module, self._original, self._steps, self._setting = module, setting.original, steps, setting
         self.machine = Machine(steps, self._call, setting.budget, setting.unrolled, setting.models)
         self._memory: dict[Place, Pointer] = {}  # all that the function is given
+        self._foreign: list[Pointer] = []  # what external functions have given, and may still use
         self._seen: list[Place] = []  # that which the original has as memory, and may change
         self._exposed: list[Place] = []  # that which an external function may read and write too
 
@@ -118,7 +120,8 @@ class Boundary:
         facts, before = Facts(), state.copy()
         for result, k in homes.items():
             facts = facts.given(*map(equal, expected[result].shape, arguments[k].shape))  # type: ignore[union-attr]
-        values, state = self.machine.invoke(function, arguments, state)
+        passed = [a.base() if isinstance(a, Pointer) and _buffer(a).is_unranked else a for a in arguments]
+        values, state = self.machine.invoke(function, passed, state)
         given_ = [values[returned[k]] if k in returned else arguments[homes[k]] for k in range(len(model.outputs))]
         results = [self._steps.read(state, value, function.origin) for value in given_]
         memory = {place: state.read(self._memory[place]) for place in self._seen}
@@ -180,17 +183,19 @@ class Boundary:
 
     def _argument(self, state: State, function: Function, model: Function, k: int, expected: Sequence[Any]) -> Any:
         type_, parameter = function.inputs[k], function.parameters[k]
-        value = opaque(given(("argument", k)), type_, function.origin)
+        is_unranked = type_.shape is None and k < len(model.inputs) and model.inputs[k].sort is Sort.BUFFER
+        type_ = type_._replace(shape=(None,)) if is_unranked else type_
+        like = expected[parameter.result].shape if k >= len(model.inputs) and parameter.result is not None else None
+        value = opaque(given(("argument", k)), type_, function.origin, like)
         if type_.sort is not Sort.BUFFER:
             return value
         if k >= len(model.inputs):
-            shape = value.shape if parameter.result is None else expected[parameter.result].shape
-            return state.new(arrays.filled(shape, arrays.undefined()), is_arena=parameter.result is None)
+            return state.new(arrays.filled(like or value.shape, arrays.undefined()), is_arena=parameter.result is None)
         if model.inputs[k].sort is not Sort.BUFFER:
             return state.new(value, name=k, is_read_only=not model.parameters[k].is_written, is_arena=False)
         self._seen.append(k)
         self._exposed += [k] * (not model.parameters[k].is_unaliased)
-        return state.new(value, name=k, is_arena=False)
+        return state.new(value, name=k, is_arena=False, is_unranked=is_unranked)
 
     def _let_alias(self, model: Function, arguments: Sequence[Any]) -> None:
         """The original's memref arguments may overlap each other and its mutable memref globals."""
@@ -229,6 +234,7 @@ class Boundary:
             steps.read(state, buffers[place], origin)
         self._require_apart(state, model, contract, buffers, origin)
         state.trace = effect = make("effect", state.trace, ("call", model.name), tuple(seen))
+        again = []
         for place in sorted(contract.written.intersection(buffers), key=str):
             pointer, here = buffers[place], Mark(origin, "here")
             left = arrays.named(make("result", effect, ("left", place)), pointer.shape)
@@ -237,11 +243,38 @@ class Boundary:
                     pointer.shape, wrong(None, f"@{callee.name} may overwrite what is read later", here)
                 )
             steps.write(state, pointer, left, origin)
+            again += [(pointer, left)] * (place in self._exposed_names())
+        self._change_foreign(state, effect, again, origin)
         return self._results(state, step, model, contract, places, effect)
+
+    def _exposed_names(self) -> list[str]:
+        return [place if isinstance(place, str) else f"%{place}" for place in self._exposed]
+
+    def _change_foreign(self, state: State, effect: Term, exposed: list[tuple[Pointer, Term]], origin: Origin) -> None:
+        """A call may write what an earlier one has given. That spoils nothing of which it leaves new contents too."""
+        foreign = [pointer for pointer in self._foreign if _buffer(pointer) in state.contents]
+        why = wrong(None, f"{origin.name} may overwrite what an external function has given", Mark(origin, "here"))
+        for pointer in foreign:
+            buffer = _buffer(pointer)
+            self._steps.spoil(state, {(view, 1): why for view in buffer.overlaps if view.buffer.is_derived})
+            self._steps.replace(
+                state, pointer, arrays.named(make("result", effect, buffer.foreign), pointer.shape), origin
+            )
+        for pointer, left in exposed if foreign else ():
+            self._steps.replace(state, pointer, left, origin)
+
+    def _new_foreign(self, state: State, name: Term, array: Term, others: Iterable[Pointer]) -> Pointer:
+        """It may lie in what the callee was given, in what it can name, and in what was given out before."""
+        pointer = state.new(array, is_arena=False, is_exact=False, is_loose=True, foreign=name)
+        for other in [*others, *(each for each in self._foreign if _buffer(each) in state.contents)]:
+            for buffer in _buffers_under(other):
+                link(_buffer(pointer), everything(buffer))
+        self._foreign.append(pointer)
+        return pointer
 
     def _declared(self, callee: Function, model: Function, places: dict[Place, Any]) -> Contract:
         """Unless its caller owns them, an external function's results may be constants, or lie in its arguments."""
-        exposed = [place if isinstance(place, str) else f"%{place}" for place in self._exposed]
+        exposed = self._exposed_names()
         places |= {name: self._memory[place] for name, place in zip(exposed, self._exposed, strict=True)}
         read = frozenset[Place]([*exposed, *(k for k, parameter in enumerate(model.parameters) if parameter.is_read)])
         written = frozenset[Place](
@@ -272,7 +305,7 @@ class Boundary:
         homes = {result: k for result, k in sorted(contract.homes) if k in buffers and k in contract.written} | homes
         results: dict[int, Any] = {}
         for result, type_ in enumerate(model.outputs):
-            if type_.sort is Sort.BUFFER and (callee.body or not self._setting.owns_results):
+            if type_.sort is Sort.BUFFER and callee.body:
                 raise doubt(origin, f"the checker cannot tell what the memref that @{callee.name} gives overlaps")
             like = next(
                 (
@@ -286,6 +319,8 @@ class Boundary:
             if result in homes:
                 results[result] = home = buffers[homes[result]]
                 self._steps.write(state, home, value, origin)
+            elif type_.sort is Sort.BUFFER and not self._setting.owns_results:
+                results[result] = self._new_foreign(state, make("result", effect, result), value, buffers.values())
             elif callee.outputs[returned[result]].sort is Sort.BUFFER:
                 results[result] = state.new(
                     value,

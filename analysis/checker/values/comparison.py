@@ -12,13 +12,15 @@ from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.symbolic.code import Function, Module, Origin, Sort
 from inplace._analysis.checker.symbolic.facts import Oracle
 from inplace._analysis.checker.symbolic.outcomes import Budget, Fault, Mark, doubt
-from inplace._analysis.checker.symbolic.terms import Term, given, new_universe, op_of
+from inplace._analysis.checker.symbolic.terms import Term, given, new_universe, op_of, subterms
+from inplace._analysis.checker.values.accesses import Reading
 from inplace._analysis.checker.values.boundaries import Boundary, Setting, require_same_signature
 from inplace._analysis.checker.values.contracts import Contract
+from inplace._analysis.checker.values.induction import LoopProver
 from inplace._analysis.checker.values.machine import NoReturn, Recursion
 from inplace._analysis.checker.values.promises import Promises
-from inplace._analysis.checker.values.prover import Difference, Prover
-from inplace._analysis.checker.values.steps import Reading, Steps
+from inplace._analysis.checker.values.prover import Difference
+from inplace._analysis.checker.values.steps import Steps
 
 
 class _Effort(NamedTuple):
@@ -131,7 +133,9 @@ class _Comparison:
         one.machine.trip_counts = other.machine.trip_counts = counts
         a = one.observe(model, model)
         b = other.observe(function, model, a.results)
-        prover = Prover(oracle, setting.budget, function.origin, (one.machine.made_by, other.machine.made_by), b.facts)
+        prover = LoopProver(
+            oracle, setting.budget, function.origin, (one.machine.made_by, other.machine.made_by), b.facts
+        )
 
         def compare(x: Any, y: Any) -> Difference | None:
             """Arguments on which the original is invalid do not count. Few proofs need that, and it is slower."""
@@ -193,7 +197,7 @@ def _fault(oracle: Oracle, difference: Difference, what: str, model: Function, f
     reason = difference.doubt or (
         None if oracle.possible(difference.facts) == "sat" else "z3 reached its resource limit"
     )
-    if any(atom.op == "layout" for fact in difference.facts.conditions for atom in oracle.atoms(fact)):
+    if any(term.op in ("layout", "scattered") for term in subterms([difference.b, *difference.facts.conditions])):
         reason = reason or "it depends on where memory lies"
     if isinstance(a := difference.a, Term) and a.op == "wrong":
         return Fault(None, f"in the original, {a.args[0].message}", a.args[0].marks)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from inplace._analysis.checker.symbolic.terms import Term
+from inplace._analysis.checker.symbolic.terms import subterms
 
 Place: TypeAlias = int | str  # an argument's position, or a global's name
 
@@ -30,15 +30,5 @@ class Contract(NamedTuple):
 
 def inputs_of(roots: Iterable[Any]) -> frozenset[Place]:
     """The arguments and globals whose contents occur in these terms."""
-    pending, seen, found = list(roots), set(), set()
-    while pending:
-        part = pending.pop()
-        if isinstance(part, tuple):
-            pending += part
-        elif isinstance(part, Term) and part not in seen:
-            seen.add(part)
-            if part.op == "given" and isinstance(name := part.args[0], tuple):
-                found.add(name[1])
-            elif part.op != "size" or part.args[0].op != "given":
-                pending += part.args
-    return frozenset(found)
+    terms = subterms(roots, enters=lambda term: term.op != "size" or term.args[0].op != "given")
+    return frozenset(term.args[0][1] for term in terms if term.op == "given" and isinstance(term.args[0], tuple))

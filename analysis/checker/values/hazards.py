@@ -56,7 +56,8 @@ def within_op(
 ) -> Iterator[Hazard]:
     """An op reads the elements of one point before it writes them. `in_step` says that both walk alike, once."""
     for holds, one, two in _pairs(write.pointer, other.pointer, facts):
-        if in_step and spares_same_point and (one == two or _is_same_or_apart(one, two)):
+        may_repeat = one.passes("spread") or two.passes("spread")
+        if in_step and spares_same_point and not may_repeat and (one == two or _is_same_or_apart(one, two)):
             continue
         if one.buffer is not two.buffer:
             if oracle.possible(facts, holds) != "unsat":
@@ -67,7 +68,7 @@ def within_op(
         meet = _same(one.locate(write.place(x)), two.locate(other.place(y) if other.place else y))
         condition = both(holds, has_x, has_y, meet, negation(_same(x, y)) if spares_same_point else 1)
         if oracle.possible(facts, condition) != "unsat":
-            yield Hazard(condition, other.place is not None)
+            yield Hazard(condition, other.place is not None and not (may_repeat or two.passes("row")))
 
 
 def between_trips(
@@ -97,7 +98,8 @@ def _between(
         if may_share(a, b) and max(a.born, b.born) < start:
             (m, here, first), (n, there, second) = in_any_trip(write, *this), in_any_trip(other, *that)
             yield Hazard(
-                both(first, second, negation(equal(m, n)), _same(here, there) if a is b else sharing(a, b)), a is b
+                both(first, second, negation(equal(m, n)), _same(here, there) if a is b else sharing(a, b)),
+                a is b and not any(view.passes("spread") for _, view in (this, that)),
             )
 
 

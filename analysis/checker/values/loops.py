@@ -17,8 +17,9 @@ from inplace._analysis.checker.symbolic.integers import both, either
 from inplace._analysis.checker.symbolic.outcomes import doubt
 from inplace._analysis.checker.symbolic.terms import Term, Value, builds, free_in, make, now, variable
 from inplace._analysis.checker.values import arrays
+from inplace._analysis.checker.values.accesses import Known
 from inplace._analysis.checker.values.memory import Buffer, Log, Pointer, State, View, everything, link, sharing
-from inplace._analysis.checker.values.steps import Known, Steps
+from inplace._analysis.checker.values.steps import Steps
 
 _MAX_RUNS = 40
 
@@ -158,6 +159,8 @@ class Induction:
             views = {k: [view for _, view in sources[k].choices] for k in self._own}
             for k, buffer in self._own.items():
                 for view in views[k]:
+                    if view.buffer.foreign or view.buffer.is_unranked:
+                        raise doubt(self._origin, "this loop carries a memref that may lie anywhere")
                     places = [view, *view.buffer.overlaps]
                     links += [(buffer, self._lasting(place)) for place in places if place.buffer.born < self.start]
                     buffer.is_loose |= view.buffer.is_loose

@@ -23,9 +23,10 @@ from inplace._analysis.checker.symbolic.integers import (
 from inplace._analysis.checker.symbolic.outcomes import Budget, Mark, doubt
 from inplace._analysis.checker.symbolic.terms import Term, Value, given
 from inplace._analysis.checker.values import hazards, payloads
+from inplace._analysis.checker.values.accesses import Known
 from inplace._analysis.checker.values.loops import Induction, Trip
-from inplace._analysis.checker.values.memory import State, merged, wrong
-from inplace._analysis.checker.values.steps import Known, Steps, choose
+from inplace._analysis.checker.values.memory import Buffer, State, merged, wrong
+from inplace._analysis.checker.values.steps import Steps, choose
 
 _MAX_DEPTH = 200  # of calls of one function in itself
 
@@ -191,16 +192,20 @@ class Machine:
             return Arrival(inits, state)
         if trips is not None and trips > 1:
             self.trip_counts.add(trips)
+        races, arrival = self._steps.races, Arrival(inits, state)
         if trips is None or trips > max(1, self._unrolled):
-            return self._by_induction(step, values, state, checks_races=step.data)
-        if step.data and trips > 1 and state.contents:
-            self._by_induction(step, values, state, checks_races=True)
-        arrival = Arrival(inits, state)
-        for trip in range(trips):
-            arrival = self._region(step.region, [add(lower, multiply(trip, stride)), *arrival.values], arrival.state)
+            arrival = self._by_induction(step, values, state)
+        else:
+            if step.data and trips > 1 and state.contents:
+                self._by_induction(step, values, state)
+            for trip in range(trips):
+                arrival = self._region(
+                    step.region, [add(lower, multiply(trip, stride)), *arrival.values], arrival.state
+                )
+        self._steps.races = races
         return arrival
 
-    def _by_induction(self, step: Step, values: list[Any], state: State, checks_races: bool) -> Arrival:
+    def _by_induction(self, step: Step, values: list[Any], state: State) -> Arrival:
         lower, upper, stride, *inits = values
         self._level += 1
         loop = Induction(self._steps, self._level, step.origin, inits, state)
@@ -212,16 +217,17 @@ class Machine:
             return Trip(happens, *self._region(step.region, [add(lower, multiply(loop.trip, stride)), *carried], head))
 
         results, after = loop.run(trip)
-        if checks_races:
-            self._trap_races(step, loop, [state, after])
+        has_new_races = step.data and self._find_races(step, loop, [state, after])
         self._level -= 1
-        return Arrival(results, after)
+        return self._by_induction(step, values, state) if has_new_races else Arrival(results, after)
 
-    def _trap_races(self, step: Step, loop: Induction, states: list[State]) -> None:
+    def _find_races(self, step: Step, loop: Induction, states: list[State]) -> bool:
+        """Two writes that meet are a fault. A read that meets one gives anything. Say whether more reads now do."""
+
         def is_inner(variable: Term) -> bool:
             return bool(variable.args[0][1] >= self._level)
 
-        facts = states[0].facts
+        facts, known, new = states[0].facts, self._steps.races, dict[tuple[Origin, Buffer], Term]()
         races = hazards.between_trips(self._steps.oracle, facts, loop.log.accesses, loop.trip, is_inner, loop.start)
         for (condition, is_sure), write, other in races:
             message = f"two trips that may run at once {'' if is_sure else 'may '}access one element, and one writes it"
@@ -233,8 +239,13 @@ class Machine:
             if self._steps.reading.is_original:
                 raise doubt(write.origin, f"in the original, {message}")
             why = wrong("race" if is_sure else None, message, *marks)
-            for state in states:
+            for state in states if other.writes else ():
                 state.trap(condition, why)
+            for _, view in () if other.writes else other.pointer.choices:
+                if view.buffer.born < loop.start and (other.origin, view.buffer) not in known:
+                    new[other.origin, view.buffer] = why
+        self._steps.races = known | new
+        return bool(new)
 
     def _cycle(self, cycle: Cycle, waiting: Waiting, facts: Facts) -> None:
         heads = [block for block in cycle.blocks if waiting.get(block)]

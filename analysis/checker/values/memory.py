@@ -30,24 +30,28 @@ class Buffer:
     is_loose: bool = False  # it may overlap a buffer without lying in it
     is_exact: bool = True  # wherever it overlaps a view, it is that view
     aliases: list[Pointer] = field(default_factory=list)  # memory that the caller may have passed for this too
+    is_unranked: bool = False  # an argument that has no elements until it is given a layout. It is taken for a row.
+    foreign: Term | None = None  # the result of an external function that it is, if that may still use it
+
+    @property
+    def is_derived(self) -> bool:
+        """Does it stand for a memref that may lie in other buffers?"""
+        return self.foreign is None and (self.moves or self.is_loose)
 
 
 class View(NamedTuple):
     buffer: Buffer
     shape: Index
-    path: tuple[tuple[str, Any], ...] = ()  # of slices, reshapes and permutations
+    path: tuple[tuple[str, Any], ...] = ()  # each has a key of `_THROUGH`, and how it is applied
 
     def then(self, kind: str, how: Any) -> View:
-        shape = (
-            how[1]
-            if kind in ("slice", "spread")
-            else how
-            if kind == "reshape"
-            else tuple(self.shape[dim] for dim in how)
-        )
+        shape = how if kind == "reshape" else tuple(self.shape[dim] for dim in how) if kind == "permute" else how[1]
         if how == (arrays.whole(self.shape) if kind == "slice" else self.shape) and kind in ("slice", "reshape"):
             return self
         return View(self.buffer, shape, (*self.path, (kind, how)))
+
+    def passes(self, kind: str) -> bool:
+        return any(step[0] == kind for step in self.path)
 
     def read(self, contents: Term) -> Term:
         for kind, how in self.path:
@@ -64,6 +68,8 @@ class View(NamedTuple):
                 array = arrays.updated(outer, how, array)
             elif kind == "reshape":
                 array = arrays.reshaped(array, outer.shape)
+            elif kind == "spread":
+                array = arrays.scattered(outer, how, array)
             else:
                 array = arrays.permuted(array, arrays.inverse(how))
         return array
@@ -78,6 +84,8 @@ class View(NamedTuple):
                 index = arrays.placed(how, index)
             elif kind == "spread":
                 index = arrays.spread_to(how, index)
+            elif kind == "row":
+                index = tuple(anything(0) for _ in outer.shape)
             elif kind == "reshape":
                 index = arrays.reindexed(index, inner.shape, outer.shape)
             else:
@@ -90,6 +98,7 @@ _THROUGH: dict[str, Any] = {
     "reshape": arrays.reshaped,
     "permute": arrays.permuted,
     "spread": arrays.spread,
+    "row": lambda array, how: arrays.filled(how[1], how[0]),  # what lies between a memref's elements is not known
 }
 
 
@@ -111,6 +120,9 @@ class Pointer:
         choices = tuple((condition, view.then(kind, how)) for condition, view in self.choices)
         shape = View(self.choices[0][1].buffer, self.shape).then(kind, how).shape
         return self if choices == self.choices and shape == self.shape else Pointer(choices, shape, (self,))
+
+    def base(self) -> Pointer:
+        return Pointer(self.choices, (), (self,), base_of=self)
 
     def sliced(self, window: Box) -> Pointer:
         return self.then("slice", arrays.box(*window))
@@ -143,7 +155,7 @@ def choose_pointer(condition: Value, a: Pointer, b: Pointer) -> Pointer:
             conditions.setdefault(view, []).append(both(holds, inner))
     choices = tuple((holds, view) for view, each in conditions.items() if (holds := either(*each)) != 0)
     shape = tuple(choice(condition, m, n) for m, n in zip(a.shape, b.shape, strict=True))
-    return Pointer(choices, shape, (a, b))
+    return Pointer(choices, shape, (a, b), base_of=Pointer(choices, shape) if a.base_of or b.base_of else None)
 
 
 class Access(NamedTuple):
@@ -207,7 +219,7 @@ class State:
         """Each under its condition."""
         for (view, condition), value in views.items():
             if view.buffer in self.contents:
-                view = everything(view.buffer) if any(kind == "spread" for kind, _ in view.path) else view
+                view = everything(view.buffer) if view.passes("spread") or view.passes("row") else view
                 old = self.contents[view.buffer]
                 new = arrays.filled(view.shape if view.path else old.shape, value)
                 self.contents[view.buffer] = arrays.chosen(condition, view.written(old, new) if view.path else new, old)

@@ -11,10 +11,11 @@ from inplace._analysis.checker.symbolic.integers import affine, within
 from inplace._analysis.checker.symbolic.outcomes import doubt
 from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, make, now, variable
 from inplace._analysis.checker.values import arrays, hazards
+from inplace._analysis.checker.values.accesses import Known
 from inplace._analysis.checker.values.arrays import Index
 from inplace._analysis.checker.values.hazards import Hazard, Walk
 from inplace._analysis.checker.values.memory import Log, Pointer, State
-from inplace._analysis.checker.values.steps import Known, Steps, divides
+from inplace._analysis.checker.values.steps import Steps, divides
 
 Run = Callable[[Sequence[Known], State], tuple[Sequence[Any], State]]
 
@@ -171,6 +172,10 @@ def _hazards(
         Walk(operands[output], partial(_place, nest.maps[output])),
         is_permutation(nest.maps[output], nest.loops),
     )
+    may_repeat = nest.is_used[output] and any(view.passes("spread") for _, view in write.pointer.choices)
+    if may_repeat:  # each step would see what another has written to the same element
+        whole = Walk(write.pointer, tuple)
+        yield from hazards.within_op(steps.oracle, state.facts, write.pointer.shape, whole, whole, True, False)
     for k, operand in enumerate(operands):
         if k != output and isinstance(operand, Pointer) and (nest.is_used[k] or k >= nest.inputs):
             in_step = is_once and nest.maps[k] == nest.maps[output]

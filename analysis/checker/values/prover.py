@@ -1,21 +1,21 @@
 """Shows that a term of the candidate equals one of the original, or finds where they part.
 
 Uninterpreted operations are equal if their arguments are. An element is followed back through slices, updates and
-choices, case by case. Two loops are equal by induction over their trips: each pair of their changing values that the
-proof comes to compare is assumed to be equal before a trip, and must then be shown to be equal after it.
+choices, case by case.
 """
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from inplace._analysis.checker.symbolic.code import Origin
 from inplace._analysis.checker.symbolic.facts import ARITHMETIC, Facts, Oracle
-from inplace._analysis.checker.symbolic.integers import both, equal, less, negation, truth, within
+from inplace._analysis.checker.symbolic.integers import equal, negation, truth, within
 from inplace._analysis.checker.symbolic.outcomes import Budget
 from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, fresh, op_of, substitute
 from inplace._analysis.checker.values import arrays
@@ -38,36 +38,7 @@ class Difference:
     observers: tuple[Origin | None, Origin | None] = (None, None)  # the first effects that differ
 
 
-class _Opened(NamedTuple):
-    """A loop with variables of its own."""
-
-    names: tuple[Term, ...]
-    happens: Value
-    first: tuple[Value, ...]
-    current: tuple[Value, ...]
-    following: tuple[Value, ...]
-
-    @classmethod
-    def of(cls, loop: Term, trip: Term) -> _Opened:
-        (old_trip, *old), *parts = loop.args
-        names = tuple([fresh(variable.low) for variable in old])
-        return cls(names, *substitute(tuple(parts), {old_trip: trip, **dict(zip(old, names, strict=True))}))
-
-
-@dataclass(eq=False)
-class _Induction:
-    """One attempt. Nothing that was shown in one that fails is used again, since each has new variables."""
-
-    loops: tuple[Term, Term]
-    facts: Facts
-    refused: dict[tuple[int, int], Difference]
-    trip: Term = field(default_factory=lambda: fresh(0))
-    assumed: set[tuple[int, int]] = field(default_factory=set)
-    pending: list[tuple[int, int]] = field(default_factory=list)
-    sides: tuple[_Opened, ...] = ()
-
-
-class Prover:
+class Prover(ABC):
     def __init__(
         self, oracle: Oracle, budget: Budget, origin: Origin, made_by: Sequence[Mapping[Value, Origin]], facts: Facts
     ) -> None:
@@ -81,12 +52,10 @@ class Prover:
         self._indices: set[Term] = set()  # the variables that stand for any element
         self._originals: set[Term] = set()  # numbers that the original branches on or indexes with
         self._relating: set[tuple[Term, Term]] = set()
-        self._states: dict[Term, tuple[_Induction, int, int]] = {}  # with the side and the position
-        self._inductions: dict[tuple[Term, Term, frozenset[Value]], _Induction] = {}
+        self._carried: set[Term] = set()  # the variables for what a loop has before a trip
 
     def forget_failures(self) -> None:
         self._failed.clear()
-        self._inductions.clear()
 
     def compare(self, a: Any, b: Any, facts: Facts) -> Difference | None:
         if a == b:
@@ -302,7 +271,7 @@ class Prover:
         return facts
 
     def _is_computed(self, atom: Term) -> bool:
-        return atom in self._states if atom.op == "variable" else atom.op not in ("given", "layout", "undefined")
+        return atom in self._carried if atom.op == "variable" else atom.op not in ("given", "layout", "undefined")
 
     def _leaves(self, a: Any, b: Any, facts: Facts) -> Difference | None:
         x, y = op_of(a), op_of(b)
@@ -316,6 +285,8 @@ class Prover:
         for side, term in enumerate((a, b)):
             if _is_in(term, "named") and (earlier := self._before_loop(term, facts)) is not None:
                 return self.compare(a, earlier, facts) if side else self.compare(earlier, b, facts)
+        if _is_in(a, "named") and _is_in(b, "named") and self._agree_in_loops(a, b, facts):
+            return None
         if x in ARITHMETIC or y in ARITHMETIC or x != y or x == "variable":
             return self._numbers(a, b, facts, difference)
         return self._unless_impossible(self._doubted(difference, a, b), facts)
@@ -353,9 +324,9 @@ class Prover:
         atoms = [*self._oracle.atoms(a), *self._oracle.atoms(b)]
         names = [atom.args[0].args[0] if _is_in(atom, "named") else atom for atom in atoms]
         if difference.doubt is None:
-            if any([name.op == "final" or name in self._states for name in names]):  # noqa: C419
+            if any([name.op == "final" or name in self._carried for name in names]):  # noqa: C419
                 return replace(difference, doubt="no induction over the trips of a loop shows it")
-            if any([name.op in ("layout", "behind", "lent") for name in names]):  # noqa: C419
+            if any([name.op in ("layout", "behind", "lent", "scattered") for name in names]):  # noqa: C419
                 return replace(difference, doubt="it depends on where memory lies")
         return difference
 
@@ -378,80 +349,21 @@ class Prover:
 
     # Loops
 
+    @abstractmethod
     def _loops(self, a: Term, b: Term, facts: Facts) -> Difference | None:
-        (one, j, _), (other, k, _) = a.args, b.args
-        free = one.free | other.free
-        facts = Facts().given(*[c for c in facts.conditions if (free_in((c,)) & self._indices) <= free])
-        key = one, other, facts.conditions
-        refused: dict[tuple[int, int], Difference] = {}
-        while True:
-            is_new = key not in self._inductions
-            induction = self._inductions.pop(key, None) or self._open(_Induction((one, other), facts, refused))
-            refused, outer = induction.refused, self._scope
-            count = len(refused)
-            difference = self._induce(induction, j, k, is_new)
-            self._scope = outer
-            if difference is None:
-                self._inductions[key] = induction
-                return None
-            if (j, k) in refused or len(refused) == count:
-                return replace(difference, doubt=difference.doubt or "no induction over the trips of a loop shows it")
+        """Of what two loops leave."""
 
-    def _open(self, induction: _Induction) -> _Induction:
-        induction.sides = tuple([_Opened.of(loop, induction.trip) for loop in induction.loops])
-        for side, opened in enumerate(induction.sides):
-            self._states.update({name: (induction, side, k) for k, name in enumerate(opened.names)})
-        return induction
-
-    def _induce(self, induction: _Induction, j: int, k: int, is_new: bool) -> Difference | None:
-        a, b = induction.sides
-        self._scope = induction.facts
-        if difference := self._assume(induction, j, k):
-            return difference
-        if is_new and (difference := self.compare(a.happens, b.happens, induction.facts)):
-            return difference
-        self._scope = facts = self._given(induction.facts, a.happens)
-        while induction.pending:
-            j, k = pair = induction.pending.pop()
-            if difference := self.compare(a.following[j], b.following[k], facts):
-                induction.refused[pair] = difference
-                return difference
-        return None
-
+    @abstractmethod
     def _hypothesis(self, a: Term, b: Term, facts: Facts) -> Difference | None:
-        mine, theirs = self._states.get(a), self._states.get(b)
-        if not (mine and theirs and mine[0] is theirs[0] and (mine[1], theirs[1]) == (0, 1)):
-            return Difference(a, b, facts)
-        return self._assume(mine[0], mine[2], theirs[2])
+        """Of two variables, which may be what two loops have before a trip."""
 
-    def _assume(self, induction: _Induction, j: int, k: int) -> Difference | None:
-        if (j, k) not in induction.assumed and (j, k) not in induction.refused:
-            a, b = induction.sides
-            scope, self._scope = self._scope, induction.facts
-            difference = self.compare(a.first[j], b.first[k], induction.facts)
-            self._scope = scope
-            if difference:
-                induction.refused[j, k] = difference
-            else:
-                induction.assumed.add((j, k))
-                induction.pending.append((j, k))
-        return induction.refused.get((j, k))
-
+    @abstractmethod
     def _before_loop(self, term: Term, facts: Facts) -> Value | None:
         """What the element was before a loop, if no trip so far has changed it."""
-        (name, _), index = term.args[0].args, term.args[1]
-        trip, is_earlier = fresh(0), both()
-        if name.op == "final":
-            loop, k, _ = name.args
-        elif name in self._states:
-            induction, side, k = self._states[name]
-            loop, is_earlier = induction.loops[side], less(trip, induction.trip)
-        else:
-            return None
-        opened: Any = _Opened.of(loop, trip)
-        before, after = (arrays.element(array[k], index) for array in (opened.current, opened.following))
-        is_changed = self.compare(before, after, facts.given(opened.happens, is_earlier))
-        return None if is_changed else arrays.element(opened.first[k], index)
+
+    @abstractmethod
+    def _agree_in_loops(self, a: Term, b: Term, facts: Facts) -> bool:
+        """Are these elements of two loops' arrays equal, though the arrays may not be?"""
 
 
 def _is_in(value: Any, op: str) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any, TypeAlias
 
 from inplace._analysis.checker.symbolic.code import (
@@ -18,19 +19,22 @@ from inplace._analysis.checker.symbolic.code import (
     Origin,
     Sort,
     Step,
+    Storage,
     Type,
     Variable,
 )
-from inplace._mlir import ir
+from inplace._mlir import ir, own_types
 from inplace._mlir.builder import attributes_of, operands_of
 from inplace._mlir.stand_ins import spelled
-from inplace._mlir.types import DYNAMIC, element_bytes, is_builtin_tensor, is_memref, statics
+from inplace._mlir.types import DYNAMIC, element_bytes, is_builtin_tensor, is_memref, is_scalar, statics
 from inplace._mlir.versions import RENAMED
+from inplace._mlir.walk import nested_ops
 from inplace._registry import Purity, Role, traits_of
 
 Meaning: TypeAlias = Callable[["Lifter", "ir.Operation"], Sequence[Argument] | None]
 _MEANINGS: dict[str | Role, Meaning] = {}
 _REMARKS = ("__inplace", "inplace.", "operandSegmentSizes", "linalg.memoized")  # they change nothing that is computed
+_AS_CHOSEN = {Role.RESERVE: Role.ALLOCATE, Role.RELEASE: Role.FREE}
 
 
 class Unsupported(Exception):
@@ -49,7 +53,11 @@ def meaning(*names: str | Role) -> Callable[[Meaning], Meaning]:
 
 class Types(dict["ir.Type", Type]):
     def __missing__(self, mlir: ir.Type) -> Type:
-        if is_memref(mlir) or is_builtin_tensor(mlir) or (isinstance(mlir, ir.VectorType) and not mlir.scalable):
+        if own := own_types.of_tensor(mlir) or own_types.of_buffer(mlir):
+            # Its one size stands for whatever shape it has.
+            sort = Sort.ARRAY if own_types.of_tensor(mlir) else Sort.BUFFER
+            found = Type(sort, spelled(mlir).replace(own_types.name_of(mlir), own.name, 1), shape=(None,))
+        elif is_memref(mlir) or is_builtin_tensor(mlir) or (isinstance(mlir, ir.VectorType) and not mlir.scalable):
             sort, element = Sort.BUFFER if is_memref(mlir) else Sort.ARRAY, mlir.element_type
             shape = statics(mlir.shape) if mlir.has_rank else None
             found = Type(sort, spelled(element), shape=shape, element_bytes=element_bytes(element))
@@ -59,13 +67,23 @@ class Types(dict["ir.Type", Type]):
             found = Type(Sort.TOKEN, spelled(mlir))
         else:
             found = INDEX if isinstance(mlir, ir.IndexType | ir.FunctionType) else Type(Sort.OTHER, spelled(mlir))
+        if found.sort in (Sort.ARRAY, Sort.OTHER) and not is_scalar(mlir):
+            found = found._replace(may_refer=True)
         self[mlir] = found
         return found
 
 
 class Lifter:
-    def __init__(self, module: Module, function: Function, types: Types, prefix: str, addressed: Sequence[str]) -> None:
-        self.module, self.function, self.types = module, function, types
+    def __init__(
+        self,
+        module: Module,
+        function: Function,
+        types: Types,
+        described: Mapping[str, Meaning],
+        prefix: str,
+        addressed: Sequence[str],
+    ) -> None:
+        self.module, self.function, self.types, self._described = module, function, types, described
         self.prefix = prefix  # of the symbols that the function names
         self.addressed = addressed  # the names of the functions whose addresses are taken
         self.origin = function.origin
@@ -76,6 +94,7 @@ class Lifter:
         self.homes: dict[Argument, Argument] = {}  # the buffer that an array is sure to lie in, if it was lent one
         self.tokens: dict[ir.Value, Argument] = {}  # of the task that gives an async.value
         self.mask: Sequence[Argument] = ()  # of the op inside a vector.mask
+        self.inlined = [function]  # the functions whose bodies are being lifted
 
     # Ops, blocks and regions
 
@@ -85,7 +104,7 @@ class Lifter:
         results = op.results
         self.module.is_on_memrefs &= not traits_of(name).is_bridge
         try:
-            values = _meaning_of(name)(self, op)
+            values = (self._described.get(name) or _meaning_of(name))(self, op)
         except Unsupported as error:
             self.block = block
             del block.steps[count:]
@@ -137,11 +156,36 @@ class Lifter:
     def result_types(self, op: ir.Operation) -> list[Type]:
         return [self.types[type_] for type_ in op.results.types]
 
-    def key(self, op: ir.Operation, results: Iterable[Type]) -> Hashable:
+    def key(self, op: ir.Operation, results: Iterable[Type]) -> tuple[str, Hashable, Hashable]:
         """Ops with one key compute one function."""
         attributes = attributes_of(op).items()
         named = sorted((name, str(value)) for name, value in attributes if not name.startswith(_REMARKS))
         return op.name, tuple(named), tuple(type_.element for type_ in results)
+
+    def closure(self, op: ir.Operation) -> tuple[Hashable, list[Argument]]:
+        """A key for regions that the checker does not enter, and the values from outside that they use."""
+        if not len(op.regions):
+            return (), []
+        ops = nested_ops(op)
+        blocks = {
+            block: (k, j) for k, each in enumerate(ops) for j, region in enumerate(each.regions) for block in region
+        }
+        values = [*(value for block in blocks for value in block.arguments), *(r for o in ops[1:] for r in o.results)]
+        numbers, own, places = {value: k for k, value in enumerate(values)}, len(values), list(blocks)
+        parts: list[Hashable] = [
+            (place, len(block.arguments), len(block.operations)) for block, place in blocks.items()
+        ]
+        for inner in ops[1:]:
+            if traits_of(inner.name).is_bridge or any(map(_is_symbol, attributes_of(inner).values())):
+                raise Unsupported(f"holds {inner.name}, where the checker cannot follow it")
+            uses = [numbers.setdefault(value, len(numbers)) for value in operands_of(inner)]
+            parts.append(
+                (self.key(inner, ()), len(inner.results), *uses, *map(str, map(places.index, inner.successors)))
+            )
+        if any(self.types[value.type].sort in (Sort.BUFFER, Sort.TOKEN) for value in numbers):
+            raise Unsupported("has a region that uses buffers, where the checker cannot follow them")
+        captured = [self.values[value] for value in list(numbers)[own:]]
+        return (*parts, *(str(value.type) for value in numbers)), captured
 
     # Steps
 
@@ -157,6 +201,8 @@ class Lifter:
         self.block.steps.append(Step(kind, arguments, results, data, self.origin, region))
         self.module.kinds.add(kind)
         self.module.size += 1
+        if kind is Kind.NEW and data is Storage.HEAP:
+            self.module.allocations.append(self.block.steps[-1])
         return results
 
     def value(
@@ -180,9 +226,14 @@ class Lifter:
 
     def resized(self, array: Argument, sizes: Sequence[Argument]) -> Variable:
         """The op requires it to have these sizes."""
-        rank, type_ = len(sizes), type_of(array)
+        type_ = type_of(array)._replace(shape=tuple(size if isinstance(size, int) else None for size in sizes))
+        return self.overwritten(self.value(Kind.NEW, sizes, type_), array)
+
+    def overwritten(self, destination: Argument, array: Argument) -> Variable:
+        """The array, in all of a tensor."""
+        rank = len(sizes := self.sizes(destination))
         window = [*[0] * rank, *sizes, *[1] * rank]
-        return self.value(Kind.INSERT, [array, self.value(Kind.NEW, sizes, type_), *window], type_, range(rank))
+        return self.value(Kind.INSERT, [array, destination, *window], type_of(destination), range(rank))
 
     def load(self, shaped: Argument, index: Sequence[Argument]) -> Variable:
         return self.value(Kind.LOAD, [shaped, *index], element_of(type_of(shaped)))
@@ -194,9 +245,14 @@ class Lifter:
     def put(self, array: Argument, destination: Argument) -> list[Argument]:
         """The results of an op that leaves this in all of its destination."""
         if not is_buffer(destination):
-            return [array]
+            return [self.overwritten(destination, array)]
         self.emit(Kind.WRITE, [array, destination])
         return []
+
+    def keep_apart(self, written: Argument, other: Argument, in_step: bool = False) -> None:
+        """The op uses the other while it writes. `in_step`, it does both at one index at a time."""
+        if is_buffer(written) and is_buffer(other):
+            self.emit(Kind.APART, [written, other], data=in_step)
 
     def generate(
         self, type_: Type, sizes: Sequence[Argument], element: Callable[[list[Argument]], Argument]
@@ -204,6 +260,20 @@ class Lifter:
         with self.inside([INDEX] * len(sizes)) as body:
             self.emit(Kind.YIELD, [element(list(body.parameters))])
         return self.value(Kind.GENERATE, sizes, as_array(type_), region=body)
+
+    def each(
+        self,
+        sizes: Sequence[Argument],
+        carried: Sequence[Argument],
+        trip: Callable[[Sequence[Argument], list[Argument]], Sequence[Argument]],
+        index: Sequence[Argument] = (),
+    ) -> Sequence[Argument]:
+        """A trip for each index, in row-major order."""
+        if len(index) == len(sizes):
+            return trip(carried, list(index))
+        with self.inside([INDEX, *(types := list(map(type_of, carried)))]) as body:
+            self.emit(Kind.YIELD, self.each(sizes, body.parameters[1:], trip, [*index, body.parameters[0]]))
+        return self.emit(Kind.FOR, [0, sizes[len(index)], 1, *carried], types, False, body)
 
     def jump(self, edges: Sequence[Edge]) -> None:
         self.emit(Kind.JUMP, [value for edge in edges for value in (edge.condition, *edge.values)], data=edges)
@@ -243,7 +313,7 @@ def shape_of(value: Argument | Type) -> tuple[int | None, ...]:
 
 
 def as_array(type_: Type) -> Type:
-    return type_._replace(sort=Sort.ARRAY)
+    return type_._replace(sort=Sort.ARRAY, may_refer=False)
 
 
 def element_of(type_: Type) -> Type:
@@ -269,7 +339,9 @@ def by_traits(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     """Some function of its operands and of what its buffers hold."""
     traits, operands, types = traits_of(op.name), lifter.operands(op), lifter.result_types(op)
     has_buffers = any(map(is_buffer, operands))
-    if len(op.regions) or len(op.successors) or any(type_.sort is Sort.BUFFER for type_ in types):
+    if traits.is_chosen and traits.role in _AS_CHOSEN and traits.is_chosen(op):
+        return _MEANINGS[_AS_CHOSEN[traits.role]](lifter, op) or []
+    if len(op.successors) or any(type_.sort is Sort.BUFFER for type_ in types):
         raise Unsupported("is an op that the checker cannot follow")
     if traits.is_async or traits.role is Role.WAIT or traits.joins_group:
         raise Unsupported("deals with work that goes on meanwhile")
@@ -281,10 +353,14 @@ def by_traits(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         return lifter.put(*operands)
     if has_buffers and traits.role is Role.MENTION and not types:
         return []
-    written = [operands[k] for k in traits.written(op) if is_buffer(operands[k])] if has_buffers else []
+    positions = [k for k in traits.written(op) if is_buffer(operands[k])] if has_buffers else []
+    for k, j in product(positions, range(len(operands))):
+        if j != k:
+            lifter.keep_apart(operands[k], operands[j])
+    written, (regions, captured) = [operands[k] for k in positions], lifter.closure(op)
     types += [as_array(type_of(buffer)) for buffer in written]
-    kind = Kind.EFFECT if traits.purity is Purity.MAY_NOT_RETURN else Kind.PURE
-    results = lifter.emit(kind, list(map(lifter.read, operands)), types, lifter.key(op, types))
+    kind = Kind.EFFECT if traits.purity is Purity.MAY_NOT_RETURN or regions else Kind.PURE
+    results = lifter.emit(kind, [*map(lifter.read, operands), *captured], types, (lifter.key(op, types), regions))
     for array, buffer in zip(results[len(op.results) :], written, strict=True):
         lifter.put(array, buffer)
     return results[: len(op.results)]

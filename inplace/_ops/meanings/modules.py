@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from inplace._analysis.checker.symbolic.code import (
     Argument,
@@ -20,7 +20,7 @@ from inplace._analysis.checker.symbolic.code import (
 from inplace._mlir import ir
 from inplace._mlir.symbols import is_private, symbol_name
 from inplace._mlir.walk import children, nested_ops
-from inplace._ops.meanings.lifter import Lifter, Types, Unsupported, meaning
+from inplace._ops.meanings.lifter import Lifter, Meaning, Types, Unsupported, meaning
 from inplace._ops.meanings.scalars import contents
 from inplace._registry import Purity, Role, traits_of
 
@@ -29,7 +29,7 @@ _READERS = ("memref.load", "bufferization.to_tensor")
 _GLOBALS = {"memref.global": "initial_value", "ml_program.global": "value"}
 
 
-def lift(top: ir.Operation) -> Module:
+def lift(top: ir.Operation, described: Mapping[str, Meaning]) -> Module:
     module, types = Module(), Types()
     prefixes = {}
     for prefix, op in _symbols(top, ""):
@@ -45,7 +45,7 @@ def lift(top: ir.Operation) -> Module:
         function.sizer = module.functions.get(function.name + _SIZER)
         if len((region := function.origin.handle.regions[0]).blocks):
             function.body = _body(
-                Lifter(module, function, types, prefix, [prefix + name for name in constants]), region
+                Lifter(module, function, types, described, prefix, [prefix + name for name in constants]), region
             )
     return module
 
@@ -157,12 +157,45 @@ def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     if is_external and callee.name.endswith(_SIZER) and callee.name.removesuffix(_SIZER) in lifter.module.functions:
         sizes = lifter.emit(Kind.PURE, lifter.operands(op), callee.outputs, callee.name)
         return [lifter.integer("maxs", size, 0) for size in sizes]
-    return _call_of(lifter, callee, lifter.operands(op))
+    arguments = lifter.operands(op)
+    is_local = callee.name.rpartition("::")[0] == lifter.prefix.removesuffix("::")
+    is_lent = is_local and any(argument in lifter.homes for argument in arguments)
+    if is_lent and callee not in lifter.inlined and _materializes(lifter, callee):
+        return _inlined(lifter, callee, arguments)
+    return _call_of(lifter, callee, arguments)
+
+
+def _materializes(lifter: Lifter, function: Function) -> bool:
+    """Itself, or through its callees."""
+    found = [function]
+    for each in found:
+        for op in nested_ops(each.origin.handle):
+            if op.name == "bufferization.materialize_in_destination" and len(op.results):
+                return True
+            callee = op.name == "func.call" and lifter.module.functions.get(_named(lifter, op.attributes["callee"]))
+            found += [callee] if callee and callee not in found else []
+    return False
+
+
+def _inlined(lifter: Lifter, callee: Function, arguments: Sequence[Argument]) -> Sequence[Argument]:
+    """Only here is it known in which memrefs the callee's tensors lie."""
+    blocks = callee.origin.handle.regions[0].blocks
+    if len(blocks) > 1:
+        return _call_of(lifter, callee, arguments)
+    lifter.module.calls.append((lifter.function, callee))
+    lifter.inlined.append(callee)
+    restricted = set(lifter.function.restricted)  # what the callee says of its arguments holds only while it runs
+    with lifter.inside([]) as body:
+        lifter.op(lifter.inline(blocks[0], arguments))
+    lifter.function.restricted = restricted
+    lifter.inlined.pop()
+    return lifter.emit(Kind.SCOPE, [], callee.outputs, True, body)
 
 
 def _call_of(lifter: Lifter, callee: Function, arguments: Sequence[Argument]) -> Sequence[Argument]:
     if callee.name:
         lifter.module.calls.append((lifter.function, callee))
+        callee.is_called = True
     return lifter.emit(Kind.CALL, arguments, callee.outputs, callee)
 
 

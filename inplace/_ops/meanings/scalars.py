@@ -14,7 +14,7 @@ from inplace._ops.globals import contents_of
 from inplace._ops.meanings.lifter import Lifter, element_of, meaning, mixed, type_of
 
 _INTEGERS = (Sort.INDEX, Sort.INTEGER, Sort.BOOLEAN)
-_LISTED = 64  # an array of so many integers may hold sizes or indices
+_LISTED = 64  # an array of so many integers may hold sizes, indices or a mask
 
 
 def contents(op: ir.Operation, name: str) -> Contents | None:
@@ -28,7 +28,7 @@ def contents(op: ir.Operation, name: str) -> Contents | None:
     is_integer = isinstance(element, ir.IndexType) or (isinstance(element, ir.IntegerType) and element.is_signless)
     if value.is_splat and (is_integer or isinstance(element, ir.FloatType)):
         return Contents(key, (_scalar(value.get_splat_value()),))
-    if is_integer and str(element) in ("index", "i32", "i64") and 0 < prod(value.type.shape) <= _LISTED:
+    if is_integer and str(element) in ("index", "i1", "i32", "i64") and 0 < prod(value.type.shape) <= _LISTED:
         return Contents(key, tuple(int(value[k]) for k in range(len(value))))
     return Contents(key)
 
@@ -57,6 +57,15 @@ def _arithmetic(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         return lifter.emit(Kind.SELECT, operands, types)
     if types[0].sort is not Sort.ARRAY:
         return _on_scalars(lifter, op, operands, types)
+    if types[0].shape is not None:
+        return _on_arrays(lifter, op, operands, types)
+    arrays = [x for x in operands if type_of(x).sort is Sort.ARRAY]
+    rows = [lifter.value(Kind.LIKE, [x], type_of(x)._replace(shape=(None,))) if x in arrays else x for x in operands]
+    results = _on_arrays(lifter, op, rows, [type_._replace(shape=(None,)) for type_ in types])
+    return [lifter.value(Kind.LIKE, [row, arrays[0]], type_) for row, type_ in zip(results, types, strict=True)]
+
+
+def _on_arrays(lifter: Lifter, op: ir.Operation, operands: list[Argument], types: list[Type]) -> Sequence[Argument]:
     sizes = lifter.sizes(next(operand for operand in operands if type_of(operand).sort is Sort.ARRAY))
     operands = [lifter.resized(x, sizes) if None in (type_of(x).shape or ()) else x for x in operands]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
-from itertools import product
 
 from inplace._analysis.checker.symbolic.code import INDEX, Argument, Kind, Sort, StaticLayout, Storage, Type, Variable
 from inplace._mlir import ir
@@ -12,7 +11,6 @@ from inplace._mlir.types import layout_of
 from inplace._ops.meanings.lifter import (
     Lifter,
     Unsupported,
-    element_of,
     is_buffer,
     meaning,
     mixed,
@@ -30,6 +28,7 @@ _DESTINATIONS = {  # the operand that the result lies in
     **{f"tensor.{name}": 0 for name in ("cast", "collapse_shape", "expand_shape", "extract_slice", "reshape")},
     **dict.fromkeys(("tensor.insert", "tensor.insert_slice", "bufferization.materialize_in_destination"), 1),
 }
+_ADDI = 1  # in arith's AtomicRMWKind
 
 # Making and freeing
 
@@ -57,7 +56,7 @@ def _allocate(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 
 
 @meaning(Role.FREE, "gpu.dealloc")
-def _free(lifter: Lifter, op: ir.Operation) -> None:
+def free(lifter: Lifter, op: ir.Operation) -> None:
     if len(op.results) or len(op.operands) != 1:
         raise Unsupported("takes or gives more than a buffer")
     lifter.emit(Kind.FREE, lifter.operands(op))
@@ -69,7 +68,7 @@ def _clone(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     buffer = _new(lifter, type_, lifter.sizes(source), Storage.HEAP if is_buffer(source) else Storage.FOREIGN)
     lifter.put(source, buffer)
     if not is_buffer(source):
-        lifter.emit(Kind.LEND, [buffer], data=True)
+        lifter.emit(Kind.LEND, [buffer, source])
         lifter.homes.setdefault(source, buffer)
     return [buffer]
 
@@ -111,12 +110,12 @@ def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     if is_buffer(destination):
         _restrict(lifter, op, destination)
         return lifter.put(source, destination)
-    result = lifter.resized(source, lifter.sizes(destination))
+    result = lifter.overwritten(destination, source)
     if (home := lifter.homes.get(destination)) is not None:
         lifter.put(source, home)
         lifter.homes[result] = home
     elif not _is_own(lifter, op.operands[1]):
-        lifter.module.hides_writes = True
+        lifter.function.hides_writes = True
     return [result]
 
 
@@ -209,7 +208,14 @@ def _expand(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 
 @meaning("tensor.reshape", "memref.reshape")
 def _reshape(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    listed, dims = lifter.operands(op)[1], enumerate(shape_of(lifter.result_types(op)[0]))
+    listed, (type_,) = lifter.operands(op)[1], lifter.result_types(op)
+    if type_.shape is None:
+        users = [use.owner.operation for use in op.result.uses]
+        ranks = {lifter.result_types(user)[0].shape if user.name.endswith(".cast") else None for user in users}
+        if len(lengths := {None if shape is None else len(shape) for shape in ranks}) == 1 and None not in lengths:
+            listed = lifter.resized(lifter.read(listed), [lengths.pop() or 0])  # or else the casts are invalid
+        return _view(lifter, op, Kind.UNFOLD, [lifter.read(listed)])
+    dims = enumerate(type_.shape)
     return _view(lifter, op, Kind.RESHAPE, [lifter.load(listed, [k]) if n is None else n for k, n in dims], True)
 
 
@@ -241,7 +247,10 @@ def _static_layout(buffer: ir.Value) -> StaticLayout:
 def _reinterpret(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     source, *dynamic = lifter.operands(op)
     arguments = [source, *window_of(op, dynamic)]
-    return lifter.emit(Kind.REINTERPRET, arguments, lifter.result_types(op), _static_layout(op.operands[0]))
+    if arguments[1:] == [0] and all(traits_of(use.owner.operation.name).role is Role.FREE for use in op.result.uses):
+        return [source]
+    layout = None if type_of(source).shape is None else _static_layout(op.operands[0])
+    return lifter.emit(Kind.REINTERPRET, arguments, lifter.result_types(op), layout)
 
 
 @meaning("memref.extract_aligned_pointer_as_index")
@@ -256,15 +265,12 @@ def _dim(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 
 @meaning("tensor.rank", "memref.rank")
 def _rank(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    return [len(shape_of(lifter.operands(op)[0]))]
+    (shaped,) = lifter.operands(op)
+    shape = type_of(shaped).shape
+    return lifter.emit(Kind.RANK, [shaped], [INDEX]) if shape is None else [len(shape)]
 
 
 # Elements and windows
-
-
-def _numbers_only(buffer: ir.Value) -> None:
-    if isinstance(buffer.type.element_type, ir.MemRefType | ir.UnrankedMemRefType):
-        raise Unsupported("keeps a buffer in another buffer")
 
 
 def _indices(lifter: Lifter, op: ir.Operation, given: list[Argument]) -> list[Argument]:
@@ -273,14 +279,12 @@ def _indices(lifter: Lifter, op: ir.Operation, given: list[Argument]) -> list[Ar
 
 @meaning("tensor.extract", "memref.load", "affine.load")
 def _load(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    _numbers_only(op.operands[0])
     source, *rest = lifter.operands(op)
     return lifter.emit(Kind.LOAD, [source, *_indices(lifter, op, rest)], lifter.result_types(op))
 
 
 @meaning("tensor.insert", "memref.store", "affine.store")
 def _store(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    _numbers_only(op.operands[1])
     element, target, *rest = lifter.operands(op)
     return lifter.emit(Kind.STORE, [element, target, *_indices(lifter, op, rest)], lifter.result_types(op))
 
@@ -290,6 +294,8 @@ def _update_atomically(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     (value, buffer, *index), types = lifter.operands(op), lifter.result_types(op)
     old = lifter.load(buffer, index)
     lifter.block.steps[-1].data = True
+    if value == 0 and int(op.attributes["kind"].value) == _ADDI:
+        return [old]
     new = lifter.value(Kind.PURE, [old, value], types[0], lifter.key(op, types))
     lifter.emit(Kind.STORE, [new, buffer, *index], data=True)
     return [old]
@@ -311,114 +317,3 @@ def inserted(lifter: Lifter, array: Argument, target: Argument, offsets: Sequenc
     return lifter.emit(
         Kind.INSERT, [array, target, *offsets, *sizes, *[1] * len(sizes)], [type_of(target)], range(len(sizes))
     )
-
-
-# New tensors
-
-
-@meaning("tensor.from_elements")
-def _from_elements(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    (type_,) = lifter.result_types(op)
-    shape = [size or 0 for size in shape_of(type_)]
-    array = _new(lifter, type_, shape)
-    for element, index in zip(lifter.operands(op), product(*map(range, shape)), strict=True):
-        array = lifter.value(Kind.STORE, [element, array, *index], type_)
-    return [array]
-
-
-@meaning("tensor.splat")
-def _splat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    (element, *sizes), (type_,) = lifter.operands(op), lifter.result_types(op)
-    return [lifter.generate(type_, mixed(shape_of(type_), sizes), lambda index: element)]
-
-
-def _as_stated(type_: Type, sizes: Sequence[Argument]) -> list[Argument]:
-    return [size if stated is None else stated for size, stated in zip(sizes, shape_of(type_), strict=True)]
-
-
-def _payload(lifter: Lifter, op: ir.Operation, index: list[Argument]) -> Argument:
-    return lifter.operands(lifter.inline(op.regions[0].blocks[0], index))[0]
-
-
-@meaning("tensor.generate")
-def _generate(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    (type_,) = lifter.result_types(op)
-    return [lifter.generate(type_, mixed(shape_of(type_), lifter.operands(op)), partial(_payload, lifter, op))]
-
-
-def is_inside(lifter: Lifter, index: Sequence[Argument], sizes: Sequence[Argument]) -> Argument:
-    tests = [lifter.integer("sle", 0, i) for i in index]
-    return lifter.all_of(tests + [lifter.integer("slt", i, size) for i, size in zip(index, sizes, strict=True)])
-
-
-@meaning("tensor.pad")
-def _pad(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    ((source,), *amounts), (type_,) = lifter.segments(op), lifter.result_types(op)
-    low, high = (
-        mixed(op.attributes[f"static_{end}"], some) for end, some in zip(("low", "high"), amounts, strict=True)
-    )
-    sizes, plus = lifter.sizes(source), partial(lifter.integer, "add")
-    _new(lifter, type_, [*amounts[0], *amounts[1]])  # like a size, a run-time amount is not negative
-
-    def element(index: list[Argument]) -> Argument:
-        at = [lifter.integer("sub", i, amount) for i, amount in zip(index, low, strict=True)]
-        inner, outer = partial(lifter.load, source, at), partial(_payload, lifter, op, index)
-        return lifter.choose(is_inside(lifter, at, sizes), element_of(type_), inner, outer)
-
-    padded = [reduce(plus, parts) for parts in zip(low, sizes, high, strict=True)]
-    return [lifter.generate(type_, _as_stated(type_, padded), element)]
-
-
-@meaning("tensor.concat")
-def _concat(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    pieces, (type_,), axis = lifter.operands(op), lifter.result_types(op), int(op.attributes["dim"].value)
-    starts: list[Argument] = [0]
-    for piece in pieces:
-        starts.append(lifter.integer("add", starts[-1], lifter.sizes(piece)[axis]))
-    sizes = [starts[-1] if dim == axis else size for dim, size in enumerate(lifter.sizes(pieces[0]))]
-    array: Argument = _new(lifter, type_, _as_stated(type_, sizes))
-    for piece, start in zip(pieces, starts, strict=False):
-        (array,) = inserted(lifter, piece, array, [start if dim == axis else 0 for dim in range(len(sizes))])
-    return [array]
-
-
-def _place(lifter: Lifter, indices: Argument, dims: list[int], rank: int, index: Sequence[Argument]) -> list[Argument]:
-    """Where an element of a gather comes from, or one of a scatter goes."""
-    batch = len(shape_of(indices)) - 1
-    outer, inner = index[:batch], list(index[batch:])
-    rest = iter(inner if len(inner) < rank else [i for dim, i in enumerate(inner) if dim not in dims])
-
-    def coordinate(dim: int) -> Argument:
-        loaded = lifter.load(indices, [*outer, dims.index(dim)])
-        return lifter.value(
-            Kind.INTEGER, [loaded], INDEX, ("resize" if loaded.type == INDEX else "zext", loaded.type.width)
-        )
-
-    return [coordinate(dim) if dim in dims else next(rest) for dim in range(rank)]
-
-
-@meaning("tensor.gather")
-def _gather(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    (source, indices), (type_,), dims = lifter.operands(op), lifter.result_types(op), list(op.attributes["gather_dims"])
-    outer, whole = lifter.sizes(indices)[:-1], lifter.sizes(source)
-    inner = [1 if dim in dims else size for dim, size in enumerate(whole)]
-    if len(outer) + len(inner) > len(shape_of(type_)):
-        inner = [size for dim, size in enumerate(whole) if dim not in dims]
-    place = partial(_place, lifter, indices, dims, len(whole))
-    return [lifter.generate(type_, outer + inner, lambda index: lifter.load(source, place(index)))]
-
-
-@meaning("tensor.scatter")
-def _scatter(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    (source, target, indices), dims = lifter.operands(op), list(op.attributes["scatter_dims"])
-    sizes, type_ = lifter.sizes(source), type_of(target)
-
-    def nest(array: Argument, index: list[Argument]) -> Argument:
-        if len(index) == len(sizes):
-            place = _place(lifter, indices, dims, len(shape_of(target)), index)
-            return lifter.value(Kind.STORE, [lifter.load(source, index), array, *place], type_)
-        with lifter.inside([INDEX, type_]) as body:
-            lifter.emit(Kind.YIELD, [nest(body.parameters[1], [*index, body.parameters[0]])])
-        return lifter.value(Kind.FOR, [0, sizes[len(index)], 1, array], type_, False, body)
-
-    return [nest(target, [])]

@@ -10,7 +10,7 @@ from inplace._mlir import ir
 from inplace._ops.linalg import maps_of
 from inplace._ops.meanings.lifter import Lifter, Unsupported, as_array, element_of, meaning, mixed, shape_of, type_of
 from inplace._ops.meanings.scalars import expressions
-from inplace._ops.meanings.shaped import is_inside
+from inplace._ops.meanings.tensors import is_inside
 from inplace._registry import traits_of
 
 
@@ -41,6 +41,7 @@ def _index(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 @meaning("linalg.softmax")
 def _softmax(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     source, target = lifter.operands(op)
+    lifter.keep_apart(target, source, in_step=True)
     type_, array = as_array(type_of(source)), lifter.resized(lifter.read(source), lifter.sizes(target))
     return lifter.put(lifter.value(Kind.PURE, [array], type_, lifter.key(op, [type_])), target)
 
@@ -58,6 +59,7 @@ def _pack(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     (source,), (target,), padding, dynamic = lifter.segments(op)
     rank, array = len(shape_of(source)), lifter.read(source)
     order, tiles = _tiling(op, dynamic, rank)
+    lifter.keep_apart(target, source)
 
     def element(index: list[Argument]) -> Argument:
         at = [index[order.index(dim)] for dim in range(rank)]
@@ -73,6 +75,7 @@ def _pack(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 def _unpack(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     source, target, *dynamic = lifter.operands(op)
     (order, tiles), array = _tiling(op, dynamic, len(shape_of(target))), lifter.read(source)
+    lifter.keep_apart(target, source)
 
     def element(index: list[Argument]) -> Argument:
         outer = [lifter.integer("divu", index[dim], tiles[dim]) if dim in tiles else index[dim] for dim in order]

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
-from inplace._analysis.checker.symbolic.code import Argument, Kind, Type
+from inplace._analysis.checker.symbolic.code import INDEX, Argument, Kind, Type
 from inplace._mlir import ir
 from inplace._mlir.walk import children
 from inplace._ops.meanings.lifter import (
     Lifter,
     Unsupported,
-    as_array,
+    by_traits,
     element_of,
+    is_buffer,
     meaning,
     shape_of,
     type_of,
 )
-from inplace._ops.meanings.shaped import inserted, is_inside, sliced
+from inplace._ops.meanings.shaped import inserted, sliced
+from inplace._ops.meanings.tensors import is_inside
 
 
 class _Transfer:
@@ -130,15 +132,60 @@ def _masked_store(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     return _write(lifter, op, vector, base, offsets, [mask])
 
 
-@meaning("vector.gather", "vector.scatter")
-def _by_lanes(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
-    """Some function of all of the base, which is the same on tensors and on memrefs."""
-    base, *rest = lifter.operands(op)
-    if lifter.mask:
-        raise Unsupported("is under a vector.mask")
-    type_ = lifter.result_types(op)[0] if op.name == "vector.gather" else as_array(type_of(base))
-    result = lifter.value(Kind.PURE, [lifter.read(base), *rest], type_, op.name)
-    return [result] if op.name == "vector.gather" else lifter.put(result, base)
+@meaning("vector.broadcast")
+def _broadcast(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    (source,), (type_,) = lifter.operands(op), lifter.result_types(op)
+    if _is_shaped(op.operands[0]) or type_.shape is None:
+        return by_traits(lifter, op)
+    return [lifter.generate(type_, [size or 0 for size in type_.shape], lambda index: source)]
+
+
+class _Lanes:
+    """The base of a gather or a scatter as one row, since their indices count its elements in row-major order."""
+
+    def __init__(self, lifter: Lifter, op: ir.Operation) -> None:
+        if lifter.mask:
+            raise Unsupported("is under a vector.mask")
+        self.base, *offsets, self._indices, self.mask, self.vector = lifter.operands(op)
+        self._lifter, self.sizes, self._start = lifter, lifter.sizes(self.base), offsets[0] if offsets else 0
+        for offset, size in zip(offsets[1:], self.sizes[1:], strict=True):
+            self._start = lifter.integer("add", lifter.integer("mul", self._start, size), offset)
+        length = reduce(partial(lifter.integer, "mul"), self.sizes or [1])
+        self.row = lifter.value(Kind.RESHAPE, [self.base, length], type_of(self.base)._replace(shape=(None,)))
+        self.shape = [size or 0 for size in shape_of(self.vector)]
+
+    def place(self, lane: Sequence[Argument]) -> Argument:
+        loaded = self._lifter.load(self._indices, lane)
+        index = self._lifter.value(Kind.INTEGER, [loaded], INDEX, ("resize", loaded.type.width))
+        return self._lifter.integer("add", self._start, index)
+
+
+@meaning("vector.gather")
+def _gather(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    lanes, (type_,) = _Lanes(lifter, op), lifter.result_types(op)
+
+    def element(lane: list[Argument]) -> Argument:
+        is_on, otherwise = lifter.load(lanes.mask, lane), partial(lifter.load, lanes.vector, lane)
+        return lifter.choose(is_on, element_of(type_), lambda: lifter.load(lanes.row, [lanes.place(lane)]), otherwise)
+
+    return [lifter.generate(type_, lanes.shape, element)]
+
+
+@meaning("vector.scatter")
+def _scatter(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
+    lanes = _Lanes(lifter, op)
+    types = [] if is_buffer(lanes.base) else [lanes.row.type]
+
+    def store(rows: Sequence[Argument], lane: list[Argument]) -> Sequence[Argument]:
+        with lifter.inside([]) as on:
+            stored = [lifter.load(lanes.vector, lane), *(rows or [lanes.row]), lanes.place(lane)]
+            lifter.emit(Kind.YIELD, lifter.emit(Kind.STORE, stored, types))
+        with lifter.inside([]) as off:
+            lifter.emit(Kind.YIELD, rows)
+        return lifter.branch([(lifter.load(lanes.mask, lane), on), (1, off)], types)
+
+    rows = lifter.each(lanes.shape, [lanes.row] * len(types), store)
+    return [lifter.value(Kind.RESHAPE, [row, *lanes.sizes], type_of(lanes.base)) for row in rows]
 
 
 @meaning("vector.mask")

@@ -25,7 +25,7 @@ def read_op(reader: BodyReader, op: ir.Operation) -> None:
     if traits.is_chosen and traits.role in _AS_CHOSEN and traits.is_chosen(op):
         traits = Traits(_AS_CHOSEN[traits.role])
     _RULES.get(traits.role, _access)(reader, op, traits)
-    if traits.allocates and not _is_manual(op):
+    if traits.allocates and not is_manual(op):
         reader.add(op, StepKind.CALL, (), reader.slots(traits.allocates(op)))  # as from an external callee
 
 
@@ -37,7 +37,7 @@ def _rule(*roles: Role) -> Callable[[Rule], Rule]:
     return register
 
 
-def _is_manual(op: ir.Operation) -> bool:
+def is_manual(op: ir.Operation) -> bool:
     return "bufferization.manual_deallocation" in op.attributes
 
 
@@ -107,7 +107,7 @@ def _read_or_write(reader: BodyReader, op: ir.Operation, traits: Traits) -> None
 
 @_rule(Role.ALLOCATE)
 def _allocate(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
-    if _is_manual(op):
+    if is_manual(op):
         return
     if traits_of(op.parent.name).is_async and len(users := _aliasing_uses(reader, op.result)) == 1:
         result = awaited_result(op, users[0])
@@ -129,12 +129,12 @@ def _wait(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
 @_rule(Role.CLONE)
 def _clone(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     """It acts as an external callee does: the result is ours to free."""
-    reader.add(op, StepKind.CALL, reader.placed(op.operands), () if _is_manual(op) else reader.slots(op.results))
+    reader.add(op, StepKind.CALL, reader.placed(op.operands), () if is_manual(op) else reader.slots(op.results))
 
 
 @_rule(Role.FREE)
 def _free(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
-    if _is_manual(op) or not reader.is_buffer(op.operands[0].type):
+    if is_manual(op) or not reader.is_buffer(op.operands[0].type):
         _release(reader, op, traits)
     else:
         reader.add(op, StepKind.FREE, reader.placed(op.operands))
@@ -144,9 +144,9 @@ def _free(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
 def _release(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
     """A free that stays as it is. One that is marked manual promises to meet only allocations that are marked too."""
     freed = reader.known(op.operands)
-    if _is_manual(op) and traits.role is not Role.REALLOCATE:
+    if is_manual(op) and traits.role is not Role.REALLOCATE:
         freed = [value for value in freed if value in reader.body.allocated]
-    elif traits.expand and not _is_manual(op):
+    elif traits.expand and not is_manual(op):
         reader.body.compound.append(op)
     reader.escape(freed, Escape.FREED)
     _access(reader, op, traits)

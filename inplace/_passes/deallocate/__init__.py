@@ -16,7 +16,7 @@ from inplace._passes.buffers.allocations import Allocations
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
 from inplace._passes.deallocate.boundaries import Boundaries
-from inplace._passes.deallocate.escapes import describe_escapes
+from inplace._passes.deallocate.escapes import describe_escapes, escapes
 from inplace._passes.deallocate.frees import insert_frees
 from inplace._passes.deallocate.hoisting import move_allocations
 from inplace._passes.deallocate.shapes import ask_sizes_early
@@ -29,6 +29,7 @@ class Prepared:
     plan: ModulePlan
     functions: list[Allocations]  # those that allocate
     warnings: list[InplaceError]
+    unmanaged: list[ir.Location]  # of each allocation that is left to the program
 
 
 def prepare(module: ir.Module, alignment: int) -> Prepared:
@@ -42,7 +43,8 @@ def prepare(module: ir.Module, alignment: int) -> Prepared:
         ask_sizes_early(body, plan.flows[body.function], build)
     if any(body.is_stale for body in buffers.bodies):
         plan = buffers.analyze()
-    return Prepared(buffers, plan, _allocating(buffers, plan), describe_escapes(buffers, plan))
+    escaped = escapes(buffers, plan)
+    return Prepared(buffers, plan, _allocating(buffers, plan), describe_escapes(escaped), [at for at, _ in escaped])
 
 
 def _allocating(buffers: BufferModule, plan: ModulePlan) -> list[Allocations]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from inplace._analysis.buffers.calls import ModulePlan
 from inplace._analysis.buffers.program import Escape
 from inplace._errors import InplaceError
+from inplace._mlir import ir
 from inplace._passes.buffers.body import Body
 from inplace._passes.buffers.module import BufferModule
 
@@ -18,13 +19,14 @@ _CAUSES = {
 }
 
 
-def describe_escapes(module: BufferModule, plan: ModulePlan) -> list[InplaceError]:
-    """A warning for each. A callee's result is traced to the callee's own allocations."""
+def escapes(module: BufferModule, plan: ModulePlan) -> list[tuple[ir.Location, Escape]]:
+    """A callee's result is traced to the callee's own allocations."""
     bodies = {body.function: body for body in module.bodies}
     found: dict[tuple[Body, int], Escape] = {}
     pending = [(body, *item) for body in module.bodies for item in plan.flows[body.function].escaped.items()]
     for body, value, why in pending:
-        if why in _CAUSES and value in plan.flows[body.function].fresh and (body, value) not in found:
+        is_news = (body, value) not in found or (why in _CAUSES and found[body, value] not in _CAUSES)
+        if is_news and value in plan.flows[body.function].fresh:
             found[body, value] = why
             step = body.order.definer[value]
             if step.callee:
@@ -32,7 +34,16 @@ def describe_escapes(module: BufferModule, plan: ModulePlan) -> list[InplaceErro
                 pending += ((bodies[step.callee], inner, why) for inner in plan.flows[step.callee].upstream([result]))
     ranks = {body: rank for rank, body in enumerate(module.bodies)}
     return [
-        InplaceError.at(body.ops[step].location, f"the program must free this buffer: {_CAUSES[found[body, value]]}")
+        (body.ops[step].location, found[body, value])
         for body, value in sorted(found, key=lambda key: (ranks[key[0]], key[1]))
         if not (step := body.order.definer[value]).callee
+    ]
+
+
+def describe_escapes(escaped: list[tuple[ir.Location, Escape]]) -> list[InplaceError]:
+    """A warning for each, unless the program frees or returns it."""
+    return [
+        InplaceError.at(location, f"the program must free this buffer: {_CAUSES[why]}")
+        for location, why in escaped
+        if why in _CAUSES
     ]

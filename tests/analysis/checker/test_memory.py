@@ -206,7 +206,7 @@ def test_a_counterexample_has_the_lines_and_the_path():
     ("body", "reason"),
     [
         ("free %in", "a caller's buffer"),
-        ("%t = bufferization.to_tensor %in : !m to tensor<4xi32>", "not on memrefs"),
+        ("new %a\n%t = bufferization.to_tensor %a : !m to tensor<4xi32>\nfree %a\n%x = tensor.extract %t[%n] : tensor<4xi32>", "where a tensor lies"),
         ("new %a\n%u = builtin.unrealized_conversion_cast %a : !m to i64\nfree %a", "may do anything"),
         ("new %a\n%p = memref.extract_aligned_pointer_as_index %a : !m -> index\n%q = arith.addi %p, %n : index\nfree %a", "address"),
     ],

@@ -268,27 +268,11 @@ def test_another_signature_or_a_missing_function_is_refuted():
         assert inplace.verify(original.replace(old, new), same_as=original).verdict == "refuted"
 
 
-# What these need is in the manual's list of what the checker cannot follow.
-_UNKNOWN = {
-    "a_callee_materializes_in_its_callers_memory",
-    "a_memref_that_was_stored_may_come_back",
-    "a_shape_of_dynamic_length_must_be_contiguous",
-    "a_sliding_window_is_not_written_in_place",
-    "a_strided_view_passes_through_an_unranked_cast",
-    "an_elementwise_op_needs_no_rank",
-    "an_unranked_tensor_can_be_copied",
-    "gather_from_a_strided_view_needs_no_copy",
-    "indices_count_the_elements_of_a_view_in_row_major_order",
-    "threads_overwrite_a_dynamic_size",
-    "uneven_tiles_overwrite_a_dynamic_size",
-}
-
-
 def test_the_buffer_form_of_each_op_computes_what_the_op_does():
     unproved = {}
     for case in read_cases():
         result = inplace.verify(inplace.bufferize(case.text, bufferize_function_boundaries=True), same_as=case.text)
-        if result.verdict != "proved" and not (case.name in _UNKNOWN and result.verdict == "unknown"):
+        if result.verdict != "proved":
             unproved[case.name] = str(result)
     assert not unproved
 

@@ -289,7 +289,7 @@ def test_static_buffers_fit_in_few_slots(name):
 
 @pytest.mark.parametrize("name", DYNAMIC)
 def test_dynamic_buffers_lie_in_the_workspace(name):
-    buffers = planned(DYNAMIC[name], workspace=True)
+    buffers = planned(DYNAMIC[name], workspace=True, verify=True)
     assert "memref.alloc(" not in buffers
     assert re.search(r"@f_workspace_bytes\(%\w+: index\) -> index", buffers)
     run_clean(with_guarded_main(buffers), printed(DYNAMIC[name]))
