@@ -22,6 +22,7 @@ from inplace._analysis.checker.rules import RULES
 from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.subject import Subject
 from inplace._analysis.checker.summaries import declared, summarize
+from inplace._analysis.checker.windows import misread
 from inplace._analysis.model.program import Function, Program
 
 __all__ = ["Claims", "check"]
@@ -30,6 +31,8 @@ __all__ = ["Claims", "check"]
 def check(program: Program, claims: Claims, on_query: Callable[[str], None] | None = None) -> Finding | None:
     """A certain finding if there is one, else one that could not be settled. None means that all is proved."""
     solver, doubt = Solver(on_query), None
+    if finding := misread(program):
+        return finding
     functions = [*program.functions, *(call.callee for f in program.functions for call in f.calls if call.callee)]
     summaries = {function: Summary() if function.body.blocks else declared(function) for function in functions}
     calls: nx.DiGraph[Function] = nx.DiGraph()
@@ -40,7 +43,11 @@ def check(program: Program, claims: Claims, on_query: Callable[[str], None] | No
         members = sorted(groups.nodes[group]["members"], key=position.__getitem__)
         is_recursive = len(members) > 1 or calls.has_edge(members[0], members[0])
         flows = [Flow(function) for function in members if function.body.blocks]
-        for subject in _summarize(flows, is_recursive, summaries, claims, solver):
+        if any(map(calls.out_degree, members)):
+            subjects = _summarize(flows, is_recursive, summaries, claims, solver)
+        else:  # nothing asks for its summary
+            subjects = [Subject(flow, Effects(flow, summaries, claims), solver) for flow in flows]
+        for subject in subjects:
             for question in (question for rule in RULES for question in rule(subject)):
                 finding = settle(question, subject)
                 if finding and finding.is_certain:

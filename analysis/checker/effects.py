@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import combinations
 from typing import NamedTuple
 
 import networkx as nx
 
 from inplace._analysis.checker.flow import END, START, Flow
+from inplace._analysis.checker.memrefs import MemrefWrites
+from inplace._analysis.checker.windows import is_in_order, may_repeat
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Control, Function, Link, Op, Operand, Storage, Value
 from inplace._analysis.model.windows import Window
@@ -31,6 +32,7 @@ class Summary(NamedTuple):
     static: frozenset[int] = frozenset()  # results that may not be freed either
     borrowed: frozenset[int] = frozenset()  # results that may lie in the memory of a memref
     shuffled: frozenset[int] = frozenset()  # results that may show an argument in another order
+    pool: frozenset[int] = frozenset()  # arguments in which any result may lie, in any way
     is_external: bool = False  # then all its results are its own, and siblings, unless they have homes
 
     def join(self, other: Summary) -> Summary:
@@ -60,7 +62,8 @@ class Effects:
         self.ties: dict[Operand, list[Tie]] = {}
         self.sources: dict[Value, list[Tie]] = defaultdict(list)
         self.uses: dict[Value, list[Operand]] = defaultdict(list)
-        self.siblings: set[tuple[Value, ...]] = set()
+        self._siblings: dict[Value, set[Value]] = {}  # the results of its call that a result may overlap
+        self.pools: set[Value] = set()
         self.storage = {argument: argument.storage for block in flow.parent for argument in block.arguments}
         self.freeable = {argument for argument in self.storage if argument.may_be_freed}
         for op in flow.ops:
@@ -69,9 +72,10 @@ class Effects:
             for result in op.results:
                 self.storage[result] = result.storage
             for operand in op.operands:
-                self.access[operand] = operand.access
+                is_protected = operand.window and may_repeat(operand)
+                self.access[operand] = operand.access._replace(protects=True) if is_protected else operand.access
                 self.ties[operand] = [
-                    Tie(operand, target, operand.access.link, _is_in_order(operand)) for target in operand.targets
+                    Tie(operand, target, operand.access.link, is_in_order(operand)) for target in operand.targets
                 ]
             if op.control is Control.CALL and op.callee:
                 self._call(op, summaries[op.callee])
@@ -79,7 +83,12 @@ class Effects:
             self.uses[operand.value].append(operand)
             for tie in ties:
                 self.sources[tie.target].append(tie)
-        self.defined, self.needed, self.alias_class = self._defined(), self._needed(), self._alias_classes()
+        memref_writes = MemrefWrites(flow)
+        for memory in flow.function.writers:
+            self._add_writes(memory, memref_writes)
+        self.defined, self.needed, self.members = self._defined(), self._needed(), self._alias_classes()
+        self.alias_class = {value: number for number, members in enumerate(self.members) for value in members}
+        self._needing: dict[Value, list[Operand]] = {}
 
     def _call(self, op: Op, summary: Summary) -> None:
         """Replaces all that the engine has concluded about the call."""
@@ -91,20 +100,55 @@ class Effects:
             self.storage[result] = Storage.READ_ONLY if index in summary.read_only else storage
             if index not in summary.static:
                 self.freeable.add(result)
-        for a, b in combinations(unknown, 2) if summary.is_external else summary.siblings:
-            self.siblings |= {(results[a], results[b]), (results[b], results[a])}
+        if len(unknown) > 1:
+            self._siblings |= dict.fromkeys(siblings := {results[index] for index in unknown}, siblings)
+        for a, b in summary.siblings:
+            self._siblings.setdefault(results[a], set()).add(results[b])
+            self._siblings.setdefault(results[b], set()).add(results[a])
+        links: dict[int, dict[int, Link]] = defaultdict(dict)
+        for r, k, link in sorted(summary.ties, key=lambda tie: (LINKS.index(tie[2]), tie[0])):
+            links[k][r] = link
+        pool = self._pool(op) if summary.pool else None
         for operand in op.operands:
             if (k := operand.index) >= 0:
                 self.access[operand] = Access(
                     k in summary.reads, k in summary.writes, escapes=k in summary.escapes, frees=k in summary.frees
                 )
-                links = {r: link for link in LINKS for r in results if (r, k, link) in summary.ties}
                 self.ties[operand] = [
-                    Tie(operand, results[r], link, r not in summary.shuffled) for r, link in links.items()
+                    Tie(operand, results[r], link, r not in summary.shuffled) for r, link in links[k].items()
                 ]
+                if pool and k in summary.pool:
+                    self.ties[operand].append(Tie(operand, pool, Link.ANY, False))
             elif operand.access.keeps:  # a result's view of memory
                 is_view = operand.edge in summary.borrowed
                 self.ties[operand] = [Tie(operand, results[operand.edge], Link.ANY, False)] * is_view
+
+    def _pool(self, call: Op) -> Value:
+        """A value between the arguments and the results, so that each needs one tie."""
+        pool = Value(None, 0, call.block, call, -1)
+        self.storage[pool] = Storage.DERIVED
+        use = Operand(call, -1, pool, Access())
+        self.access[use] = use.access
+        self.ties[use] = [Tie(use, result, Link.ANY, False) for result in call.results]
+        self.pools.add(pool)
+        return pool
+
+    def _add_writes(self, memory: Value, writes: MemrefWrites) -> None:
+        uses, pending = dict[Value, list[Operand]](), [memory]
+        for value in pending:
+            for tie in (tie for use in self.uses[value] if self.in_place(use) for tie in self.ties[use]):
+                if tie.target not in uses:
+                    uses[tie.target] = self.uses[tie.target]
+                    pending.append(tie.target)
+        escapes = (use.op for some in uses.values() for use in some if self.access[use].escapes)
+        known = {use.op: use for use in self.uses[memory] if self.access[use].writes}
+        for op, access in writes.of(memory, uses, escapes):
+            if op not in known:
+                use = known[op] = Operand(op, -1, memory, access)
+                self.access[use], self.ties[use] = access, []
+                self.uses[memory].append(use)
+            elif access.frees:
+                self.access[known[op]] = access
 
     def _all_ties(self) -> Iterable[Tie]:
         return (tie for ties in self.ties.values() for tie in ties)
@@ -121,18 +165,24 @@ class Effects:
         kept = ((tie.target, tie.operand.value) for tie in self._all_ties() if self.access[tie.operand].keeps)
         return _reached(read, kept)
 
-    def _alias_classes(self) -> dict[Value, int]:
+    def _alias_classes(self) -> list[list[Value]]:
         """Values of different may-alias classes never share memory."""
         graph: nx.Graph[Value] = nx.Graph()
         graph.add_nodes_from(self.storage)
-        graph.add_edges_from((a, b) for a, b in self.siblings)
+        for value, others in {id(others): (value, others) for value, others in self._siblings.items()}.values():
+            graph.add_edges_from((value, other) for other in others)
         for operand, ties in self.ties.items():
             graph.add_edges_from(
                 (operand.value if self.in_place(operand) else ties[0].target, tie.target) for tie in ties
             )
-        return {
-            value: number for number, alias_class in enumerate(nx.connected_components(graph)) for value in alias_class
-        }
+        order = {value: k for k, value in enumerate(self.storage)}
+        return [sorted(members, key=order.__getitem__) for members in nx.connected_components(graph)]
+
+    def has_sibling(self, value: Value) -> bool:
+        return value in self._siblings
+
+    def are_siblings(self, a: Value, b: Value) -> bool:
+        return a is not b and b in self._siblings.get(a, ())
 
     def in_place(self, operand: Operand) -> bool:
         return operand not in self._out_of_place
@@ -143,6 +193,11 @@ class Effects:
     def needs(self, operand: Operand) -> bool:
         access = self.access[operand]
         return operand.value in self.defined and (access.reads or (access.keeps and self.feeds(operand)))
+
+    def needing(self, value: Value) -> list[Operand]:
+        if value not in self._needing:
+            self._needing[value] = [use for use in self.uses[value] if self.needs(use)]
+        return self._needing[value]
 
     def last_point(self, operand: Operand) -> tuple[Op, int]:
         """Until when the op depends on the value. What is copied, or passed to a block, is done with at once."""
@@ -161,7 +216,9 @@ class Effects:
         return self.storage[value] in (Storage.READ_ONLY, Storage.STATE) and value not in self.freeable
 
     def is_read_only(self, value: Value) -> bool:
-        is_protected = any(self.in_place(tie.operand) and tie.operand.access.protects for tie in self.sources[value])
+        is_protected = any(
+            self.in_place(tie.operand) and self.access[tie.operand].protects for tie in self.sources[value]
+        )
         return is_protected or self.storage[value] in (Storage.READ_ONLY, Storage.STATE)
 
     def viewed_root(self, value: Value) -> Value:
@@ -176,13 +233,6 @@ class Effects:
         """Can it be the first value in its buffer?"""
         is_copy = any(not self.in_place(tie.operand) for tie in self.sources[value])
         return is_copy or self.storage[value] is not Storage.DERIVED
-
-
-def _is_in_order(operand: Operand) -> bool:
-    if operand.access.link is not Link.WINDOW or operand.window is None:
-        return operand.access.link is not Link.ANY
-    spans = zip(operand.window.sizes, operand.window.strides, strict=True)
-    return all(size in (0, 1) or (isinstance(stride, int) and stride > 0) for size, stride in spans)
 
 
 def _reached(starts: list[Value], edges: Iterable[tuple[Value, Value]]) -> set[Value]:

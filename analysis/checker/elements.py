@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from inplace._analysis.checker.integers import LIMIT, Integers, Scope
 from inplace._analysis.checker.solver import Names, Term, equal, every
+from inplace._analysis.checker.windows import dimensions
 from inplace._analysis.model.program import Value
 from inplace._analysis.model.windows import Window
 
@@ -77,7 +78,7 @@ class Elements:
         return equal(element.shape, shape)
 
     def _spans(self, window: Window, scope: Scope) -> list[tuple[Term, ...]]:
-        return [tuple(self._term(index, scope) for index in span) for span in zip(*window.box, strict=True)]
+        return [tuple(self._term(index, scope) for index in span) for span in dimensions(window)]
 
     def within(
         self, element: Element, window: Window | None, scope: Scope, may_repeat: bool = False

@@ -19,6 +19,7 @@ class Harm(Enum):
     READ_ONLY = auto()  # `write` hits `value`, which may not be written
     ESCAPED = auto()  # `write` hits a buffer that `other` gave to code outside the model
     FREED = auto()  # `write` frees the buffer of `value`, which `other` uses later
+    MISREAD = auto()  # the model has `write` on all of `value`, but its op may name only a part
     UNFILLED = auto()  # `write` is said not to need its contents, so they are not copied, but `other` reads them
 
 

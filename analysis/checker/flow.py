@@ -14,6 +14,7 @@ from inplace._analysis.model.program import Block, Control, Function, Op, Region
 # An op first makes its copies. Then it writes and runs its regions, and until it ends it may still be reading.
 START, WRITE, END = range(3)
 Point: TypeAlias = tuple[Op, int] | Block  # a block stands for its entry
+Age: TypeAlias = tuple[int, int]
 _ANY_GOAL = Block(Region(None))  # where a search backward from several points starts
 
 
@@ -37,6 +38,7 @@ class Flow:
         # Points in the order of the text. Those of an op's regions lie between its write and its end.
         self.position: dict[Point, int] = {}
         self._edges: list[tuple[Point, Point]] = []
+        self._predecessors: dict[Block, list[Block]] = {}
         self._region(function.body, None)
         self.dominators = lru_cache(4096)(self._dominators)
         self._depth = {function.body.blocks[0]: 0}
@@ -70,6 +72,8 @@ class Flow:
                 last = (op, END)
                 self.position[last] = len(self.position)
             self._edges += [(last, successor) for successor in block.successors]
+            for successor in block.successors:
+                self._predecessors.setdefault(successor, []).append(block)
             if not block.successors:
                 exits.append(last)
         return exits
@@ -123,17 +127,27 @@ class Flow:
                 return here < there
         return origin in self.before((goal,), barrier)
 
-    def extent(self, value: Value, uses: Iterable[tuple[Op, int]]) -> tuple[int, int] | None:
-        """Positions between which all ways from its definition to these points lie. None if they leave its block."""
-        first = last = self.position[definition(value)]
-        for op, phase in uses:
-            while op.block is not value.block:
-                if op.block.region.op is None:
-                    return None
-                op, phase = op.block.region.op, END
-            last = max(last, self.position[op, END if phase == WRITE else phase])
-        return first, last
+    def live(self, value: Value, users: Iterable[Op]) -> Iterator[tuple[int, int]]:
+        """Spans of positions that hold every way from the value's definition to the start of one of these ops."""
+        ends: dict[Block, int] = {}
+        pending = [(op.block, self.position[op, START]) for op in users]
+        for block, end in pending:
+            if block not in ends and block is not value.block:
+                pending += ((before, self.end_of(before)) for before in self._predecessors.get(block, ()))
+                if (op := block.region.op) and block is block.region.blocks[0]:
+                    pending.append((op.block, self.position[op, WRITE if op.control is Control.BRANCH else END]))
+            ends[block] = max(end, ends.get(block, 0))
+        reached = -1
+        for start, end in sorted((self.position[definition(value) if b is value.block else b], ends[b]) for b in ends):
+            if end > reached:  # else it lies in a loop that is live throughout
+                yield start, (reached := end)
 
-    def age(self, value: Value) -> tuple[int, int]:
+    def end_of(self, block: Block) -> int:
+        return self.position[(block.ops[-1], END) if block.ops else block]
+
+    def age(self, value: Value) -> Age:
         """Of two values in scope, the greater was defined last. Equal ones are defined at once."""
-        return self._depth[value.block], self.ops[value.op] if value.op else -1
+        return self.age_of(value.op) if value.op else (self._depth[value.block], -1)
+
+    def age_of(self, op: Op) -> Age:
+        return self._depth[op.block], self.ops[op]

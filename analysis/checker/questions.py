@@ -73,6 +73,6 @@ def _example(question: Question, suspect: Suspect, walker: Walker, numbers: dict
         }
 
     element = tuple(numbers.get(i, 0) for i in suspect.lost.element.index)
-    other, notes = suspect.other or question.other, suspect.path.notes
+    other, notes = suspect.other or question.other, tuple(suspect.path.notes)
     at_write, at_other = known(suspect.writing), known(suspect.at_other)
     return Finding(question.harm, question.write, suspect.lost.value, other, None, notes, element, at_write, at_other)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import combinations
+from itertools import product
 
 from inplace._analysis.checker.effects import LINKS, Effects, Summary
 from inplace._analysis.checker.questions import settle
@@ -17,7 +17,10 @@ def declared(function: Function) -> Summary:
     given = function.declared
     if given is None:  # its boundary is not bufferized, so nothing calls it in the model
         return Summary()
-    ties = frozenset((*pair, Link.RESHAPE if pair in given.equivalents else Link.ANY) for pair in given.alias_pairs())
+    # Without homes, each result may lie anywhere in any argument. The pairs would be too many to list.
+    is_pooled = len(given.aliases) == 1 and not given.equivalents and all(r <= given.shuffled for r, _ in given.aliases)
+    pairs = (pair for group in given.aliases if not is_pooled for pair in product(*group))
+    ties = frozenset((*pair, Link.RESHAPE if pair in given.equivalents else Link.ANY) for pair in pairs)
     return Summary(
         given.reads,
         given.writes,
@@ -27,6 +30,7 @@ def declared(function: Function) -> Summary:
         static=given.static,
         borrowed=given.borrowed,
         shuffled=given.shuffled,
+        pool=frozenset(k for _, arguments in given.aliases if is_pooled for k in arguments),
         is_external=True,
     )
 
@@ -64,7 +68,7 @@ def summarize(s: Subject) -> Summary:
     ]
     # The rules check each claim that an argument's contents are not needed.
     needing = (use for argument in arguments for use in effects.uses[argument] if effects.needs(use) and use.needs)
-    pairs = (pair for returned in candidates for pair in combinations(returned, 2))
+    pairs = (pair for returned in candidates for pair in s.pairs(returned))
     return Summary(
         reads=frozenset(arguments[use.value] for use in needing),
         writes=frozenset(arguments[value] for value, _ in _holders(effects, written) if value in arguments),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from inplace._analysis.checker.aliasing import Goal, Step
 from inplace._analysis.checker.effects import Effects, Tie
@@ -15,6 +15,8 @@ from inplace._analysis.checker.integers import Integers, Scope
 from inplace._analysis.checker.solver import Names, Solver, Term
 from inplace._analysis.checker.trips import Trips
 from inplace._analysis.model.program import Block, Link, Op, Operand, Value
+
+T = TypeVar("T")
 
 _MAX_STEPS = 2000  # of all the walks for one question
 _STEPS_PER_OP = 8  # more, in a larger function
@@ -32,17 +34,32 @@ class Spot(NamedTuple):
     scope: Scope
 
 
+class Log(Generic[T]):
+    """A list that shares its start with others, since a path may be as long as the function."""
+
+    __slots__ = ("_before", "_items")
+
+    def __init__(self, before: Log[T] | None = None, *items: T) -> None:
+        self._before, self._items = before, items
+
+    def __iter__(self) -> Iterator[T]:
+        logs = [self]
+        while logs[-1]._before:
+            logs.append(logs[-1]._before)
+        return (item for log in reversed(logs) for item in log._items)
+
+
 class Path(NamedTuple):
-    facts: tuple[Term, ...] = ()
-    notes: tuple[Note, ...] = ()
+    facts: Log[Term] = Log()
+    notes: Log[Note] = Log()
     is_exact: bool = True  # otherwise it has lost track of an element in a loop
     followed: frozenset[Value] = frozenset()  # results of loops, which the element was passed to from their inits
 
     def given(self, *facts: Term) -> Path:
-        return self._replace(facts=self.facts + facts)
+        return self._replace(facts=Log(self.facts, *facts))
 
     def noting(self, event: Event, subject: Operand | Op | Block) -> Path:
-        return self._replace(notes=(*self.notes, Note(event, subject)))
+        return self._replace(notes=Log(self.notes, Note(event, subject)))
 
 
 Spots: TypeAlias = tuple[Spot, ...]
@@ -109,7 +126,7 @@ class Walker:
         whole, part = (new.element, spot.element) if is_back else (spot.element, new.element)
         if tie.link is Link.WINDOW:
             shown, is_shown = self.elements.within(
-                whole, operand.window, scope if is_back else spot.scope, operand.access.protects
+                whole, operand.window, scope if is_back else spot.scope, self._effects.access[operand].protects
             )
             return new, path.given(is_shown, coincide(shown, part))
         if tie.link is Link.ANY:
@@ -122,7 +139,10 @@ class Walker:
         path, earlier = path if self._is_quick else guarded, []
         for source, spot in zip(step, spots, strict=True):
             if source:
-                spot, path = self._cross(source, spot, scope, path.noting(Event.SHARES, source.operand), is_back=True)
+                path = (
+                    path if source.operand.value in self._effects.pools else path.noting(Event.SHARES, source.operand)
+                )
+                spot, path = self._cross(source, spot, scope, path, is_back=True)
             earlier.append(spot)
         return tuple(earlier), path
 
@@ -154,7 +174,7 @@ class Walker:
         pending: deque[tuple[Spot, Point, Path, _History, int]] = deque([(spot, point, path, {}, 0)])
         while pending:
             spot, point, path, history, depth = pending.popleft()
-            uses = [use for use in self._effects.uses[spot.value] if self._effects.needs(use)]
+            uses = self._effects.needing(spot.value)
             if (len(uses) > 1 or depth & (depth - 1) == 0) and depth and not self.is_possible(path):
                 continue  # along a plain chain it is enough to ask now and then
             if depth:
@@ -191,8 +211,8 @@ class Walker:
 
     def _keeps_order(self, value: Value) -> bool:
         """Does no view shuffle the elements of this value's buffer, on any round of a loop?"""
-        alias_class, ties = self._effects.alias_class, self._effects.ties.values()
-        return all(tie.is_in_order for some in ties for tie in some if alias_class[tie.target] == alias_class[value])
+        members = self._effects.members[self._effects.alias_class[value]]
+        return all(tie.is_in_order for member in members for tie in self._effects.sources[member])
 
     def _settle(self, last: Spot, spots: Spots, path: Path, history: _History) -> tuple[Spots, Path, _History] | None:
         """End walks around loops: None if all that can follow was open to the last visit here already.

@@ -226,6 +226,8 @@ class Function:
     returns: list[Op] = field(default_factory=list)
     homes: dict[int, int] = field(default_factory=dict)  # by its convention, the argument that a result is left in
     declared: Summary | None = None  # what an external function does
+    # For each memory, all the ops that may write or free it. Only those that stand for the rest have a hidden operand.
+    writers: dict[Value, list[tuple[Access, list[Op]]]] = field(default_factory=dict)
     # derived, each in order of time
     ops: list[Op] = field(default_factory=list)
     values: list[Value] = field(default_factory=list)
@@ -235,6 +237,7 @@ class Function:
 @dataclass(slots=True, eq=False, repr=False)
 class Program:
     functions: list[Function] = field(default_factory=list)
+    whole_windows: list[tuple[Op, Shape, Window]] = field(default_factory=list)  # those that operands do without
 
 
 def use(

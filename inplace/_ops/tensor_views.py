@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inplace._analysis.model.program import Op, Operand, Pin, Value, use
-from inplace._analysis.model.windows import Window, covers, may_repeat
+from inplace._analysis.model.windows import Window, may_repeat
 from inplace._mlir import ir
 from inplace._mlir.builder import Box, Builder, attributes_of, mixed_sizes, operands_of
 from inplace._mlir.types import (
@@ -130,7 +130,7 @@ def extract_slice(reader: Reader, op: Op) -> None:
     window = _window(reader, op, 1, part)
     shape = None if part.is_static else tuple(n for dim, n in enumerate(window.sizes) if dim not in window.dropped)
     targets = (reader.result(op, shape=shape, type_=part),)
-    if covers(window, source.shape):
+    if reader.is_whole(op, window, source):
         use(op, 0, source, RESHAPE, None, targets)
     else:
         view = use(op, 0, source, VIEW._replace(protects=True) if may_repeat(window) else VIEW, window, targets)
@@ -184,7 +184,7 @@ def parallel_insert_slice(reader: Reader, op: Op) -> None:
     source, shared = reader.operand(op, 0, READ), reader.tensor(reader.inputs(op)[1])
     assert source is not None and shared is not None
     window: Window | None = _window(reader, op, 2, source.value.type)
-    window = None if window and covers(window, shared.shape) else window
+    window = None if window and reader.is_whole(op, window, shared) else window
     use(op, 1, shared, _PARALLEL_INSERT, window)
     op.block.region.shares[shared].append(window)
 

@@ -23,6 +23,7 @@ _WORDS = {
     Harm.READ_ONLY: ("read-only", "{write} writes to {what}, which {why}", "written here", ""),
     Harm.ESCAPED: ("conflict", "{write} overwrites {what}, which {other} gave away", "written here", "given here"),
     Harm.FREED: ("conflict", "{write} frees the buffer of {what}, which {other} still uses", "freed here", "used here"),
+    Harm.MISREAD: ("conflict", "the window of {write} is all of {what}", "taken to be so here", ""),
     Harm.UNFILLED: ("missing copy", "{other} reads {what}, which {write} does not copy", "not copied", "read here"),
 }  # fmt: skip
 

@@ -7,7 +7,11 @@ import pstats
 import pytest
 
 import inplace
-from benchmarks.families import PLANNING, WIDE_AND_DEEP, write
+from benchmarks.families import FAMILIES, PLANNING, WIDE_AND_DEEP, write
+from inplace._mlir.source import load
+from inplace._options import Options
+from inplace._pipeline import Run
+from inplace._verify import check
 
 SIZES = (300, 1200)
 EVERY_OPTION = {"prove": True, "optimize": True, "arena": True}
@@ -36,6 +40,18 @@ def test_size_causes_no_copy(family: str) -> None:
     decisions = inplace.analyze(module(family, SIZES[1]), bufferize_function_boundaries=True).decisions
     assert decisions
     assert [decision.reason for decision in decisions if decision.is_copied or decision.cause == "limit"] == []
+
+
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family not in PLANNING])
+def test_checking_the_decisions_grows_no_faster(family: str) -> None:
+    def checking(size: int) -> int:
+        options, profile = Options(bufferize_function_boundaries=True), cProfile.Profile()
+        run = Run(load(module(family, size), options, may_change=False), options).analyze()
+        assert profile.runcall(check, run).verdict == "proved"
+        return pstats.Stats(profile).total_calls
+
+    checking(40)  # imports
+    assert checking(800) < 6 * checking(200)
 
 
 def test_any_number_of_globals_is_updated_where_it_lies() -> None:

@@ -29,19 +29,18 @@ def _reaches(s: Subject, goal: Goal, write: Operand, w: Walker) -> Iterator[Susp
     scope, path = w.start(write.op.block)
     written, _, path = w.touched(write, scope, path)
     for (root,), there in w.back(goal, (written,), path):
-        windows = [tie.operand.window for tie in s.effects.sources[root.value] if tie.operand.access.protects]
-        repeats = [w.elements.repeats(window, root.scope) for window in windows if window]
+        views = [tie.operand for tie in s.effects.sources[root.value] if s.effects.access[tie.operand].protects]
+        repeats = [w.elements.repeats(view.window, root.scope) for view in views if view.window]
         yield Suspect(there.given(*repeats), root, scope)
 
 
 def escapes(s: Subject) -> Iterator[Question]:
     """Code outside the model may read a buffer that it was given, even when no value holds it any more."""
     owner = Goal(s.flow, s.effects, lambda one: s.effects.may_own(one[0]), stops=lambda one: False)
+    writes = s.by_class(s.writes)
     for escape, access in s.effects.access.items():
-        for write in s.writes if access.escapes and s.effects.in_place(escape) else ():
-            if s.effects.alias_class[write.value] == s.effects.alias_class[escape.value] and _may_disturb(
-                s, write, escape
-            ):
+        for write in writes[s.effects.alias_class[escape.value]] if access.escapes else ():
+            if s.effects.in_place(escape) and _may_disturb(s, write, escape):
                 for kept in s.flow.ways((escape.op, END), (write.op, WRITE), None):
                     suspects = partial(_have_one_owner, s, owner, escape, write, kept)
                     yield Question(Harm.ESCAPED, write, escape.value, escape, suspects)
@@ -74,5 +73,5 @@ def _have_one_owner(
                 old, at_escape, new, at_write = (scope.runs.get(block) for scope in (x.scope, first, y.scope, then))
                 if x.value in block.region.shares or not (old is at_escape is not at_write is new):
                     yield Suspect(there.given(coincide(x.element, y.element)), given, then, escape, first)
-            elif (x.value, y.value) in s.effects.siblings or copies(x.value) & copies(y.value):
+            elif s.effects.are_siblings(x.value, y.value) or copies(x.value) & copies(y.value):
                 yield Suspect(there, given, then, escape, first)

@@ -21,8 +21,8 @@ def uses_after_free(s: Subject) -> Iterator[Question]:
     frees = [write for write in s.writes if s.effects.access[write].frees]
     touching = _touching(s) if frees else set()
     for free in frees:
-        for value in s.effects.storage:
-            if s.effects.alias_class[value] == s.effects.alias_class[free.value] and not s.effects.is_memory(value):
+        for value in s.effects.members[s.effects.alias_class[free.value]]:
+            if not s.effects.is_memory(value):
                 for use in touching.intersection(s.effects.uses[value]):
                     yield from _questions(s, free, value, use)
 

@@ -7,14 +7,14 @@ from each trip to every other. A shared tensor is defined anew in each trip, so 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial
-from itertools import combinations_with_replacement
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 from inplace._analysis.checker.aliasing import Goal, Values
 from inplace._analysis.checker.findings import Harm
 from inplace._analysis.checker.flow import repeats
 from inplace._analysis.checker.integers import Scope
+from inplace._analysis.checker.places import Place
 from inplace._analysis.checker.questions import Question, Suspect
 from inplace._analysis.checker.solver import Term
 from inplace._analysis.checker.subject import Subject
@@ -23,33 +23,66 @@ from inplace._analysis.model.program import Control, Op, Operand, Region, Value
 
 
 def races(s: Subject) -> Iterator[Question]:
-    inside: dict[tuple[Op, Region], list[Operand]] = defaultdict(list)
+    inside: dict[Region, list[Operand]] = defaultdict(list)
+    around = cache(lambda region: _parallel_regions(region, around))
     for write in (write for write in s.writes if not s.effects.is_memory(write.value)):  # those are the program's own
-        region = write.op.block.region
-        while region.op:
-            if region.op.control in (Control.PARALLEL, Control.PLAIN):
-                inside[region.op, region].append(write)
-            region = region.op.block.region
-    for (loop, region), writes in inside.items():
-        outside = Goal(s.flow, s.effects, partial(_is_outside, s, region))
-        writes = [write for write in writes if outside.is_reachable((write.value,))]
-        for a, b in combinations_with_replacement(writes if repeats(loop) else (), 2):
-            if s.effects.alias_class[a.value] == s.effects.alias_class[b.value]:
-                yield Question(Harm.RACE, a, a.value, b, partial(_both_write, s, region, outside, a, b))
+        for region in around(write.op.block.region):
+            inside[region].append(write)
+    for region, writes in inside.items():
+        assert region.op is not None
+        outside, owners = Goal(s.flow, s.effects, partial(_is_outside, s, region)), _Owners(s, region)
+        classes = s.by_class(write for write in writes if outside.is_reachable((write.value,)))
+        for a, b in (pair for some in classes.values() if repeats(region.op) for pair in owners.rivals(some)):
+            yield Question(Harm.RACE, a, a.value, b, partial(_both_write, s, region, outside, a, b))
         for shared in region.shares:
             if shared in s.effects.defined:
-                yield from _trespasses(s, loop, shared, writes)
+                yield from _trespasses(s, region.op, shared, classes[s.effects.alias_class[shared]], owners)
 
 
-def _trespasses(s: Subject, loop: Op, shared: Value, writes: list[Operand]) -> Iterator[Question]:
+def _parallel_regions(region: Region, around: Callable[[Region], tuple[Region, ...]]) -> tuple[Region, ...]:
+    if region.op is None:
+        return ()
+    outer = around(region.op.block.region)
+    return (region, *outer) if region.op.control in (Control.PARALLEL, Control.PLAIN) else outer
+
+
+class _Owners:
+    """Which shared tensor, if any, plainly has a place within one of the windows that a trip owns."""
+
+    def __init__(self, s: Subject, region: Region) -> None:
+        self._s = s
+        self._owned = {
+            s.places(shared).of[shared].through(window): shared
+            for shared, windows in region.shares.items()
+            for window in windows
+        }
+
+    def of(self, place: Place) -> Value | None:
+        return next((self._owned[outer] for outer in place.outward() if outer in self._owned), None)
+
+    def of_write(self, write: Operand) -> Value | None:
+        return self.of(self._s.places(write.value).touched[write])
+
+    def rivals(self, writes: list[Operand]) -> Iterator[tuple[Operand, Operand]]:
+        """The pairs that the loop's promise does not cover, which is that two trips own disjoint windows."""
+        earlier: dict[Value | None, list[Operand]] = defaultdict(list)
+        for write in writes:
+            earlier[owner := self.of_write(write)].append(write)
+            yield from ((a, write) for other, some in earlier.items() if not owner or other is not owner for a in some)
+
+
+def _trespasses(s: Subject, loop: Op, shared: Value, writes: list[Operand], owners: _Owners) -> Iterator[Question]:
     """A trip writes only its own windows of a shared tensor, and reads none of another's."""
     (init,) = s.effects.sources[shared]
     is_read_by_others = repeats(loop) and shared in s.effects.needed
     is_kept = any(result.tied_argument is shared and result in s.effects.needed for result in loop.results)
+    reads_own = all(owners.of(s.places(shared).shown(use)) is shared for use in s.effects.needing(shared))
     for write in writes:
-        if (is_kept or is_read_by_others) and s.may_meet(write.value, shared):
+        is_owned = owners.of_write(write) is shared
+        if (is_kept or is_read_by_others) and not is_owned and s.may_meet(write.value, shared):
             yield Question(Harm.STRAY, write, shared, init.operand, partial(_strays, s, write, shared))
-        if is_read_by_others and write.value is shared:  # among these are the inserts, which cover its windows
+        # Among these are the inserts, which cover its windows.
+        if is_read_by_others and write.value is shared and not (is_owned and reads_own):
             yield Question(Harm.LOST, write, shared, None, partial(_another_reads, s, write))
 
 

@@ -125,7 +125,7 @@ class Reader:
         self.op_names = set(names)
         self._sparse = ops_on_sparse_tensors(self._handles, self.op_names)
         if shares_memory(self._handles, names):
-            self.shared = SharedMemory(self.memory)
+            self.shared = SharedMemory(self.memory, heeds_conditions=self.options.prove)
         plans = {name: self._plan(name) for name in self.op_names}
         for handle, name in zip(self._handles, names, strict=True):
             if (plan := plans[name]) is not _IGNORE:
@@ -373,10 +373,17 @@ class Reader:
         handle = self.inputs(op)[index]
         value = self.values.get(handle) or self.tensor(handle)
         if value is not None:
-            if window is not None and covers(window, value.shape):
+            if window is not None and self.is_whole(op, window, value):
                 window = None
                 access = access._replace(keeps=False) if access.overwrites else access
             use(op, index, value, access, window, (self.result(op, result, shape=value.shape),))
+
+    def is_whole(self, op: Op, window: Window, value: Value) -> bool:
+        """If so, the model may do without the window. It is noted, since the checker takes nobody's word for it."""
+        if value.shape is None or not covers(window, value.shape):
+            return False
+        self.program.whole_windows.append((op, value.shape, window))
+        return True
 
     def state(self, op: Op, key: Hashable, tags: set[Tag], like: Value) -> Value:
         """The hidden value for memory that this op shares with a tensor."""

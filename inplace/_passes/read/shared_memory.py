@@ -64,8 +64,8 @@ def _may_view_operand(call: ir.Operation) -> bool:
 
 
 class SharedMemory:
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, memory: Memory, heeds_conditions: bool) -> None:
+        self._memory, self._heeds_conditions = memory, heeds_conditions
         self._functions: dict[Function, _Shared] = defaultdict(_Shared)
 
     def matters(self, handle: ir.Operation) -> bool:
@@ -92,7 +92,9 @@ class SharedMemory:
                 number(function)
                 buckets = self._buckets(function, shared, set().union(*(state.tags for state in viewed)))
                 for state in viewed:
-                    _add_writes(state, buckets)
+                    if found := _writers(state, buckets):
+                        function.writers[state.value] = found
+                        _add_writes(state, found, self._heeds_conditions)
 
     def _written(self, handle: ir.Operation) -> frozenset[Tag]:
         if traits_of(handle.name).role is Role.WAIT and not len(handle.operands) and not len(handle.results):
@@ -126,18 +128,19 @@ class SharedMemory:
         return buckets
 
 
-def _add_writes(state: _State, buckets: dict[_Bucket, list[list[Op]]]) -> None:
+def _writers(state: _State, buckets: dict[_Bucket, list[list[Op]]]) -> list[tuple[Access, list[Op]]]:
     kinds = ((_FREE, False), (STORE, False), *(() if state.is_restrict else [(STORE, True)]))
-    found = [
+    return [
         (access, ops) for access, flag in kinds for tag in state.tags for ops in buckets.get((access, tag, flag), ())
     ]
-    if not found:
-        return
+
+
+def _add_writes(state: _State, found: list[tuple[Access, list[Op]]], heeds_conditions: bool) -> None:
     events = _events(state.value)
     writes = {use.op: use.access for use in state.value.uses if use.access.writes}
     stores = set(writes)
     for access, ops in found:
-        for op in _representatives(ops, events):
+        for op in _representatives(ops, events, heeds_conditions):
             writes.setdefault(op, access)
     for op in sorted(writes.keys() - stores, key=_time):
         use(op, -1, state.value, writes[op])
@@ -162,8 +165,11 @@ def _events(state: Value) -> list[float]:
     return sorted(times)
 
 
-def _representatives(ops: list[Op], events: list[float]) -> Iterator[Op]:
-    """Between two events, a write does all the harm that the later ones of its block could. That keeps them few."""
+def _representatives(ops: list[Op], events: list[float], heeds_conditions: bool) -> Iterator[Op]:
+    """Between two events, a write does all the harm that the later ones of its block could. That keeps them few.
+
+    One in a region stands for those after the region too, unless a proof might find that the region does not run.
+    """
     position = bisect_left(ops, events[0], key=_time)
     while position < len(ops) and ops[position].time <= events[-1]:
         op = ops[position]
@@ -171,6 +177,7 @@ def _representatives(ops: list[Op], events: list[float]) -> Iterator[Op]:
         position += 1
         gap = bisect_left(events, op.time)
         if events[gap] > op.time:
-            while (outer := op.block.region.op) and events[gap - 1] < outer.time and outer.end < events[gap]:
-                op = outer
+            outer = None if heeds_conditions else op.block.region.op
+            while outer and events[gap - 1] < outer.time and outer.end < events[gap]:
+                op, outer = outer, outer.block.region.op
             position = bisect_right(ops, min(events[gap] - 1, op.block.end), position, key=_time)

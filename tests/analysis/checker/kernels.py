@@ -11,6 +11,7 @@ ml_program.global private mutable @state(dense<0> : T) : T
 func.func private @external(T) -> T
 func.func private @looks(T {bufferization.access = "read"})
 func.func private @touches(T)
+func.func private @pair(T {bufferization.access = "read"}, T {bufferization.access = "read"}) -> (T, T)
 func.func @reader(%t: T, %i: index) -> i32 { %x = tensor.extract %t[%i] : T  return %x : i32 }
 func.func @writer(%t: T, %i: index) -> i32 {
   %k = arith.constant 1 : i32  %u = tensor.insert %k into %t[%i] : T  %x = tensor.extract %u[%i] : T  return %x : i32 }
@@ -109,6 +110,45 @@ KERNELS = {
         %v = bufferization.to_tensor %m : memref<8xi32> to T
         memref.store %k, {%o|%m}[%i] : memref<8xi32>
         read %v[%i] : T"""),
+    "a store after one that does not run": ("conflict", """%m = memref.alloc() : memref<8xi32>
+        %o = memref.alloc() : memref<8xi32>
+        %v = bufferization.to_tensor %m : memref<8xi32> to T
+        scf.if %c { memref.store %k, %m[%i] : memref<8xi32> }
+        memref.store %k, {%o|%m}[%i] : memref<8xi32>
+        scf.if %c {} else {
+          read %v[%i] : T
+        }"""),
+    "many live slices": ("conflict", "\n".join([
+        "%w0 = tensor.cast %d : D to D",
+        *(f"%s{k} = tensor.extract_slice %d[{4 * k if k != 7 else '{28|29}'}][4][1] : D to H" for k in range(12)),
+        *(f"fill %f{k} = %s{k} : H" for k in range(12)),
+        *(f"%w{k + 1} = tensor.insert_slice %f{k} into %w{k}[{4 * k}][4][1] : H into D" for k in range(12)),
+        "read %w12[%i] : D"])),
+    "many writes beside the reads": ("conflict", "\n".join([
+        "%w0 = tensor.cast %d : D to D",
+        "%base = arith.muli %n, %c4 : index",
+        *(f"%at{k} = affine.apply affine_map<(d) -> (d + {2 * k})>(%base)" for k in range(12)),
+        *(f"%w{k + 1} = tensor.insert %k into %w{k}[%at{k}] : D" for k in range(12)),
+        "%j = affine.apply affine_map<(d) -> (d * {2|3} + 1)>(%i)",
+        "read %d[%j] : D"])),
+    "a hole that the next trip moves": ("conflict", """scf.for %p = %c0 to %n step %c1 {
+          %new = tensor.splat %k[%n] : D
+          %a = tensor.extract_slice {%new|%d}[%p][4][1] : D to H
+          fill %f = %a : H
+          %w = tensor.insert_slice %f into {%new|%d}[%p][4][1] : H into D
+          read %w[%i] : D
+        }"""),
+    "a loop that leaves its tensor elsewhere": ("conflict", """%low = tensor.extract_slice %t[0][4][1] : T to H
+        %high = tensor.extract_slice %t[4][4][1] : T to H
+        %r = scf.for %p = %c0 to %n step %c1 iter_args(%a = %low) -> H {
+          fill %f = %a : H
+          scf.yield {%f|%high} : H
+        }
+        read %t[%c5] : T"""),
+    "results of an external call": ("conflict", """%e = tensor.splat %k : T
+        %r:2 = func.call @pair(%t, {%e|%u}) : (T, T) -> (T, T)
+        fill %f = %u : T
+        read %r#1[%i] : T"""),
     "a chain of holes": ("conflict", """%a = tensor.extract_slice %t[4][4][1] : T to H
         fill %f = %a : H
         %v = tensor.insert %k into %t[%c0] : T

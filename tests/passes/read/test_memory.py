@@ -166,3 +166,14 @@ def test_hidden_writes_stay_few_however_many_tensors_and_stores_there_are():
     run = Run(load(program, options := Options(**OPTIONS), may_change=False), options).analyze()
     operands = [operand for function in run.program.functions for operand in function.operands]
     assert sum(operand.access.writes for operand in operands) == count == len(run.decisions.out_of_place)
+
+
+def test_a_proof_that_one_store_does_not_run_spares_no_other():
+    program = """func.func @f(%m: memref<8xi32>, %k: i32, %i: index, %c: i1) {
+      %t = bufferization.to_tensor %m : memref<8xi32> to tensor<8xi32>
+      scf.if %c { memref.store %k, %m[%i] : memref<8xi32> }
+      memref.store %k, %m[%i] : memref<8xi32>
+      scf.if %c {} else { %x = tensor.extract %t[%i] : tensor<8xi32>  vector.print %x : i32 }
+      return
+    }"""
+    assert "memref.copy" in str(inplace.bufferize(program, prove=True))
