@@ -67,12 +67,11 @@ class _Chains:
         """What it does to the tensors that it carries, if each trip updates them. Inner loops must be added first."""
         swept: dict[Area, Area | None] = {}
         for init in loop.operands:
-            if not init.targets:
+            if not init.targets or _is_read_as_it_comes(init.targets[0]):
                 continue
             trip = self._parallel_trip(init) if loop.control is Control.PARALLEL else self._trip(init.targets[0])
             if trip is not None:
-                is_read = any(use.access.reads for use in trip.bystanders)  # then no tile spares the old contents
-                tiles, trip.areas = [] if is_read else trip.areas, []
+                tiles, trip.areas = trip.areas, []
                 for tile in tiles:
                     area = swept[tile] if tile in swept else swept.setdefault(tile, over_all_trips(tile, loop))
                     if area is not None:
@@ -146,7 +145,7 @@ class _Chains:
 
     def _is_replaced(self, init: Operand, step: _Chain) -> bool:
         goal = self._whole(init.value) if step.areas else None
-        return goal is not None and True in [holds(area, goal) for area in step.areas]
+        return goal is not None and any(holds(area, goal) for area in step.areas)
 
     def _whole(self, value: Value) -> Area | None:
         """A loop that only updates a tensor keeps its size, though the result's goes by another name."""
@@ -186,3 +185,9 @@ class _Chains:
         trip.note_others(jumps[0])
         trip.end = jumps[0].targets[1]
         return trip
+
+
+def _is_read_as_it_comes(argument: Value) -> bool:
+    """Then no tile spares the old contents. A loop on a dynamic tensor is still followed, to learn its size."""
+    is_read = any(use.access.reads for use in argument.uses)
+    return is_read and all(isinstance(extent, int) for extent in argument.shape or ())

@@ -42,12 +42,13 @@ def has_conventions(module: ir.Operation, options: Options) -> bool:
 def add_homes(module: ir.Operation, options: Options, summarize: Summaries) -> list[InplaceError]:
     """Gives warnings. A module that has been through here is left as it is."""
     functions = _bufferized(module, options)
+    references = References(module)
     if options.from_annotations:
-        return [warning for function in functions for warning in _check_annotated(function, options)]
+        return [warning for function in functions for warning in _check_annotated(function, options, references)]
     if not all(map(options._allows, HOME_OPS)):
         needed = " and ".join(sorted({name.partition(".")[0] for name in HOME_OPS}))
         raise InplaceError.at(module, f"a calling convention needs {needed} to be bufferized along with func")
-    references, summaries = References(module), cache(summarize)
+    summaries = cache(summarize)
     wanted = {function: _out_results(function, options, references, summaries) for function in functions}
     build = Builder(0)
     for function, results in wanted.items():
@@ -95,9 +96,9 @@ def _is_at_home(value: ir.Value) -> bool:
     return not isinstance(value, ir.BlockArgument) and AT_HOME in value.owner.operation.attributes
 
 
-def _check_annotated(function: ir.Operation, options: Options) -> list[InplaceError]:
+def _check_annotated(function: ir.Operation, options: Options, references: References) -> list[InplaceError]:
     """New ops would have no decisions."""
-    if options.out_params and _tensor_results(function) and References(function.parent).is_visible(function):
+    if options.out_params and _tensor_results(function) and references.is_visible(function):
         raise InplaceError.at(function, "it was annotated without out-parameters; run `inplace analyze --out-params`")
     if not (homes_of(function) and has_body(function)) or _is_done(function):
         return []
