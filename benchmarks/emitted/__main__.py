@@ -16,7 +16,7 @@ from benchmarks import machine
 from benchmarks.emitted import compiling, report
 from benchmarks.emitted.measuring import Row, Settings, measure
 from benchmarks.emitted.pipelines import OPTION_SETS, Comparison
-from benchmarks.emitted.programs import NETWORKS, SCHEDULES, STEPS, Program
+from benchmarks.emitted.programs import NETWORKS, QUICK, SCHEDULES, STEPS, Program
 from inplace import InplaceError
 from tests.support.tools import CC, MLIR_OPT
 
@@ -25,7 +25,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.emitted", description=__doc__)
     add = parser.add_argument
     add("programs", nargs="*", metavar="PROGRAM", help=f"a file, or one of {', '.join(STEPS + NETWORKS)}")
-    add("--full", action="store_true", help="every step and network, at both sizes, and the steps under every schedule")
+    add("--full", action="store_true", help="every step and network, large and not, under every schedule")
     add("--large", action="store_true", help="the steps and networks at sizes beyond a second-level cache")
     add("--schedule", action="append", choices=SCHEDULES, help="tile the programs first; may be repeated")
     add("--options", action="append", help=f"ours, as in 'optimize arena'; may be repeated (default: {OPTION_SETS})")
@@ -40,10 +40,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _programs(given: argparse.Namespace) -> list[Program]:
     found = []
-    for source in given.programs or STEPS + NETWORKS * given.full:
+    for source in given.programs or (STEPS + NETWORKS if given.full else QUICK):
         program = Program(source, dynamic_size=given.dynamic_size)
-        schedules = given.schedule or (list(SCHEDULES) if given.full and source in STEPS else ["untiled"])
-        schedules = schedules + ["forall"] * (given.full and not given.schedule and source == "bert")
+        schedules = given.schedule or (list(SCHEDULES) if given.full else ["untiled"])
         is_ours = source in STEPS + NETWORKS
         sized = program.enlarged() if given.large and is_ours else program
         found += [sized._replace(schedule=schedule) for schedule in schedules]

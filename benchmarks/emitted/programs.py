@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import gzip
 import io
 import re
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.inputs import contents
 from benchmarks.resnet import write_resnet
 from tests.support.tools import mlir_opt
 from tests.support.transforms import VECTORIZE, Step, tiling, transform_flags
@@ -29,6 +29,7 @@ SCHEDULES: dict[str, list[Step]] = {
 
 STEPS = sorted(path.name.partition(".")[0] for path in _BENCHMARKS.glob("steps/*.mlir.gz"))
 NETWORKS = ["bert", "llama32", "resnet50"]
+QUICK = ["blocked-cholesky", "leapfrog-wave", "rnn-gradient"]  # to compile
 
 # What each size becomes in the large form, whose working set is beyond a second-level cache. Last indices follow.
 _GROWTH = {
@@ -71,7 +72,7 @@ class Program(NamedTuple):
         path = Path(self.source)
         if self.source in STEPS + NETWORKS:
             (path,) = _BENCHMARKS.glob(f"*/{self.source}.mlir.gz")
-        text = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
+        text = contents(path).decode()
         return _first_layers(text, _LAYERS[self.source]) if self.source in _LAYERS else text
 
     def _large(self) -> str:
