@@ -23,6 +23,22 @@ def nested_ops(root: ir.Operation, skips: Callable[[ir.Operation], bool] | None 
     return found
 
 
+def holds_any(root: ir.Operation, is_sought: Callable[[str], bool]) -> bool:
+    """Is there an op inside whose name is sought? The walk ends at the first."""
+    seen, found = set[str](), list[str]()
+    advance, interrupt = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
+
+    def look(op: ir.Operation) -> ir.WalkResult:
+        if (name := op.name) in seen or op == root:
+            return advance
+        seen.add(name)
+        found.extend(filter(is_sought, [name]))
+        return interrupt if found else advance
+
+    root.walk(look, ir.WalkOrder.PRE_ORDER)
+    return bool(found)
+
+
 def children(root: ir.Operation) -> list[ir.Operation]:
     """The ops directly in its regions."""
     return nested_ops(root, skips=root.__ne__)[1:]

@@ -7,7 +7,7 @@ from inplace._analysis.buffers.program import BufferFunction, Step
 from inplace._mlir import ir
 from inplace._mlir.symbols import index_symbols, symbols_named
 from inplace._mlir.walk import nested_ops
-from inplace._registry import Role, traits_of
+from inplace._registry import Role, Traits, traits_of
 
 _FREES = (Role.FREE, Role.RELEASE, Role.REALLOCATE)
 _OBTAINS = (Role.ALLOCATE, Role.CLONE, Role.REALLOCATE, Role.CALL)
@@ -85,6 +85,11 @@ class ModuleSymbols:
         names = symbols_named(op)
         self.mentioned.update(names)
         return names
+
+
+def obtains_or_frees(traits: Traits) -> bool:
+    """A buffer of the heap, other than by a call."""
+    return traits.role in (*_FREES, Role.ALLOCATE, Role.CLONE) or bool(traits.allocates or traits.is_chosen)
 
 
 def _is_foreign_function(op: ir.Operation) -> bool:

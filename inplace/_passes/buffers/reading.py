@@ -45,18 +45,21 @@ class BodyReader:
         self.parents: set[ir.Operation] = set()  # ops whose regions hold more than scalar arithmetic
         self.steps: list[Step] = []  # of the block being read
 
-    def read(self) -> None:
+    def read(self, as_empty: bool) -> None:
         body, function = self.body, self.function
         body.ops, body.blocks, body.values, body.allocated = {}, {}, [None], set()
         body.unreachable, body.compound, body.direct_calls, body.indirect_calls, body.is_stale = [], [], [], [], False
-        self._collect()
+        if not as_empty:
+            self._collect()
         function.escaping, function.returned_inside, function.tasks, function.tag_waits = [], [], [], set()
         results = [self.new(None) if self.is_buffer(type_) else FOREIGN for type_ in body.signature.results]
         function.exit = Step(StepKind.ENTRY, defines=results)
         function.arguments = [self._argument(*pair) for pair in enumerate(body.op.regions[0].blocks[0].arguments)]
-        function.body = self.region(
-            body.op.regions[0], Step(StepKind.ENTRY), None if body.is_foreign else function.exit
-        )
+        if as_empty:
+            function.body = [BufferBlock([Step(StepKind.ENTRY), Step(StepKind.JUMP)])]
+        else:
+            exit_ = None if body.is_foreign else function.exit
+            function.body = self.region(body.op.regions[0], Step(StepKind.ENTRY), exit_)
         function.value_count = len(body.values)
         body.order = StepOrder(function)
         body.block_starts = {block: entry.position for entry, block in body.blocks.items()}

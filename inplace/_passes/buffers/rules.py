@@ -98,8 +98,11 @@ def _can_hold_address(reader: BodyReader, type_: ir.Type) -> bool:
 
 @_rule(Role.ACCESS)
 def _read_or_write(reader: BodyReader, op: ir.Operation, traits: Traits) -> None:
-    """Most ops give nothing and keep nothing, and there is no more to ask them."""
-    if len(op.results) or traits.is_async or traits.stores is not None or op in reader.parents:
+    """Most ops give and store at most a number, and there is no more to ask them."""
+    results = op.results
+    moved = op.operands[traits.stores] if traits.stores is not None else results[0] if len(results) else None
+    is_plain = moved is None or (len(results) < 2 and not reader.addresses and reader.sorts[moved.type] is Sort.PLAIN)
+    if not is_plain or traits.is_async or op in reader.parents:
         _access(reader, op, traits)
     elif uses := reader.known(operands_of(op)):
         reader.add(op, StepKind.ACCESS, uses)

@@ -34,7 +34,7 @@ class Prepared:
 
 def prepare(module: ir.Module, alignment: int) -> Prepared:
     """Bring the program's own frees into one form, and add the waits without which a buffer could not be freed."""
-    buffers, build = BufferModule(module), Builder(alignment)
+    buffers, build = BufferModule(module, may_skip=True), Builder(alignment)
     for body in buffers.bodies:
         _expand_frees(body, build)
     plan = buffers.analyze()
@@ -78,6 +78,8 @@ def settle(prepared: Prepared) -> None:
 
 def deallocate(prepared: Prepared, alignment: int) -> None:
     settle(prepared)
+    if not prepared.module.may_own_buffers():  # as when all are in a workspace
+        return
     plan, build = prepared.module.analyze(plan_all=True), Builder(alignment)
     boundaries = Boundaries(prepared.module, plan, build)
     for body in prepared.module.bodies:
