@@ -157,9 +157,14 @@ class Run:
             self.read,
             partial(self.decide, for_rewriting),
             partial(self._decide_apart, for_rewriting),
+            self._bookmark,
             partial(self.clock.phase, "optimize"),
             lambda module: Run(module, self.options, self.clock)._phases(for_rewriting),
         )
+
+    def _bookmark(self) -> Callable[[], None]:
+        kept = {name: getattr(self, name) for name in ("reader", "program", "layouts", "decisions")}
+        return partial(vars(self).update, kept)
 
     def _summaries(self) -> dict[ir.Operation, Summary]:
         _, decisions = self._decide_apart(False, self.module)

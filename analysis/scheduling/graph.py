@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -40,13 +41,15 @@ class Graph:
 
     def lower_bound(self) -> int:
         """What the hungriest task needs in any order."""
-        sizes = self.sizes
-        return max(
-            task.scratch
-            + sum(sizes[buffer] for buffer in task.uses)
-            + sum(sizes[made.buffer] for made in task.makes if not made.over)
-            for task in self.tasks
-        )
+        sizes, bound = self.sizes, 0
+        for task in self.tasks:
+            needed = task.scratch
+            for buffer in task.uses:
+                needed += sizes[buffer]
+            for buffer, over in task.makes:
+                needed += 0 if over else sizes[buffer]
+            bound = max(bound, needed)
+        return bound
 
 
 class LiveBuffers:
@@ -61,28 +64,37 @@ class LiveBuffers:
             for buffer in task.uses:
                 self.waiting[buffer] += 1
 
+    def copy(self) -> LiveBuffers:
+        other = copy(self)
+        other._held, other.waiting = self._held[:], self.waiting[:]
+        return other
+
     def growth(self, index: int) -> int:
         """By how much the task would change the live bytes."""
-        task, held, waiting = self._tasks[index], self._held, self.waiting
-        made = sum(held[made.buffer] for made in task.makes if waiting[made.buffer])
-        return made - sum(held[buffer] for buffer in task.uses if waiting[buffer] == 1)
+        task, held, waiting, growth = self._tasks[index], self._held, self.waiting, 0
+        for buffer, _ in task.makes:
+            growth += held[buffer] if waiting[buffer] else 0
+        for buffer in task.uses:
+            growth -= held[buffer] if waiting[buffer] == 1 else 0
+        return growth
 
     def run(self, index: int) -> int:
         """Gives the bytes that are live while the task runs."""
-        task, held, waiting = self._tasks[index], self._held, self.waiting
+        task, held, waiting, live = self._tasks[index], self._held, self.waiting, self.live
+        dying = set()
         for buffer in task.uses:
             waiting[buffer] -= 1
-        dying = {buffer for buffer in task.uses if not waiting[buffer]}
+            if not waiting[buffer]:
+                dying.add(buffer)
         untried: dict[int, Iterator[int]] = {}  # the outputs of one op share one tuple of candidates
         for buffer, over in task.makes:
             taken = next(filter(dying.__contains__, untried.setdefault(id(over), iter(over))), None) if over else None
             if taken is None:
-                self.live += held[buffer]
+                live += held[buffer]
             else:
                 held[buffer] = held[taken]
                 dying.remove(taken)
             if not waiting[buffer]:
                 dying.add(buffer)
-        peak = self.live + task.scratch
-        self.live -= sum(held[buffer] for buffer in dying)
-        return peak
+        self.live = live - sum(map(held.__getitem__, dying)) if dying else live
+        return live + task.scratch

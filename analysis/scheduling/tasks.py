@@ -8,11 +8,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from inplace._analysis.graph.graphs import components
 from inplace._analysis.model.program import Block, Control, Function, Link, Op, Operand, Pin, Storage, Value
 from inplace._analysis.scheduling.graph import Graph, Made, Task
+
+Improver: TypeAlias = Callable[[Block, Graph, int], int]  # it may reorder a block of this peak, and gives the new one
 
 
 class Footprint(NamedTuple):
@@ -28,22 +30,24 @@ class Estimate:
     def __init__(self, stretch: int, out_of_place: Container[Operand] | None = None) -> None:
         self._stretch, self.out_of_place = stretch, out_of_place
         self.footprints: dict[Block, Footprint] = {}
+        self.profiles: dict[Block, list[int]] = {}  # the bytes that are live at each op, in the given order
         self.peaks: dict[Function, int] = {}
 
-    def measure(self, functions: Sequence[Function], improve: Callable[[Block, Graph], int] | None = None) -> list[int]:
-        """The peak of each function, with its callees. `improve` may reorder a block, and gives its peak."""
+    def measure(self, functions: Sequence[Function], improve: Improver | None = None) -> list[int]:
+        """The peak of each function, with its callees."""
         calls = {function: [call.callee for call in function.calls if call.callee] for function in functions}
         for function in (function for group in components(calls) for function in group):
             inner = [block for op in reversed(function.ops) for region in op.regions for block in region.blocks]
             for block in (*inner, *function.body.blocks):
                 tasks = Tasks(self, block, _one_by_one(block))
-                peak = improve(block, tasks.graph) if improve else tasks.graph.peak()
+                profile = self.profiles[block] = tasks.graph.profile()
+                peak = improve(block, tasks.graph, max(profile)) if improve else max(profile)
                 self.footprints[block] = Footprint(peak, tasks.outer)
             self.peaks[function] = max((self.footprints[block].peak for block in function.body.blocks), default=0)
         return [self.peaks[function] for function in functions]
 
     def size(self, value: Value) -> int:
-        dynamic = sum(not isinstance(size, int) for size in value.shape or ())
+        dynamic = len([size for size in value.shape or () if type(size) is not int])
         stretched: int = value.size * self._stretch**dynamic
         return stretched
 
@@ -57,6 +61,7 @@ class Tasks:
         self._buffers: dict[Value, int] = {}
         self._definers: dict[Value, int] = {}
         self._makers: dict[int, int] = {}  # of each buffer that holds something, the task that began it
+        self._slots: dict[int, int] = {}  # and its place among what that task makes
         self._parts: set[Value] = set()  # they show only some of their buffers
         self._last_write: dict[int, int] = {}
         self._reads: dict[int, list[int]] = defaultdict(list)  # since the last write
@@ -71,12 +76,14 @@ class Tasks:
         self.outer = {value: buffer in self._last_write for buffer, value in self._foreign.items()}
 
     def _add(self, op: Op, index: int) -> None:
-        task = self.graph.tasks[index]
+        task, definers = self.graph.tasks[index], self._definers
         inner = [self._estimate.footprints[block] for region in op.regions for block in region.blocks]
-        task.scratch = max((footprint.peak for footprint in inner), default=0)
+        task.scratch = max([footprint.peak for footprint in inner]) if inner else 0
         if op.callee is not None:
             task.scratch = self._estimate.peaks.get(op.callee, 0)
         for operand in op.operands:
+            if operand.value in definers:
+                task.after.add(definers[operand.value])
             if operand.access.copies is not None and (piece := operand.copy_source):
                 self._place(piece.value, operand.value, is_whole=operand.window is None)
             elif op.control is Control.JUMP:
@@ -86,9 +93,8 @@ class Tasks:
             self._access(index, value, writes)
         for result in op.results:
             self._define(result, op, index)
-        task.after.update(self._definers[o.value] for o in op.operands if o.value in self._definers)
         task.after.discard(index)
-        if op.control in (Control.BRANCH, Control.CALL):  # its new results were counted inside
+        if task.scratch and op.control in (Control.BRANCH, Control.CALL):  # its new results were counted inside
             task.scratch = max(task.scratch - sum(self.graph.sizes[made.buffer] for made in task.makes), 0)
 
     def _accesses(self, op: Op, inner: list[Footprint]) -> Iterator[tuple[Value, bool]]:
@@ -142,7 +148,9 @@ class Tasks:
 
     def _make(self, index: int, buffer: int, over: tuple[int, ...] = ()) -> None:
         self._makers[buffer] = self._last_write[buffer] = index
-        self.graph.tasks[index].makes.append(Made(buffer, over))
+        makes = self.graph.tasks[index].makes
+        self._slots[buffer] = len(makes)
+        makes.append(Made(buffer, over))
 
     def _is_moved(self, operand: Operand) -> bool:
         return bool(operand.targets) and not self._is_in_place(operand)
@@ -192,7 +200,7 @@ class Tasks:
         is_elsewhere = is_whole and not self.graph.sizes[whole]
         if is_elsewhere and max(earlier) <= maker and piece not in self._parts:
             self.graph.sizes[buffer] = 0
-            task.makes = [Made(buffer) if made.buffer == buffer else made for made in task.makes]
+            task.makes[self._slots[buffer]] = Made(buffer)
 
     def _keep_for_other_blocks(self) -> None:
         kept = (value for value in self._definers if any(use.op.time > self._block.end for use in value.uses))

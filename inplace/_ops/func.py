@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -216,8 +217,11 @@ def read_call(reader: Reader, op: Op) -> None:
 
 def _view_memory(reader: Reader, op: Op) -> None:
     """A result may lie in a memref that the callee was given or has found. The callee's summary says which can."""
-    for result in op.results if reader.shared else ():
-        state = reader.state(op, result, reader.memory.tags(operands_of(op.handle)) | {Origin.UNKNOWN}, result)
+    if not (reader.shared and op.results):
+        return
+    tags = reader.memory.tags(operands_of(op.handle)) | {Origin.UNKNOWN}
+    for result in op.results:
+        state = reader.state(op, result, tags, result)
         use(op, -1, state, _VIEWS, targets=(result,)).edge = result.index
 
 
@@ -235,7 +239,10 @@ def _home(result: Value) -> Operand | None:
     """The operand of a call in whose buffer the callee leaves this result."""
     assert result.op is not None
     position = _callee(result.op).homes.get(result.index)
-    return None if position is None else next(operand for operand in result.op.operands if operand.index == position)
+    if position is None:
+        return None
+    operands = result.op.operands  # in order, and then the hidden ones
+    return operands[bisect_left(operands, True, key=lambda operand: not 0 <= operand.index < position)]
 
 
 def find(reader: Reader, op: Op, name: str) -> Function:

@@ -35,6 +35,14 @@ def test_four_times_the_size_takes_at_most_six_times_the_work(family: str) -> No
     assert large < 6 * small  # quadratic growth would be 16 times
 
 
+@pytest.mark.parametrize("family", ["wide-call", "wide-generic"])
+def test_many_out_parameters_grow_no_faster(family: str) -> None:
+    options = {"optimize": True, "out_params": True}
+    calls(module(family, 40), options)
+    small, large = (calls(module(family, size), options) for size in (200, 800))
+    assert large < 5 * small
+
+
 @pytest.mark.parametrize("family", [family for family in WIDE_AND_DEEP if family != "globals"])
 def test_size_causes_no_copy(family: str) -> None:
     decisions = inplace.analyze(module(family, SIZES[1]), bufferize_function_boundaries=True).decisions

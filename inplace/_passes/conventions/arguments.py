@@ -147,7 +147,7 @@ def _add_out_parameters(function: ir.Operation, results: list[int], references: 
     if not results:
         return
     signature = function.attributes["function_type"].value
-    types = [signature.results[position] for position in results]
+    types = list(map(signature.results.__getitem__, results))
     given = entries(function, "res_attrs", len(signature.results))
     writable = {WRITABLE: ir.BoolAttr.get(True)} if has_body(function) else {}
     added = [given[position] | writable | {OUT_PARAMETER: build.integer(position)} for position in results]

@@ -56,7 +56,7 @@ def restore_results(module: ir.Operation, dropped: Mapping[tuple[ir.Operation, s
         if (found := dropped.get((function.parent, symbol_name(function)))) is None:
             continue
         signature = function.attributes["function_type"].value
-        types = {result: signature.inputs[home] for result, home in found.homes.items()}
+        types = dict(zip(found.homes, map(signature.inputs.__getitem__, found.homes.values()), strict=True))
         set_entries(function, "res_attrs", _with(entries(function, "res_attrs", len(signature.results)), found[1]))
         set_signature(function, signature.inputs, _with(signature.results, types))
         for end in returns_of(function):

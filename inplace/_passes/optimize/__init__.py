@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Set
 from contextlib import AbstractContextManager
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from inplace._analysis.graph.numbering import number
@@ -21,6 +21,7 @@ from inplace._analysis.model.program import Function, Program
 from inplace._mlir import ir
 from inplace._mlir.builder import TENSOR_OPS
 from inplace._mlir.live import copy_of, restore
+from inplace._mlir.symbols import is_private
 from inplace._mlir.walk import nested_ops
 from inplace._passes.optimize.arms import sink_into_arms
 from inplace._passes.optimize.bill import Bill
@@ -57,6 +58,7 @@ class Phases(NamedTuple):
     read: Callable[[], Reader]  # the module as it now is
     decide: Callable[[], Decisions]  # what was read last
     decide_apart: Callable[[ir.Module], tuple[Program, Decisions]]  # another module, with no rewrites
+    bookmark: Callable[[], Callable[[], None]]  # gives a way back to what is now read and decided
     timed: Callable[[], AbstractContextManager[None]]  # counts time as the optimizer's own
     on: Callable[[ir.Module], Phases]  # the same for another module
 
@@ -68,31 +70,30 @@ def optimize(module: ir.Module, phases: Phases) -> dict[ir.Operation, str]:
     New orders of the ops are kept only if they cost nothing, against the same rewrites in the given order.
     """
     with phases.timed():
-        original = copy_of(module)
+        original = _Original(copy_of(module), phases)
     attempt = _rewrite(module, original, phases, schedule := Schedule())
     if schedule.reordered:
-        other = copy_of(original)
+        other = copy_of(original.module)
         given = _rewrite(other, original, phases.on(other), Schedule(tries=0)).outcome()
         while schedule.reordered and (blamed := attempt.outcome().worse_functions(given)):
             with phases.timed():
-                restore(module.operation, copy_of(original))
+                restore(module.operation, copy_of(original.module))
             attempt = _rewrite(module, original, phases, schedule := schedule.without(blamed))
     return attempt.notes.by_op()
 
 
-def _rewrite(module: ir.Module, original: ir.Module, phases: Phases, schedule: Schedule) -> _Attempt:
+def _rewrite(module: ir.Module, original: _Original, phases: Phases, schedule: Schedule) -> _Attempt:
     """If the module has become costlier, it is restored, and rewritten again without the functions to blame."""
     attempt = _Attempt(phases, set(), schedule)
-    as_written = cache(lambda: attempt.bill_of(*phases.decide_apart(original)))
     spared: set[int] = set()
     for remaining in reversed(range(_MAX_ATTEMPTS)):
         attempt.rewrite()
-        if not attempt.has_changed or attempt.bill.is_free or not attempt.is_costlier(as_written()):
+        if not attempt.has_changed or attempt.bill.is_free or not attempt.is_costlier(original.bill(attempt)):
             break
-        blamed = attempt.bill.costlier_functions(as_written()) - spared
+        blamed = attempt.bill.costlier_functions(original.bill(attempt)) - spared
         spared |= blamed if blamed and remaining else set(range(len(attempt.bill.own)))
         with phases.timed():
-            restore(module.operation, copy_of(original))
+            restore(module.operation, copy_of(original.module))
         attempt = _Attempt(phases, spared, schedule)
     else:
         attempt.decide()
@@ -105,7 +106,21 @@ def _rewrite(module: ir.Module, original: ir.Module, phases: Phases, schedule: S
     return attempt
 
 
+class _Original:
+    """The module as it was written. It is decided at most once."""
+
+    def __init__(self, module: ir.Module, phases: Phases) -> None:
+        self.module, self._phases = module, phases
+        self._bill: Bill | None = None
+
+    def bill(self, attempt: _Attempt) -> Bill:
+        self._bill = self._bill or attempt.bill_of(*self._phases.decide_apart(self.module))
+        return self._bill
+
+
 class _Attempt:
+    editor: Editor
+
     def __init__(self, phases: Phases, spared: Set[int], schedule: Schedule) -> None:
         """`spared` holds the positions of the functions to leave as they are."""
         self._phases, self._spared, self.notes = phases, spared, Notes()
@@ -158,7 +173,7 @@ class _Attempt:
             changes = rewrite(self.editor, self._decisions)
         if not changes:
             return False
-        before = self.bill
+        editor, decisions, before, go_back = self.editor, self._decisions, self.bill, self._phases.bookmark()
         self._read()
         self.decide()
         if self.bill.own != before.own and not self.is_costlier(before):
@@ -167,8 +182,9 @@ class _Attempt:
             return True
         for change in reversed(changes):
             change.take_back()
-        self._read()
-        self.decide()
+        go_back()
+        editor.forget_positions()
+        self.editor, self._decisions, self.bill = editor, decisions, before
         return False
 
     def _apply(self, *rewrites: Callable[[Editor], None]) -> bool:
@@ -192,15 +208,16 @@ class _Attempt:
         reader = self._phases.read()
         with self._phases.timed():
             _number(reader)
-            self.editor: Editor = Editor(reader, self.notes, self._is_visible, self._spared)
+            self.editor = Editor(reader, self.notes, self._is_visible, self._spared)
 
     def _is_visible(self, function: Function) -> bool:
-        return self._memory.is_visible(function.handle)
+        return not is_private(function.handle) or self._memory.is_visible(function.handle)
 
     @cached_property
     def _memory(self) -> Memory:
         """Asked only about symbols, which no rewrite changes."""
-        return Memory(nested_ops(self.editor.reader.root))
+        reader = self.editor.reader
+        return reader.memory if reader.shared else Memory(nested_ops(reader.root))
 
 
 def _number(reader: Reader) -> None:

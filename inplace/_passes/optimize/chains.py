@@ -69,6 +69,7 @@ class Chains:
         self._claimed = set(editor.exposure.fixed)  # a value goes to one place only
         self._takeovers = cache(partial(Takeovers, self.lifetimes))
         self._floors: dict[Value, Position] = {}
+        self._unplaced: dict[object, list[Operand]] = {}
         self._returned: dict[Operand, Chain] = {}
 
     def find(self, last: Operand, depth: int = 0) -> Chain:
@@ -158,8 +159,7 @@ class Chains:
         if first := self._first_user(source):
             chain.starts.append(Start(first, value, len(chain.links), source))
         is_free = self._editor.is_free_destination(source) or not is_empty(source.value)
-        inputs = self.lifetimes.reusable_inputs(source) if is_free else []
-        unplaced = (operand for operand in inputs if not any(is_assembly(use.op) for use in operand.value.uses))
+        unplaced = self._unplaced_inputs(source) if is_free else []
         if home_of(chain.last) is not None:
             latest = self._takeovers(self._editor.function_of(op)).best_for_home(source, unplaced)
         else:
@@ -168,12 +168,22 @@ class Chains:
             chain.links.append((source, latest.value))
         return latest
 
+    def _unplaced_inputs(self, output: Operand) -> list[Operand]:
+        """Those that the op could write over, and that go to no concat or pad. Outputs that are alike get one list."""
+        key = output if output.op.regions else (output.op, output.access.lockstep, output.value.type)
+        if key not in self._unplaced:
+            inputs = self.lifetimes.reusable_inputs(output)
+            self._unplaced[key] = [each for each in inputs if not any(is_assembly(use.op) for use in each.value.uses)]
+        return self._unplaced[key]
+
     def _is_replaceable(self, destination: Operand) -> bool:
         """Is it overwritten, and not chosen for a reason: as an input too, or as a place where the result goes?"""
-        value, (result,) = destination.value, destination.targets[:1]
-        is_input = any(other.value is value for other in destination.op.operands if other is not destination)
-        is_chosen = is_input or sum(map(is_sink, result.uses)) > 1 or self._editor.exposure.is_in_memref(value)
-        return is_overwritten(destination) and not is_chosen
+        if not is_overwritten(destination):
+            return False
+        op, value, (result,) = destination.op, destination.value, destination.targets[:1]
+        others = (other for other in min(op.operands, value.uses, key=len) if other is not destination)
+        is_input = any(other.op is op and other.value is value for other in others)
+        return not (is_input or sum(map(is_sink, result.uses)) > 1 or self._editor.exposure.is_in_memref(value))
 
     def _first_user(self, destination: Operand) -> Op | None:
         """Slices of an empty tensor are there to be put together in it, so they go where it goes."""

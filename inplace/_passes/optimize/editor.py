@@ -92,6 +92,9 @@ class Editor:
     def barriers(self) -> Barriers:
         return Barriers(self.reader, self.exposure)
 
+    def forget_positions(self) -> None:
+        vars(self).pop("barriers", None)
+
     def move(self, op: ir.Operation, successor: ir.Operation) -> None:
         self.is_stale = True
         self.barriers.mover.move(op, successor)
@@ -151,7 +154,7 @@ class Editor:
 
     def erase(self, op: Op) -> None:
         """Its results must have no uses."""
-        vars(self).pop("barriers", None)  # a new op could take this one's address
+        self.forget_positions()  # a new op could take this one's address
         for inner in nested_ops(op.handle):
             self._notes.forget(inner)
         self._forget(op)

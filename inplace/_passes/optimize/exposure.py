@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 from inplace._analysis.model.program import Control, Function, Op, Operand, Storage, Value
@@ -49,11 +49,13 @@ class Exposure:
     def elsewhere(self) -> set[Value]:
         """The tensors that may lie in another memory space than a tensor.empty of their type would."""
         values = (value for function in self._functions for value in function.values)
-        return set(values) if self._infers_spaces else _closure(filter(_names_space, values), self._space_heirs)
+        if self._infers_spaces:
+            return set(values)
+        return _closure(filter(_names_space, values), partial(self._space_heirs, set()))
 
-    def _space_heirs(self, value: Value) -> Iterator[Value]:
+    def _space_heirs(self, passed: set[Op], value: Value) -> Iterator[Value]:
         """An op that has a rule for its result's layout takes the space from its first operand."""
-        yield from targets_of(value)
+        yield from targets_of(passed, value)
         for use in value.uses:
             if use.op.control is Control.RETURN:
                 calls = self.callers.get(self._owners[use.op.block.region], ())
@@ -65,13 +67,14 @@ class Exposure:
     def homes(self) -> dict[Value, Home]:
         """Of the tensors that may live outside the function's own buffers."""
         homes: dict[Value, Home] = {}
+        passed: dict[int, set[Op]] = defaultdict(set)  # by each home
         pending = list(self._entries())
         while pending:
             value, home = pending.pop()
             known = homes.get(value)
             if known is None or (known is not Outside.ANYWHERE and hash(known) != hash(home)):
                 homes[value] = home = home if known is None else Outside.ANYWHERE
-                pending += [(target, home) for target in targets_of(value)]
+                pending += [(target, home) for target in targets_of(passed[hash(home)], value)]
         return homes
 
     @cached_property
@@ -138,13 +141,17 @@ def _names_space(value: Value) -> bool:
 
 def downstream(starts: Iterable[Value]) -> set[Value]:
     """The values that may live in the buffers of these."""
-    return _closure(starts, targets_of)
+    return _closure(starts, partial(targets_of, set()))
 
 
-def targets_of(value: Value) -> Iterator[Value]:
-    """Until the engine has decided, a call may return any of its operands."""
+def targets_of(passed: set[Op], value: Value) -> Iterator[Value]:
+    """Until the engine has decided, a call may return any of its operands. A search need pass each call only once."""
     for use in value.uses:
-        yield from use.op.results if use.op.control is Control.CALL else use.targets
+        if use.op.control is not Control.CALL:
+            yield from use.targets
+        elif use.op not in passed:
+            passed.add(use.op)
+            yield from use.op.results
 
 
 def _closure(starts: Iterable[Value], neighbours: Callable[[Value], Iterable[Value]]) -> set[Value]:

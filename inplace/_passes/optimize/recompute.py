@@ -10,11 +10,11 @@ The same op on the same operands gives the same bits. It costs one more pass ove
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
+from functools import cache, partial
 from itertools import pairwise
 
-from inplace._analysis.model.program import Block, Control, Function, Op, Operand, Value, viewed, viewed_root
+from inplace._analysis.model.program import Control, Function, Op, Operand, Value, viewed, viewed_root
 from inplace._analysis.scheduling.gaps import Gap, choose_gaps
-from inplace._analysis.scheduling.graph import Graph
 from inplace._analysis.scheduling.tasks import Estimate
 from inplace._mlir import ir
 from inplace._mlir.walk import nested_ops
@@ -30,34 +30,41 @@ _SMALL = 8  # an input that is this many times smaller may be held in the result
 
 
 def recompute(editor: Editor, functions: Container[Function], estimate: Estimate) -> set[Function]:
-    """Gives the functions that changed."""
+    """Gives the functions that changed. The estimate has measured them all."""
     changed = set()
-
-    def improve(block: Block, graph: Graph) -> int:
-        live, function = graph.profile(), editor.reader.functions[block.region]
-        slots = {op: slot for slot, op in enumerate(block.ops)}
-        values = (op.results[0] for op in block.ops if function in functions and _is_cheap(editor, op))
-        gaps = {gap: value for value in values if (gap := _gap(editor, value, slots, estimate))}
-        for gap in choose_gaps(live, list(gaps)):
-            _make_again(editor, gaps[gap], block.ops[gap.end])
-            changed.add(function)
-        return max(live)
-
-    estimate.measure(editor.functions, improve)
+    for block, live in estimate.profiles.items():
+        if (function := editor.reader.functions[block.region]) in functions and max(live):
+            slots = {op: slot for slot, op in enumerate(block.ops)}
+            values = (op.results[0] for op in block.ops if _is_made_anew(op))
+            gaps = {gap: value for value in values if (gap := _gap(value, slots, estimate))}
+            for gap in choose_gaps(live, list(gaps), cache(partial(_may_run_again, editor, gaps))):
+                _make_again(editor, gaps[gap], block.ops[gap.end])
+                changed.add(function)
     return changed
 
 
-def _is_cheap(editor: Editor, op: Op) -> bool:
-    """Does it write each element of a new tensor once, from a few others?"""
+def _is_made_anew(op: Op) -> bool:
+    """Does it write each element of a new tensor once?"""
     output = source_of(op.results[0]) if len(op.results) == 1 and not op.regions else None
-    if output is None or output.access.lockstep is None or not is_overwritten(output) or not is_empty(output.value):
+    return (
+        output is not None and output.access.lockstep is not None and is_overwritten(output) and is_empty(output.value)
+    )
+
+
+def _may_run_again(editor: Editor, values: dict[Gap, Value], gap: Gap) -> bool:
+    """Is the op cheap, and can it read its inputs at the end of the gap?"""
+    value = values[gap]
+    op, user = value.op, value.block.ops[gap.end]
+    assert op is not None
+    if value in editor.exposure.fixed or op.model.stays_on_tensors:
         return False
-    is_free = op.results[0] not in editor.exposure.fixed and not op.model.stays_on_tensors
-    return is_free and len(nested_ops(op.handle)) <= _MAX_OPS and only_computes(op.handle)
+    is_cheap = len(nested_ops(op.handle)) <= _MAX_OPS and only_computes(op.handle)
+    inputs = (operand.value for operand in op.operands if not operand.targets)
+    return is_cheap and all(may_read_later(editor, each, op, user, user.time, value.size // _SMALL) for each in inputs)
 
 
-def _gap(editor: Editor, value: Value, slots: dict[Op, int], estimate: Estimate) -> Gap | None:
-    """Its longest time between two uses, if all just read it and its op could run at the end of that."""
+def _gap(value: Value, slots: dict[Op, int], estimate: Estimate) -> Gap | None:
+    """Its longest time between two uses, if all just read it."""
     op, reads = value.op, list(_reads(value))
     assert op is not None
     if not 0 < len(reads) <= _MAX_USES or any(
@@ -66,10 +73,8 @@ def _gap(editor: Editor, value: Value, slots: dict[Op, int], estimate: Estimate)
         return None
     times = sorted([slots[op], *(slots[use.op] for use in reads)])
     last, end = max(pairwise(times), key=lambda pair: pair[1] - pair[0])
-    inputs, user = [operand.value for operand in op.operands if not operand.targets], op.block.ops[end]
-    if not all(may_read_later(editor, each, op, user, user.time, value.size // _SMALL) for each in inputs):
-        return None
-    return Gap(last + 1, end, estimate.size(value), value, frozenset(map(viewed_root, inputs)))
+    inputs = frozenset(viewed_root(operand.value) for operand in op.operands if not operand.targets)
+    return Gap(last + 1, end, estimate.size(value), value, inputs) if last + 1 < end else None
 
 
 def _reads(value: Value) -> Iterator[Operand]:

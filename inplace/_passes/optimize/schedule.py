@@ -40,6 +40,7 @@ class Schedule:
     def __init__(self, tries: int = 2, kept: Set[int] = frozenset()) -> None:
         self._tries, self._kept = tries, kept
         self.reordered: set[int] = set()
+        self._estimate: Estimate | None = None  # from `reorder` to `recompute`, if no op has moved
 
     def without(self, blamed: Set[int]) -> Schedule:
         """For another try. After the last, every function keeps its order."""
@@ -47,12 +48,17 @@ class Schedule:
 
     def reorder(self, editor: Editor) -> None:
         if positions := self._open(editor):
-            self.reordered.update(map(positions.__getitem__, _Scheduler(editor, positions).run()))
+            estimate = Estimate(STRETCHES[-1])
+            self.reordered.update(map(positions.__getitem__, _Scheduler(editor, positions, estimate).run()))
+            self._estimate = None if editor.is_stale else estimate
 
     def recompute(self, editor: Editor) -> None:
         """It trades time for bytes, so it is for those who must set a workspace aside."""
+        estimate, self._estimate = self._estimate, None
         if editor.options.workspace and (positions := self._open(editor)):
-            self.reordered.update(map(positions.__getitem__, recompute(editor, positions, Estimate(STRETCHES[-1]))))
+            if estimate is None:
+                (estimate := Estimate(STRETCHES[-1])).measure(editor.functions)
+            self.reordered.update(map(positions.__getitem__, recompute(editor, positions, estimate)))
 
     def _open(self, editor: Editor) -> dict[Function, int]:
         functions = enumerate(editor.functions if self._tries else ())
@@ -60,8 +66,8 @@ class Schedule:
 
 
 class _Scheduler:
-    def __init__(self, editor: Editor, functions: Container[Function]) -> None:
-        self._editor, self._functions, self._estimate = editor, functions, Estimate(STRETCHES[-1])
+    def __init__(self, editor: Editor, functions: Container[Function], estimate: Estimate) -> None:
+        self._editor, self._functions, self._estimate = editor, functions, estimate
         self._children: dict[int, dict[ir.Block, list[ir.Operation]]] = {}
         self._reordered: set[Function] = set()
 
@@ -69,10 +75,10 @@ class _Scheduler:
         self._estimate.measure(self._editor.functions, self._improve)
         return self._reordered
 
-    def _improve(self, block: Block, graph: Graph) -> int:
+    def _improve(self, block: Block, graph: Graph, peak: int) -> int:
         """The model lacks the scalars and the effects, so it allows more orders. If none gains, the IR is spared."""
-        if not self._may_reorder(block) or not any(better_orders(graph)):
-            return graph.peak()
+        if not (peak and self._may_reorder(block) and any(better_orders(graph, peak))):
+            return peak
         handles = self._ops_in(block)
         groups = _groups(block, handles)
         graph = Tasks(self._estimate, block, groups).graph

@@ -166,6 +166,6 @@ def _is_updated_in_time(editor: Editor, store: Store, loaded: Value) -> bool:
             if use.op.model.stays_on_tensors or not store.floor < position(use.op.handle) < position(store.op.handle):
                 return False
             is_written = True
-        pending += (fresh := [target for target in dict.fromkeys(targets_of(value)) if target not in found])
+        pending += (fresh := [target for target in dict.fromkeys(targets_of(set(), value)) if target not in found])
         found.update(fresh)
     return is_written and store.op.operands[0].value in found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from inplace._analysis.model.program import Function, Operand, Value
 from inplace._passes.optimize.lifetimes import Lifetimes
@@ -17,6 +17,8 @@ class Takeovers:
         self._roots: dict[Value, Value] = {}  # the loop argument or the home in whose buffer a value can be made
         self._births: dict[Value, int] = {}  # when the longest chain of ops begins that make it in one buffer
         self._goals: dict[Value, Value] = {}  # the one to which such a chain passes it
+        # For each list of inputs, which the outputs of one op share: the oldest of each root, and of all.
+        self._oldest: dict[int, tuple[Sequence[Operand], dict[Value | None, Operand], Operand | None]] = {}
         for op in function.ops:
             for operand in op.operands:
                 if (home := home_of(operand)) is not None:
@@ -31,10 +33,14 @@ class Takeovers:
         """A loop holds the buffers of its arguments anyway, and need not swap one that goes back to where it came."""
         return sorted(inputs, key=lambda operand: self._rank(operand.value, output.targets[0]))
 
-    def best_for_home(self, output: Operand, inputs: Iterable[Operand]) -> Operand | None:
+    def best_for_home(self, output: Operand, inputs: Sequence[Operand]) -> Operand | None:
         """One that is updated from the home's old contents; or else the one whose chain would hold memory longest."""
-        goal, made = self._goals.get(output.targets[0]), (operand for operand in inputs if operand.value.op)
-        return min(made, key=lambda o: (self._roots.get(o.value) is not goal, self._births[o.value]), default=None)
+        if id(inputs) not in self._oldest:
+            made = sorted((operand for operand in inputs if operand.value.op), key=lambda o: self._births[o.value])
+            by_root = {self._roots.get(operand.value): operand for operand in reversed(made)}
+            self._oldest[id(inputs)] = inputs, by_root, next(iter(made), None)
+        _, by_root, oldest = self._oldest[id(inputs)]
+        return by_root.get(self._goals.get(output.targets[0]), oldest)
 
     def _rank(self, value: Value, result: Value) -> tuple[bool, bool]:
         root = self._roots.get(value)
