@@ -9,6 +9,7 @@ from argparse import Namespace
 
 from inplace._analysis.model.program import Function
 from inplace._cli.arguments import flags_for
+from inplace._cli.guard import meanwhile
 from inplace._errors import InplaceError
 from inplace._mlir.text import Input
 from inplace._options import Options
@@ -27,7 +28,7 @@ def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tup
     charges = findings.select(listing, function.name if function else None, given.line)
     found = findings.group(charges, listing.decisions)
     shown = found[: given.top or None]
-    remedies = None if given.no_remedies else diagnostics.try_remedies(shown, listing)
+    remedies = None if given.no_remedies else diagnostics.try_remedies(shown, listing, meanwhile)
     scope = totals.scope(function.name if function else None, given.line, listing.charges)
     files = {}
     if given.html:

@@ -11,6 +11,9 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar, cast
+
+T = TypeVar("T")
 
 _MEANING, _DRAFT, _DONE = b"m", b"d", b"."
 _notes: int | None = None  # in the child, its pipe to the parent
@@ -47,14 +50,50 @@ def guarded(work: Callable[[], int]) -> int:
     return 1
 
 
-def _be_child(work: Callable[[], int], notes: int, lifeline: int) -> None:
+def meanwhile(work: Callable[[], T]) -> Callable[[], T]:
+    """Start the work in another process, if the command has its process to itself. The result waits for its value.
+
+    Work that fails there is done again here, so that it fails in the usual way.
+    """
+    import pickle
+
+    if _notes is None:
+        return work
+    (answer, their_answer), (their_lifeline, lifeline) = os.pipe(), os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            os.close(lifeline)
+            _die_with_parent(their_lifeline)
+            with open(their_answer, "wb") as pipe:
+                pickle.dump(work(), pipe)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(their_answer)
+    os.close(their_lifeline)
+
+    def wait() -> T:
+        with open(answer, "rb") as pipe:
+            said = pipe.read()
+        has_failed = os.waitpid(child, 0)[1]
+        os.close(lifeline)
+        return work() if has_failed else cast(T, pickle.loads(said))
+
+    return wait
+
+
+def _die_with_parent(lifeline: int) -> None:
+    """If the parent is killed its end of the pipe closes, and the SIGIO that follows ends this process too."""
     import fcntl
 
-    global _notes
-    _notes, code = notes, 1
-    # If the parent is killed its end of the pipe closes, and the SIGIO that follows ends this process too.
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def _be_child(work: Callable[[], int], notes: int, lifeline: int) -> None:
+    global _notes
+    _notes, code = notes, 1
+    _die_with_parent(lifeline)
     try:
         code = work()
     except BaseException:

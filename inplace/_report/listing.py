@@ -84,6 +84,7 @@ class Listing:
         self.name, self.text = self.plain.name, self.plain.text
         self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]
         self._twins = None if self.plain is source else self._match()
+        self.is_as_written = self.plain is source and not run.is_rewritten  # the module is what `plain` parses to
         self.users: Twins | None = None  # to the user's own ops, if the run has a copy of them
         self._definitions: dict[Value, tuple[str, Span]] = {}
         self._offsets: dict[Op | Value | Function, int] = {}

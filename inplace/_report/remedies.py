@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeAlias
 
 from inplace._analysis.model.program import Reason
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
-from inplace._mlir import bindings_of, ir
+from inplace._mlir import bindings_of, ir, plain_ops
+from inplace._mlir.live import copy_of
 from inplace._passes import costs
 from inplace._passes.costs import Charge
 from inplace._report import edits, words
@@ -42,19 +44,33 @@ class _Outcome(NamedTuple):
     total: tuple[int, int]
 
 
+_Trial: TypeAlias = Callable[[], _Outcome | None]
+Start: TypeAlias = Callable[[_Trial], _Trial]  # may begin a trial elsewhere; what it gives waits for the outcome
+
+
 class Remedies:
-    def __init__(self, listing: Listing) -> None:
-        self._listing = listing
+    def __init__(self, listing: Listing, start: Start | None = None) -> None:
+        self._listing, self._start = listing, start
+        self._started: dict[str, _Trial] = {}
         self._now = self._outcome(listing.run, listing.offset)
         self._by_options: dict[str, _Outcome | None] = {}
         ops = sum(len(function.ops) for function in listing.run.program.functions)
         self._spare_trials = min(_MAX_SPARE_TRIALS, _SPARE_OPS // max(ops, 1))
+        self._is_large = ops > _SPARE_OPS
 
-    def find(self, finding: CostFinding) -> list[str]:
-        if self._listing.options.from_annotations:
-            return []
+    def find(self, findings: list[CostFinding]) -> list[list[str]]:
+        """Every finding needs the trial of --optimize, which is the longest. So it starts first and is used last."""
+        if self._listing.options.from_annotations or not findings:
+            return [[] for _ in findings]
+        self._listing.announce("try remedies")
+        if self._start and self._is_large and self._is_new(_OPTIMIZE) and _OPTIMIZE[0] not in self._by_options:
+            self._started[_OPTIMIZE[0]] = self._start(partial(self._try_options, _OPTIMIZE[1]))
+        edited = [list(self._edits(finding)) for finding in findings]
+        return list(map(self._find, findings, edited))
+
+    def _find(self, finding: CostFinding, edited: list[tuple[str, _Outcome | None]]) -> list[str]:
         first, second = self._changes(finding)
-        alone = self._working(finding, [*self._edits(finding), *map(self._with_options, first)])
+        alone = self._working(finding, [*edited, *map(self._with_options, first)])
         return alone or self._working(finding, map(self._with_options, second))
 
     def find_for_one(self, charge: Charge) -> tuple[list[str], bool]:
@@ -65,7 +81,7 @@ class Remedies:
         trials = is_known.count(False) + bool(self._reasons_to_edit(finding))
         if trials <= self._spare_trials:
             self._spare_trials -= trials
-            return self.find(finding), True
+            return self.find([finding])[0], True
         alone, together = (
             [self._with_options(c) for c in changes if c[0] in self._by_options] for changes in (first, second)
         )
@@ -91,8 +107,11 @@ class Remedies:
     def _with_options(self, change: _Change) -> tuple[str, _Outcome | None]:
         advice, changes = change
         if advice not in self._by_options:
-            self._by_options[advice] = self._try(self._parse(), changes)
+            self._by_options[advice] = self._started.pop(advice, partial(self._try_options, changes))()
         return advice, self._by_options[advice]
+
+    def _try_options(self, changes: dict[str, Any]) -> _Outcome | None:
+        return self._try(copy_of(self._as_written), changes)
 
     def _reasons_to_edit(self, finding: CostFinding) -> list[Reason | None]:
         operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
@@ -102,17 +121,20 @@ class Remedies:
     def _edits(self, finding: CostFinding) -> Iterator[tuple[str, _Outcome | None]]:
         if not (reasons := self._reasons_to_edit(finding)):
             return
-        module = self._parse()
-        with bindings_of(module), module.context, module.operation.location:
+        module = self._as_written if self._as_written is self._listing.run.module else copy_of(self._as_written)
+        with bindings_of(module), plain_ops(), module.context, module.operation.location:
             editor = edits.TextEdits(module, self._listing)
             done = list(dict.fromkeys(filter(None, (_edit(editor, reason) for reason in reasons))))
-        if done:
+            edited = editor.edited() if done else None
+        if edited is not None:
             others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
-            yield done[0] + others, self._try(module, {})
+            yield done[0] + others, self._try(edited, {})
 
-    def _parse(self) -> ir.Module:
-        self._listing.announce("try remedies")
-        return self._listing.plain.parse(self._listing.options)
+    @cached_property
+    def _as_written(self) -> ir.Module:
+        """With positions for locations. It is never changed."""
+        listing = self._listing
+        return listing.run.module if listing.is_as_written else listing.plain.parse(listing.options)
 
     def _try(self, module: ir.Module, changes: dict[str, Any]) -> _Outcome | None:
         def offset(op: Any) -> int:

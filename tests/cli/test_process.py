@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from inplace import analyze
 from inplace._cli import commands, progress
 from inplace._cli.output import writing
 from tests.support.samples import ACCUMULATE, ROOT
@@ -97,3 +98,28 @@ def test_a_users_own_analysis_module_is_not_in_the_way(tmp_path, start):
         command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "") and "memref<" in done.stdout
+
+
+def test_a_large_module_gets_the_same_remedies_from_two_processes(tmp_path):
+    updates = "".join(f"%u{k + 1} = tensor.insert %v into %u{k}[%i] : tensor<4xf32>\n" for k in range(4100))
+    head = "func.func @long(%u0: tensor<4xf32>, %v: f32, %i: index) -> tensor<4xf32> {"
+    (path := tmp_path / "in.mlir").write_text(f"{ACCUMULATE}{head}\n{updates}return %u4100 : tensor<4xf32> }}")
+    command = [sys.executable, "-m", "inplace", "explain", "--bufferize-function-boundaries", path]
+    text = subprocess.run(command, **PIPES, text=True, check=True).stdout
+    assert "use --optimize (tried: removes it" in text
+    assert text == analyze(path, bufferize_function_boundaries=True).explain()
+
+
+@pytest.mark.parametrize(("elsewhere", "printed"), [("'there'", "there"), ("os.abort()", "here"), ("1 / 0", "here")])
+def test_work_that_fails_in_the_second_process_is_done_in_the_first(elsewhere, printed):
+    code = f"""
+import os, resource
+from inplace._cli.guard import guarded, meanwhile
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def command():
+    first = os.getpid()
+    print(meanwhile(lambda: "here" if os.getpid() == first else {elsewhere})(), flush=True)
+    return 0
+guarded(command)"""
+    done = subprocess.run([sys.executable, "-c", code], **PIPES, text=True, check=True)
+    assert (done.stdout, done.stderr) == (f"{printed}\n", "")
