@@ -170,6 +170,10 @@ class Run:
         _, decisions = self._decide_apart(False, self.module)
         return {function.handle: summary for function, summary in decisions.summaries.items()}
 
+    def follower(self, options: Options) -> Run:
+        """A run that takes these decisions to a copy of the module."""
+        return Run(copy_of(self.module), options).following(self)
+
     def following(self, other: Run) -> Run:
         """Take the decisions of another run, whose module this one's is a copy of."""
         with self.working():

@@ -13,7 +13,7 @@ from inplace._analysis.model.program import Function, Op, Value
 from inplace._errors import InplaceError
 from inplace._mlir import ir
 from inplace._mlir.keeping import keeping, owners
-from inplace._mlir.live import Live, copy_of
+from inplace._mlir.live import Live
 from inplace._mlir.printing import text_of
 from inplace._mlir.source import process
 from inplace._mlir.text import Input
@@ -83,7 +83,7 @@ class Analysis:
         options = self._run.options.model_copy(update={"test_analysis_only": False})
 
         def rewritten(given: Input | Live) -> ir.Module:
-            return Run(copy_of(self._run.module), options).following(self._run).finish_for(given, stacklevel=5)
+            return self._run.follower(options).finish_for(given, stacklevel=5)
 
         return process(self._source, options, rewritten)
 

@@ -100,10 +100,10 @@ def verify_program(
 
     given, lifted = [candidate, *filter(None, [original])], list["Module"]()
     meanings = described.meanings(load_specs(options))
-    for each in reversed(given):
-        with Run(each.module, options).working():
-            lifted.insert(0, lift(each.module.operation, meanings))
     with working_on(candidate.module):
+        for each in reversed(given):
+            with Run(each.module, options).working():
+                lifted.insert(0, lift(each.module.operation, meanings))
         on_query = None if dump_smt is None else _query_writer(Path(dump_smt))
         allocations = lifted[0].allocations
         unmanaged = set(itertools.compress(allocations, may_leak([step.origin.handle for step in allocations])))
@@ -183,6 +183,12 @@ class CheckedRun(Run):
         if self.is_rewritten and not self._is_lowered:
             self._check_output()
         return self
+
+    def follower(self, options: Options) -> Run:
+        run = CheckedRun(copy_of(self.module), options, None, self._source, self._dump_smt)
+        run._original = self._original if self.is_rewritten else self.module
+        run._for_rewriting = run._is_lowered = True
+        return run.following(self)
 
     def finish(self) -> ir.Module:
         super().finish()

@@ -9,7 +9,7 @@ from functools import partial
 from inplace._analysis.checker.memory.loops import LoopMachine
 from inplace._analysis.checker.memory.machine import Yielded
 from inplace._analysis.checker.memory.rules import Demands, Impossible, Rules
-from inplace._analysis.checker.memory.states import Known, Loan, Reference, State
+from inplace._analysis.checker.memory.states import Known, Loan, Reference, State, lent
 from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.symbolic.code import (
     Argument,
@@ -55,7 +55,7 @@ class _ModuleMachine(LoopMachine):
         self._recursive = set(module.recursive())
 
     def enter(self, function: Function) -> None:
-        self._rules = Rules(self._oracle, self._demands)
+        self._rules = Rules(self._oracle, self._demands, self._rules.is_mixed)
         self._steps.begin(self._rules)
         self._summaries: dict[Hashable, dict[Hashable, State]] = {}
         self._visited: set[Hashable] | None = None
@@ -104,9 +104,8 @@ class _ModuleMachine(LoopMachine):
 
     def _return_tensors(self, function: Function, state: State, values: list[Known]) -> None:
         """A buffer that a tensor among them may lie in counts as returned."""
-        cells = [cell for value in values if isinstance(value, Loan) for cell in value.cells]
-        self._rules.access_through(state, cells, function.origin)
-        for cell in cells:
+        self._rules.access_through(state, values, function.origin)
+        for cell in lent(values):
             state.change(state.cells[cell].root, may_leak=True)
 
     # Calls
@@ -162,13 +161,12 @@ class _ModuleMachine(LoopMachine):
             cell = state.cells[buffer.cell]
             if not state.cells[cell.root].freed:
                 self._rules.access(state, buffer, step.origin, True)
-        loans = [value for value in values if isinstance(value, Loan)]
         self._steps.use_tensors(state, step)
-        if loans and (
+        if lent(values) and (
             given or self._demands.may_free_arguments or any(r.type.sort is Sort.BUFFER for r in step.results)
         ):
             raise doubt(step.origin, "a recursive call deals with memrefs, and takes a tensor that may lie in one")
-        lent = Loan(frozenset(buffer.cell for buffer in given).union(*(loan.cells for loan in loans)))
+        loan = Loan(lent(values).union(buffer.cell for buffer in given))
         if state.holds or self._rules.task:
             raise doubt(step.origin, "a recursive call runs beside a task")
         shared = list(dict.fromkeys([*(b.cell for b in given), *(state.cells[b.cell].root for b in given)]))
@@ -181,12 +179,14 @@ class _ModuleMachine(LoopMachine):
                 entry.values[self._held(step.data, k)] = value
         entry.compact(self._order.__getitem__)
         # With no size it cannot be carved, so the callee overwrites no view but those that it is given.
-        entry.cells = [
-            cell._replace(level=0, end=None) if cell.root == k else cell for k, cell in enumerate(entry.cells)
-        ]
+        for k, cell in enumerate(entry.cells):
+            if cell.root == k:
+                entry.change(k, level=0, end=None)
+            elif not isinstance(cell.start, int) or not isinstance(cell.end, int):  # or no two calls would be alike
+                entry.change(k, start=None, end=None)
         ends = [self._resume(step, state.copy(), shared, end) for end in self._summary(step.data, entry)]
         return [
-            (end, [lent if result.type.may_refer else v for result, v in zip(step.results, results, strict=True)])
+            (end, [loan if result.type.may_refer else v for result, v in zip(step.results, results, strict=True)])
             for end, results in ends
         ]
 

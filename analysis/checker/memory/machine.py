@@ -8,10 +8,11 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import TypeAlias
 
+from inplace._analysis.checker.memory.accesses import Accesses
 from inplace._analysis.checker.memory.lifetimes import Lifetimes
 from inplace._analysis.checker.memory.rules import Demands, Impossible, Rules
 from inplace._analysis.checker.memory.states import Known, Loan, Reference, State
-from inplace._analysis.checker.memory.steps import Steps, cases
+from inplace._analysis.checker.memory.steps import cases
 from inplace._analysis.checker.symbolic.code import (
     INDEX,
     Block,
@@ -39,8 +40,8 @@ class Machine:
 
     def __init__(self, module: Module, oracle: Oracle, demands: Demands, comparisons: dict[Step, Exactness]) -> None:
         self._oracle, self._demands = oracle, demands
-        self._rules = Rules(oracle, demands)
-        self._steps = Steps(module, self._rules, comparisons)
+        self._rules = Rules(oracle, demands, not module.is_on_memrefs)
+        self._steps = Accesses(module, self._rules, comparisons)
         self._lifetimes: Lifetimes  # of the function that is running
         self._holders: dict[Kind, Callable[[Step, list[State]], list[State]]] = {
             Kind.SCOPE: self._scope,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from inplace._analysis.checker.memory.states import Cell, Hold, Reference, State, is_vague
+from inplace._analysis.checker.memory.states import Cell, Hold, Known, Loan, Reference, State, is_vague, lent, may_alias
 from inplace._analysis.checker.solver import Answer
 from inplace._analysis.checker.symbolic.code import Origin, Step, Storage, Variable
 from inplace._analysis.checker.symbolic.facts import Oracle
@@ -19,6 +19,7 @@ class Demands(NamedTuple):
     may_free_arguments: bool = False
     is_sequential: bool = False  # every task must do what it would if it ran where it is started
     unmanaged: Set[Step] = frozenset()  # the allocations that may leak all the same
+    copies_tensors: bool = False  # `to_tensor` is taken to copy, so its memref may then be written or freed
 
 
 class Impossible(Exception):
@@ -29,14 +30,9 @@ def overlap(a: Cell, b: Cell) -> Value:
     return both(less(a.start, b.end), less(b.start, a.end), less(a.start, a.end), less(b.start, b.end))
 
 
-def _may_alias(state: State, one: int, other: int) -> bool:
-    a, b = state.cells[one], state.cells[other]
-    return one == other or (a.storage is b.storage is Storage.STATIC and a.origin == b.origin)
-
-
 class Rules:
-    def __init__(self, oracle: Oracle, demands: Demands) -> None:
-        self._oracle, self.demands = oracle, demands
+    def __init__(self, oracle: Oracle, demands: Demands, is_mixed: bool) -> None:
+        self._oracle, self.demands, self.is_mixed = oracle, demands, is_mixed
         self.is_parallel = False  # other trips may be using the same views
         self.is_guessing = False  # where a tensor lies, so that no fault is certain
         self.task: Variable | None = None  # names the token of the task that is running
@@ -64,11 +60,16 @@ class Rules:
             raise self.broken(state, None, f"{origin.name} uses a buffer that holds others", Mark(origin, "here"))
         self.access_element(state, buffer, origin, writes, replaces)
 
-    def access_through(self, state: State, cells: Iterable[int], origin: Origin) -> None:
-        """A tensor is read, which may lie in any of these."""
+    def access_through(self, state: State, values: Iterable[Known], origin: Origin) -> None:
+        """The tensors among these are read."""
+        loans = [value for value in values if isinstance(value, Loan)]
+        for loan in loans:
+            if loan.written:
+                marks = Mark(origin, "used here"), Mark(loan.written, "written here")
+                raise self.broken(state, None, f"{origin.name} uses a tensor whose memref may have changed", *marks)
         was_guessing, self.is_guessing = self.is_guessing, True
         try:
-            for cell in sorted(cells) * 2:
+            for cell in sorted(lent(loans)) * 2:
                 self.access(state, Reference(cell), origin, False)
         finally:
             self.is_guessing = was_guessing
@@ -79,13 +80,15 @@ class Rules:
         if root.freed:
             marks = here, Mark(root.freed, "freed here"), Mark(root.origin, "allocated here")
             raise self.broken(state, "use after free", f"{origin.name} uses a buffer that was freed", *marks)
+        if writes and self.is_mixed:
+            state.write_under_tensors(buffer.cell, origin)
         if cell.hit and (self.is_parallel or not (replaces and buffer.is_whole)):
             raise self._overwritten(state, cell, cell.hit, here, cell.is_surely_hit)
         if buffer.cell not in state.intact.get(cell.root, ()):
             self._take_bytes(state, buffer.cell, origin)
         for hold in state.holds if self.demands.is_sequential else ():
             if (
-                _may_alias(state, hold.cell, buffer.cell)
+                may_alias(state, hold.cell, buffer.cell)
                 and (writes or hold.writes)
                 and self.own_token(state) not in hold.tokens
                 and not (hold.cell == buffer.cell and buffer.stripes & hold.earlier)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
@@ -45,6 +45,7 @@ class Loan(NamedTuple):
     """A tensor or a handle that may lie in these cells."""
 
     cells: frozenset[int]
+    written: Origin | None = None  # where one of them was written since
 
 
 class Hold(NamedTuple):
@@ -98,9 +99,9 @@ class State:
         """Number the cells in the order of the values that name them, and give those that nothing names."""
         self.values = {variable: self.values[variable] for variable in sorted(self.values, key=order)}
         named = [value.cell for value in self.values.values() if isinstance(value, Reference)]
-        lent = [cell for value in self.values.values() if isinstance(value, Loan) for cell in sorted(value.cells)]
+        loans = [cell for value in self.values.values() if isinstance(value, Loan) for cell in sorted(value.cells)]
         # One that may leak, and that only tensors name, stays as it is for ever.
-        named += [k for k in lent if not self.cells[k].may_leak or self.cells[k].freed or self.cells[k].hit]
+        named += [k for k in loans if not self.cells[k].may_leak or self.cells[k].freed or self.cells[k].hit]
         named += sorted(hold.cell for hold in self.holds)
         new: dict[int, int] = {}
         for old in named:
@@ -121,7 +122,7 @@ class State:
             if isinstance(value, Reference) and new[value.cell] != value.cell:
                 self.values[variable] = value._replace(cell=new[value.cell])
             elif isinstance(value, Loan):
-                self.values[variable] = Loan(renumbered(value.cells))
+                self.values[variable] = value._replace(cells=renumbered(value.cells))
         self.cells = [moved(self.cells[old]) for old in new]
         self.intact = {new[root]: renumbered(parts) for root, parts in self.intact.items() if root in new}
         self.just_freed = renumbered(self.just_freed)
@@ -175,6 +176,11 @@ class State:
                 self.change(k, start=0 if cell.root == k else None, end=None)
         self.facts = Facts().given(*(fact for fact in self.facts.conditions if kept(fact) is not None))
 
+    def write_under_tensors(self, cell: int, origin: Origin) -> None:
+        for variable, value in self.values.items():
+            if isinstance(value, Loan) and not value.written and any(may_alias(self, k, cell) for k in value.cells):
+                self.values[variable] = value._replace(written=origin)
+
     def age_stripes(self, loop: Step, has_begun: bool) -> None:
         """A trip of the loop has ended, or else the loop is yet to begin."""
         self.values = {variable: outside(value, loop) for variable, value in self.values.items()}
@@ -195,6 +201,15 @@ class State:
                 self.values[variable] = number(value)
             elif value.shape and not all(isinstance(n, int) for n in value.shape):
                 self.values[variable] = value._replace(shape=tuple(map(size, value.shape)))
+
+
+def lent(values: Iterable[Known]) -> frozenset[int]:
+    return frozenset(cell for value in values if isinstance(value, Loan) for cell in value.cells)
+
+
+def may_alias(state: State, one: int, other: int) -> bool:
+    a, b = state.cells[one], state.cells[other]
+    return one == other or (a.storage is b.storage is Storage.STATIC and a.origin == b.origin)
 
 
 def outside(value: Known, loop: Step) -> Known:

@@ -34,8 +34,7 @@ Known: TypeAlias = Value | Pointer
 class Reading:
     """How a program is to be taken."""
 
-    is_original: bool
-    is_memory_proved: bool  # so its frees do no harm, and each view of an arena is a buffer of its own
+    is_original: bool  # the other has had its memory checked, so each view of an arena is a buffer of its own
     hides_writes: bool
     comparisons: Mapping[Step, Exactness] = field(default_factory=dict)  # of addresses
 

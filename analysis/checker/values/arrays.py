@@ -94,7 +94,12 @@ def _composed(outer: Box, inner: Box) -> Box:
 
 def _are_apart(a: Box, b: Box) -> bool:
     for at, size, stride, other, count, step in zip(*a, *b, strict=True):
-        if stride == step == 1 and 1 in (at_most(add(at, size), other), at_most(add(other, count), at)):
+        if stride != 1 or step != 1:
+            continue
+        if type(at) is int and type(size) is int and type(other) is int and type(count) is int:
+            if at + size <= other or other + count <= at:
+                return True
+        elif 1 in (at_most(add(at, size), other), at_most(add(other, count), at)):
             return True
     return False
 

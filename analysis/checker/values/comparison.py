@@ -66,7 +66,7 @@ class _Comparison:
         self, original: Module, candidate: Module, reading: Reading, solver: Solver, owns_results: bool
     ) -> None:
         self._original, self._candidate, self._solver, self._owns_results = original, candidate, solver, owns_results
-        self._readings = Reading(True, False, original.hides_writes), reading
+        self._readings = Reading(True, original.hides_writes), reading
         recursive = {function.name: function for function in original.recursive()}
         # A function that is wrapped keeps its name in front. This is only a guess, which the proof bears out.
         self._models = {

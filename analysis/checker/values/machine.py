@@ -155,8 +155,6 @@ class Machine:
         return self._region(step.region, [], state)
 
     def _task(self, step: Step, values: list[Any], state: State) -> Arrival:
-        if not (self._steps.reading.is_original or self._steps.reading.is_memory_proved):
-            raise doubt(step.origin, "tasks are followed only in a program that is all on memrefs")
         trace = state.trace
         results, state = self._scope(step, values, state)
         if state.trace is not trace:

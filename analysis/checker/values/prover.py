@@ -51,6 +51,7 @@ class Prover(ABC):
         self._failed: dict[tuple[Any, Any, frozenset[Value]], Difference] = {}
         self._indices: set[Term] = set()  # the variables that stand for any element
         self._originals: set[Term] = set()  # numbers that the original branches on or indexes with
+        self._opened: list[tuple[Term, Term]] = []  # the arrays whose elements are being compared
         self._relating: set[tuple[Term, Term]] = set()
         self._carried: set[Term] = set()  # the variables for what a loop has before a trip
 
@@ -133,7 +134,9 @@ class Prover(ABC):
             arrays.element(array, index) if array.op in ("named", "lent") else arrays.opened(array, index)
             for array in (a, b)
         )
+        self._opened.append((a, b))
         difference = self.compare(x, y, inside)
+        self._opened.pop()
         return difference and replace(difference, index=index)
 
     def _any_index(self, shape: Sequence[Value]) -> tuple[Value, ...]:
@@ -279,6 +282,8 @@ class Prover(ABC):
             return self.compare(a.args[0], b.args[0] if y == "trap" else b, facts)
         if "wrong" in (x, y) or y == "trap":
             return self._differ(a, b.args[1] if y == "trap" else b, facts)
+        if _is_in(a, "named") and _is_in(b, "named") and self._are_in_equal_arrays(a, b, facts):
+            return None
         difference = self._alike(a, b, facts) if x == y else Difference(a, b, facts)
         if difference is None:
             return None
@@ -290,6 +295,14 @@ class Prover(ABC):
         if x in ARITHMETIC or y in ARITHMETIC or x != y or x == "variable":
             return self._numbers(a, b, facts, difference)
         return self._unless_impossible(self._doubted(difference, a, b), facts)
+
+    def _are_in_equal_arrays(self, a: Term, b: Term, facts: Facts) -> bool:
+        """Of what loops leave. In a chain of loops, each pair is then compared once, and not for each reader."""
+        (x, i), (y, j) = a.args, b.args
+        general = self._scope if free_in((x, y)) else self._promised
+        if not op_of(x.args[0]) == op_of(y.args[0]) == "final" or (x, y) in self._opened:
+            return False
+        return general.conditions <= facts.conditions and not (self.compare(x, y, general) or self.compare(i, j, facts))
 
     def _alike(self, a: Any, b: Any, facts: Facts) -> Difference | None:
         """Of two terms with one operator."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from itertools import product
 from typing import Any, TypeAlias
 
 from inplace._analysis.checker.symbolic.code import (
     BOOLEAN,
     INDEX,
+    Affine,
     Argument,
     Block,
     Edge,
@@ -29,6 +31,7 @@ from inplace._mlir.stand_ins import spelled
 from inplace._mlir.types import DYNAMIC, element_bytes, is_builtin_tensor, is_memref, is_scalar, statics
 from inplace._mlir.versions import RENAMED
 from inplace._mlir.walk import nested_ops
+from inplace._ops import affine_integers
 from inplace._registry import Purity, Role, traits_of
 
 Meaning: TypeAlias = Callable[["Lifter", "ir.Operation"], Sequence[Argument] | None]
@@ -51,7 +54,25 @@ def meaning(*names: str | Role) -> Callable[[Meaning], Meaning]:
     return register
 
 
+def _expressions(affine_map: ir.AffineMap) -> tuple[Affine, ...]:
+    dims: int = affine_map.n_dims
+
+    def convert(expr: ir.AffineExpr) -> Affine:
+        if isinstance(expr, ir.AffineConstantExpr):
+            return int(expr.value)
+        if isinstance(expr, ir.AffineDimExpr | ir.AffineSymbolExpr):
+            return "input", int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)
+        return affine_integers.OPERATORS[type(expr).__name__], convert(expr.lhs), convert(expr.rhs)
+
+    return tuple(map(convert, affine_map.results))
+
+
 class Types(dict["ir.Type", Type]):
+    """What the types and the affine maps of one module are to the checker."""
+
+    def __init__(self) -> None:
+        self.expressions = cache(_expressions)
+
     def __missing__(self, mlir: ir.Type) -> Type:
         if own := own_types.of_tensor(mlir) or own_types.of_buffer(mlir):
             # Its one size stands for whatever shape it has.

@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import partial, reduce
 from math import prod
 
-from inplace._analysis.checker.symbolic.code import INDEX, Affine, Argument, Contents, Kind, Sort, Type
+from inplace._analysis.checker.symbolic.code import INDEX, Argument, Contents, Kind, Sort, Type
 from inplace._mlir import ir
-from inplace._ops import affine_integers, arith_integers
+from inplace._ops import arith_integers
 from inplace._ops.globals import contents_of
 from inplace._ops.meanings.lifter import Lifter, element_of, meaning, mixed, type_of
 
@@ -88,23 +88,13 @@ def _on_scalars(lifter: Lifter, op: ir.Operation, operands: list[Argument], type
     return lifter.emit(Kind.PURE, operands, types, lifter.key(op, types))
 
 
-def expressions(affine_map: ir.AffineMap) -> tuple[Affine, ...]:
-    dims: int = affine_map.n_dims
-
-    def convert(expr: ir.AffineExpr) -> Affine:
-        if isinstance(expr, ir.AffineConstantExpr):
-            return int(expr.value)
-        if isinstance(expr, ir.AffineDimExpr | ir.AffineSymbolExpr):
-            return "input", int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)
-        return affine_integers.OPERATORS[type(expr).__name__], convert(expr.lhs), convert(expr.rhs)
-
-    return tuple(map(convert, affine_map.results))
-
-
 def applied(lifter: Lifter, affine_map: ir.AffineMap, operands: Iterable[Argument]) -> list[Argument]:
     """It takes as many operands as the map has inputs."""
     inputs = [operand for _, operand in zip(range(affine_map.n_inputs), operands, strict=False)]
-    return [e if isinstance(e, int) else lifter.value(Kind.AFFINE, inputs, INDEX, e) for e in expressions(affine_map)]
+    return [
+        e if isinstance(e, int) else lifter.value(Kind.AFFINE, inputs, INDEX, e)
+        for e in lifter.types.expressions(affine_map)
+    ]
 
 
 @meaning("affine.apply", "affine.min", "affine.max")

@@ -41,7 +41,9 @@ def _new(lifter: Lifter, type_: Type, sizes: Sequence[Argument], storage: Storag
 def _empty(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     (type_,) = lifter.result_types(op)
     sizes, copy, _ = (lifter.operands(op), [], []) if op.name == "tensor.empty" else lifter.segments(op)
-    return copy or [_new(lifter, type_, mixed(shape_of(type_), sizes))]
+    return [
+        lifter.resized(copy[0], lifter.sizes(copy[0])) if copy else _new(lifter, type_, mixed(shape_of(type_), sizes))
+    ]
 
 
 @meaning(Role.ALLOCATE, "memref.alloca", "gpu.alloc")

@@ -9,7 +9,6 @@ from inplace._analysis.checker.symbolic.code import INDEX, Argument, Kind, Nest
 from inplace._mlir import ir
 from inplace._ops.linalg import maps_of
 from inplace._ops.meanings.lifter import Lifter, Unsupported, as_array, element_of, meaning, mixed, shape_of, type_of
-from inplace._ops.meanings.scalars import expressions
 from inplace._ops.meanings.tensors import is_inside
 from inplace._registry import traits_of
 
@@ -28,7 +27,10 @@ def _structured(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         lifter.emit(Kind.YIELD, lifter.operands(lifter.inline(block, body.parameters[loops:])))
     lifter.loop_indices = outer
     nest = Nest(
-        loops, tuple(map(expressions, maps)), len(operands) - len(traits_of(op.name).written(op)), tuple(is_used)
+        loops,
+        tuple(map(lifter.types.expressions, maps)),
+        len(operands) - len(traits_of(op.name).written(op)),
+        tuple(is_used),
     )
     return lifter.emit(Kind.STRUCTURED, operands, lifter.result_types(op), nest, body)
 

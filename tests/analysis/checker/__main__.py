@@ -8,11 +8,13 @@ from pathlib import Path
 from tests.analysis.checker import mutants
 from tests.analysis.checker.campaign import flip_outcomes, unproved, unproved_outputs
 from tests.fuzz.bufferizers import parse_options
+from tests.fuzz.generator import generate
+from tests.fuzz.kinds import parse_kinds
 
 _CHUNK = 10  # seeds between two reports
 _RUNS = {
     "engine": "verify the engine's decisions",
-    "outputs": "verify the final IR against the input",
+    "outputs": "bufferize with --verify",
     "flips": "flip decisions, verify those and run",
     "mutants": "mutate the output, verify it against the input and run",
 }
@@ -24,6 +26,7 @@ def main() -> int:
     parser.add_argument("--count", type=int, default=100, help="how many programs (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="the first program's seed (default: %(default)s)")
     parser.add_argument("--options", type=parse_options, default={}, help="for the engine, such as 'prove optimize'")
+    parser.add_argument("--kinds", type=parse_kinds, default=(), help="to mix into outputs and mutants, or all")
     parser.add_argument("--flips", type=int, default=4, help="at most so many of a program (default: %(default)s)")
     parser.add_argument("--failures", type=Path, default=Path("build/checker"), help="their folder")
     given = parser.parse_args()
@@ -32,9 +35,7 @@ def main() -> int:
     try:
         for chunk in (seeds[start : start + _CHUNK] for start in range(0, len(seeds), _CHUNK)):
             if is_plain:
-                for seed, text in (unproved if given.what == "engine" else unproved_outputs)(
-                    chunk, given.options
-                ).items():
+                for seed, text in _unproved(given, chunk).items():
                     failures += 1
                     print(f"seed {seed}: {text}\n", flush=True)
             else:
@@ -54,11 +55,17 @@ def main() -> int:
     return 1 if failures or done < len(seeds) else 0
 
 
+def _unproved(given: argparse.Namespace, seeds: range) -> dict[int, str]:
+    if given.what == "engine":
+        return unproved(seeds, given.options)
+    return unproved_outputs(seeds, given.options, given.kinds)
+
+
 def _mutate(given: argparse.Namespace, seeds: range) -> tuple[Counter, list[str]]:
     if given.what == "flips":
         counts, programs = flip_outcomes(seeds, given.flips, given.options)
         return counts, [f"{program.text}// EXPECT: {' '.join(program.expected)}\n" for program in programs]
-    counts, found = mutants.outcomes(seeds, given.options)
+    counts, found = mutants.outcomes({seed: generate(seed, given.kinds) for seed in seeds}, given.options)
     return counts, [f"// {each.mutation}\n{each.program.text}// -----\n{each.original}" for each in found]
 
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 import inplace
 from inplace._verify import verify
-from tests.fuzz.bufferizers import Options, ours
+from tests.fuzz.bufferizers import Options, RefusedError, ours
 from tests.fuzz.checking import check
 from tests.fuzz.generator import Program, generate
-from tests.support.levels import frees_everything
+from tests.support.linking import SEPARATOR
 
 _OUT_OF_PLACE = re.compile(r'"false"')
 _BATCH = 40  # programs in one start of the tools
@@ -22,16 +22,18 @@ def unproved(seeds: Sequence[int], options: Options) -> dict[int, str]:
     return {seed: str(result) for seed, result in results.items() if result.verdict != "proved"}
 
 
-def unproved_outputs(seeds: Sequence[int], options: Options) -> dict[int, str]:
-    """The same for the final IR, against the input."""
-    texts = {seed: generate(seed).text for seed in seeds}
-    memory = frees_everything(options)
-    # As modules, since MLIR cannot parse every cf.switch that it prints.
-    outputs = (
-        (seed, inplace.bufferize(text, bufferize_function_boundaries=True, **options)) for seed, text in texts.items()
-    )
-    results = {seed: verify(output, same_as=texts[seed], memory=memory) for seed, output in outputs}
-    return {seed: str(result) for seed, result in results.items() if result.verdict != "proved"}
+def unproved_outputs(seeds: Sequence[int], options: Options, kinds: Sequence[str] = ()) -> dict[int, str]:
+    """The same for `bufferize --verify`. A program that is refused for another reason is not counted."""
+    failures = {}
+    for seed in seeds:
+        program = generate(seed, kinds)
+        for part in program.text.split(SEPARATOR):
+            try:
+                ours(part, options | program.options | {"verify": True})
+            except RefusedError as error:
+                if not kinds or re.search(": (refuted|unknown): ", str(error)):
+                    failures[seed] = str(error)
+    return failures
 
 
 def flips(seed: int, limit: int, options: Options) -> Iterator[Program]:

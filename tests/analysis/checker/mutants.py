@@ -3,14 +3,15 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import inplace
 from tests.fuzz.bufferizers import Options, RefusedError, ours
 from tests.fuzz.checking import check
-from tests.fuzz.generator import Program, generate
+from tests.fuzz.generator import Program
+from tests.support.linking import SEPARATOR
 
 _NAME = re.compile(r"%[\w#]+")
 _ON_MEMORY = re.compile(r"memref\.(copy|load|store|dealloc|subview)|linalg\.fill|vector\.transfer|call @|yield %|cf\.")
@@ -103,8 +104,10 @@ class Mutant(NamedTuple):
     original: str
 
 
-def _mutants(seed: int, options: Options) -> Iterator[Mutant]:
-    program, rng = generate(seed), random.Random(seed)
+def _mutants(program: Program, seed: int, options: Options) -> Iterator[Mutant]:
+    if SEPARATOR in program.text or program.may_be_refused:
+        return
+    rng, options = random.Random(seed), options | program.options
     annotated = inplace.analyze(program.text, bufferize_function_boundaries=True, **options).annotated()
     optimized = re.sub(r"__inplace_operands_attr__ = \[[^\]]*\],? ?", "", annotated)
     texts = {"final": ours(program.text, options), "annotated": annotated, "optimized": optimized}
@@ -115,7 +118,11 @@ def _mutants(seed: int, options: Options) -> Iterator[Mutant]:
             if (text := "\n".join(lines)) == texts[stage]:
                 continue
             try:
-                final = text if stage == "final" else ours(text, memory | {"from_annotations": stage == "annotated"})
+                final = (
+                    text
+                    if stage == "final"
+                    else ours(text, program.options | memory | {"from_annotations": stage == "annotated"})
+                )
                 checked = text if stage == "optimized" else final
                 verdict = inplace.verify(
                     checked, same_as=program.text, memory=bool(memory) and checked is final
@@ -126,9 +133,9 @@ def _mutants(seed: int, options: Options) -> Iterator[Mutant]:
             break
 
 
-def outcomes(seeds: Sequence[int], options: Options) -> tuple[Counter[tuple[str, str, str]], list[Mutant]]:
+def outcomes(programs: Mapping[int, Program], options: Options) -> tuple[Counter[tuple[str, str, str]], list[Mutant]]:
     """How often each mutation and verdict go with each behaviour, and the mutants that were proved but went wrong."""
-    mutants = [mutant for seed in seeds for mutant in _mutants(seed, options)]
+    mutants = [mutant for seed, program in programs.items() for mutant in _mutants(program, seed, options)]
     failures = check([(mutant.program, options) for mutant in mutants], lambda text, options: text)
     pairs = list(zip(mutants, failures, strict=True))
     counts = Counter((m.mutation, m.verdict, failure.kind if failure else "harmless") for m, failure in pairs)

@@ -42,6 +42,15 @@ def test_a_lost_free_is_refuted_at_the_users_line(monkeypatch, text):
         inplace.bufferize(text, dealloc=True, **_OPTIONS)
 
 
+@pytest.mark.parametrize("optimize", [False, True])
+def test_the_buffers_of_an_analysis_are_checked_too(monkeypatch, optimize):
+    analysis = inplace.analyze(_TEXT, optimize=optimize, dealloc=True, **_OPTIONS)
+    analysis.bufferize()
+    _lose(monkeypatch, "manage_memory", "memref.dealloc")
+    with pytest.raises(inplace.InplaceError, match="not freed"):
+        analysis.bufferize()
+
+
 def test_a_lost_store_stops_the_pass_and_leaves_the_module_as_it_was(monkeypatch):
     _lose(monkeypatch, "_rewrite", "memref.store")
     with ir.Context():

@@ -193,6 +193,16 @@ PROGRAMS = {
         {"dealloc": True, "allow_unknown_ops": True, "bufferize_function_boundaries": False},
         [(r'(.*"my.open".*\n)(.*dealloc.*\n)', r"\2\1"), (".*dealloc.*", "")],
     ),
+    "a tensor that a handle keeps": (
+        ("%i: index", "(i32, !t)", """%t = tensor.splat %k : !t
+        %box = "my.box"(%t) : (!t) -> !my.box
+        %zero = arith.constant 0 : i32
+        %u = tensor.insert %zero into %t[%n] : !t
+        %x = "my.open"(%box) : (!my.box) -> i32
+        return %x, %u : i32, !t"""),
+        {"allow_unknown_ops": True},
+        [(r"(memref.store %c0_i32, )%\w+(.*)", r"\1%alloc\2\n\1%alloc_0\2")],
+    ),
     "an unknown op with a region": (
         ("%t: !t, %u: !t", "!t", _SCAN.replace("my.scan", "my.other") + "return %r : !t"),
         {"allow_unknown_ops": True},
