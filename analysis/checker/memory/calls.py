@@ -9,7 +9,7 @@ from functools import partial
 from inplace._analysis.checker.memory.loops import LoopMachine
 from inplace._analysis.checker.memory.machine import Yielded
 from inplace._analysis.checker.memory.rules import Demands, Impossible, Rules
-from inplace._analysis.checker.memory.states import Known, Loan, Reference, State, lent
+from inplace._analysis.checker.memory.states import Known, Loan, Reference, State, forgotten, lent
 from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.symbolic.code import (
     Argument,
@@ -26,6 +26,8 @@ from inplace._analysis.checker.symbolic.integers import (
 )
 from inplace._analysis.checker.symbolic.outcomes import Exactness, Fault, Mark, doubt
 from inplace._analysis.checker.symbolic.terms import Term, fresh, new_universe, now
+
+_MAX_EXITS = 16  # of a recursive function, before the sizes of its results no longer keep them apart
 
 
 def check_memory(
@@ -214,7 +216,9 @@ class _ModuleMachine(LoopMachine):
         for end, values in self._invoke(function, [(state, [fresh() if a is None else a for a in arguments])]):
             for name, value, type_ in zip(names, values, function.outputs, strict=True):
                 if isinstance(value, Reference):
-                    end.values[name] = value._replace(shape=type_.shape, is_whole=False)
+                    sizes = value.shape if value.shape and len(exits) < _MAX_EXITS else type_.shape
+                    shape = sizes and tuple(size if isinstance(size, int) else None for size in sizes)
+                    end.values[name] = Reference(value.cell, shape)
                 elif isinstance(value, int) and type_.sort is Sort.BOOLEAN:
                     end.values[name] = value
             with suppress(Impossible):
@@ -222,7 +226,8 @@ class _ModuleMachine(LoopMachine):
                 self._rules.lose(end, end.compact(self._order.__getitem__), function.origin)
                 if any(cell.stored for cell in end.cells):
                     raise doubt(function.origin, "a recursive function leaves one buffer in another")
-                exits.setdefault(end.key(frozenset(end.values)), end)
+                shapes = tuple(getattr(end.values.get(name), "shape", None) for name in names)
+                exits.setdefault((end.key(frozenset(end.values)), shapes), end)
         self._steps.level = level
 
     def _resume(self, step: Step, state: State, shared: list[int], end: State) -> tuple[State, list[Known]]:
@@ -242,7 +247,7 @@ class _ModuleMachine(LoopMachine):
         results = [end.values.get(self._held("results", k)) for k in range(len(step.results))]
         for k, result in enumerate(results):
             if isinstance(result, Reference):
-                shape = result.shape and tuple(fresh(0) if size is None else size for size in result.shape)
+                shape = result.shape and tuple(forgotten(0) if size is None else size for size in result.shape)
                 results[k] = Reference(places[result.cell], shape)
         return state, [fresh() if result is None else result for result in results]
 

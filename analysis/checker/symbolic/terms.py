@@ -139,6 +139,10 @@ def builds(op: str) -> Callable[[Builder], Builder]:
     return register
 
 
+def rebuilt(term: Term, args: tuple[Any, ...]) -> Value:
+    return _BUILDERS[term.op](*args) if term.op in _BUILDERS else make(term.op, *args)
+
+
 def substitute(whole: Any, values: Mapping[Term, Value]) -> Any:
     """In a term or a tuple. The values must have no variable that a term in `whole` binds."""
     done: dict[Term, Value] = dict(values)
@@ -150,8 +154,7 @@ def substitute(whole: Any, values: Mapping[Term, Value]) -> Any:
         if type(part) is not Term or replaced.isdisjoint(part.free):
             return part
         if part not in done:
-            args = visit(part.args)
-            done[part] = _BUILDERS[part.op](*args) if part.op in _BUILDERS else make(part.op, *args)
+            done[part] = rebuilt(part, visit(part.args))
         return done[part]
 
     return visit(whole)

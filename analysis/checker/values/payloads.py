@@ -152,11 +152,15 @@ class _Outputs(NamedTuple):
         units = sum(index == 0 and size == 1 for index, size in zip(mine, shape, strict=True))
         if len(set(loops)) + units < len(mine) or any(maps[k] != mine for k in group):
             places = tuple(_place(maps[k], self.indices) for k in group)
+            if group == [output]:  # of the old contents, each element depends on its own alone
+                at = tuple(variable(("unit", level, dim), 0) for dim in range(len(shape)))
+                first = (arrays.element(self.inits[output], at),)
+                return arrays.table(at, shape, arrays.fold(self.indices + sums, self.sizes, bodies, first, places, at))
             inits = tuple(self.inits[k] for k in group)
             return arrays.named(arrays.fold(self.indices + sums, self.sizes, bodies, inits, places), shape)
         others = [k for k in range(self.nest.loops) if k not in loops]
-        sizes, at = tuple(self.sizes[k] for k in others), _place(mine, self.indices)
-        firsts = tuple(arrays.element(self.inits[k], at) for k in group)
+        sizes = tuple(self.sizes[k] for k in others)
+        firsts = tuple(arrays.element(self.inits[k], _place(mine, self.indices)) for k in group)
         if free_in(bodies).isdisjoint(sums) and all(isinstance(size, int) for size in sizes):
             firsts = ()
         return arrays.table(

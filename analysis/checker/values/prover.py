@@ -15,9 +15,9 @@ from typing import Any
 
 from inplace._analysis.checker.symbolic.code import Origin
 from inplace._analysis.checker.symbolic.facts import ARITHMETIC, Facts, Oracle
-from inplace._analysis.checker.symbolic.integers import equal, negation, truth, within
+from inplace._analysis.checker.symbolic.integers import choice, equal, negation, truth, within
 from inplace._analysis.checker.symbolic.outcomes import Budget
-from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, fresh, op_of, substitute
+from inplace._analysis.checker.symbolic.terms import Term, Value, free_in, fresh, op_of, rebuilt, substitute
 from inplace._analysis.checker.values import arrays
 
 _WHOLE = ("table", "named")  # arrays that are first compared as a whole, so that each pair is compared once
@@ -197,8 +197,8 @@ class Prover(ABC):
                 return (a, simpler) if side else (simpler, b)
         return None
 
-    def _tests_data(self, choice: Term) -> bool:
-        return any(atom.op == "apply" for atom in self._oracle.atoms(choice.args[0]))
+    def _tests_data(self, term: Term) -> bool:
+        return any(atom.op == "apply" for atom in self._oracle.atoms(term.args[0]))
 
     def _are_views_of_equals(self, a: Term, b: Term, facts: Facts) -> bool:
         (x, i), (y, j) = a.args, b.args
@@ -280,6 +280,8 @@ class Prover(ABC):
         x, y = op_of(a), op_of(b)
         if x == "trap":
             return self.compare(a.args[0], b.args[0] if y == "trap" else b, facts)
+        if {x, y} == {"integer", "number"} and (step := _toward_numbers(a if x == "integer" else b)) is not None:
+            return self.compare(step, b, facts) if x == "integer" else self.compare(a, step, facts)
         if "wrong" in (x, y) or y == "trap":
             return self._differ(a, b.args[1] if y == "trap" else b, facts)
         if _is_in(a, "named") and _is_in(b, "named") and self._are_in_equal_arrays(a, b, facts):
@@ -377,6 +379,23 @@ class Prover(ABC):
     @abstractmethod
     def _agree_in_loops(self, a: Term, b: Term, facts: Facts) -> bool:
         """Are these elements of two loops' arrays equal, though the arrays may not be?"""
+
+
+def _toward_numbers(value: Any) -> Value | None:
+    """One step toward folding arithmetic, which the other program has done since it knew the operands sooner."""
+    if op_of(value) == "element" and value.args[0].op not in ("named", "lent"):
+        return arrays.opened(*value.args)
+    for k, operand in enumerate(value.args[1] if op_of(value) == "integer" else ()):
+
+        def given(part: Value, k: int = k) -> Value:
+            name, operands, *rest = value.args
+            return rebuilt(value, (name, (*operands[:k], part, *operands[k + 1 :]), *rest))
+
+        if op_of(operand) == "choice":
+            return choice(operand.args[0], given(operand.args[1]), given(operand.args[2]))
+        if (step := _toward_numbers(operand)) is not None:
+            return given(step)
+    return None
 
 
 def _is_in(value: Any, op: str) -> bool:
