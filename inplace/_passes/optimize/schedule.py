@@ -11,6 +11,7 @@ Ops with effects keep their order. The others move around them, as far as `barri
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Container, Set
 from functools import cached_property
 from itertools import accumulate
@@ -24,6 +25,7 @@ from inplace._mlir import ir
 from inplace._mlir.builder import operands_of
 from inplace._mlir.identity import address
 from inplace._mlir.walk import children, nested_ops
+from inplace._passes.homes import AT_HOME
 from inplace._passes.optimize.barriers import has_effect, has_memrefs, may_trap
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.recompute import recompute
@@ -119,12 +121,17 @@ class _Scheduler:
         barriers, exposure = self._editor.barriers, self._editor.exposure
         positions = list(map(barriers.mover.position, handles))
         definers: dict[ir.Value, int] = {}
+        users: dict[ir.Value, list[int]] = defaultdict(list)
         last_effect, last_fence, exposed = list[int](), list[int](), list[int]()
         for index, (handle, task) in enumerate(zip(handles, tasks, strict=True)):
             inner = nested_ops(handle)
             used = [value for op in inner for value in operands_of(op)]
             task.after.update(definers[value] for value in used if value in definers)
             definers.update(dict.fromkeys(handle.results, index))
+            if AT_HOME in handle.attributes:  # it cannot get a new buffer, so the old contents must be taken first
+                task.after.update(users[used[1]])
+            for value in used:
+                users[value].append(index)
             tensors = [t for t in map(self._editor.reader.values.get, (*used, *handle.results)) if t is not None]
             if any(tensor in exposure.homes or tensor in exposure.pinned for tensor in tensors):
                 task.after.update(last_fence)

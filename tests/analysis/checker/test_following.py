@@ -138,6 +138,15 @@ PROGRAMS = {
         {},
         [("broadcast %offset", "broadcast %c0"), ("broadcast %strides", "broadcast %c1"), ("broadcast %c1", "broadcast %c0")],
     ),
+    "a write to a diagonal": (
+        ("%t: !t, %m: tensor<4x4xi32> {bufferization.writable = false}", "i32",
+        """%r = linalg.generic {indexing_maps = [#id, affine_map<(i) -> (i, i)>], iterator_types = ["parallel"]} ins(%t : !t) outs(%m : tensor<4x4xi32>) {
+        ^bb0(%in: i32, %out: i32): linalg.yield %in : i32 } -> tensor<4x4xi32>
+        %x = tensor.extract %r[%c1, %n] : tensor<4x4xi32>
+        return %x : i32"""),
+        {},
+        [_NO_COPY, (r"\(d0, d0\)", "(d0, 3 - d0)"), (r"(load %alloc\[)%c1", r"\1%c3")],
+    ),
     "a tensor of no rank": (
         ("%t: tensor<2x2xi32>", "tensor<2x2xi32>", """%u = tensor.cast %t : tensor<2x2xi32> to tensor<*xi32>
         %p = arith.muli %u, %u : tensor<*xi32>

@@ -47,3 +47,19 @@ def test_an_order_that_turns_out_worse_is_taken_back(monkeypatch):
     given = optimized(text)
     monkeypatch.setattr(schedule, "best_order", all_inputs_first)
     assert optimized(text) == given != best
+
+
+def test_donated_arguments_that_swap_are_both_read_before_either_is_written():
+    text = """!t = tensor<8xi32>
+    func.func @f(%a: !t {bufferization.writable = true, inplace.aliases_result = 0},
+                 %b: !t {bufferization.writable = true, inplace.aliases_result = 2},
+                 %i: index, %k: i32) -> (!t, tensor<4xi32>, !t) {
+      %twice = arith.addi %a, %a : !t
+      %late = tensor.splat %k : tensor<16xi32>
+      %x = tensor.extract %late[%i] : tensor<16xi32>
+      vector.print %x : i32
+      %part = tensor.extract_slice %twice[0] [4] [1] : !t to tensor<4xi32>
+      return %b, %part, %a : !t, tensor<4xi32>, !t
+    }"""
+    buffers = inplace.bufferize(text, bufferize_function_boundaries=True, optimize=True, out_params=True)
+    assert inplace.verify(buffers, same_as=text).verdict == "proved"
