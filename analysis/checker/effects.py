@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import networkx as nx
 
@@ -14,6 +14,8 @@ from inplace._analysis.checker.windows import is_in_order, may_repeat
 from inplace._analysis.model.decisions import OutOfPlace
 from inplace._analysis.model.program import Access, Control, Function, Link, Op, Operand, Storage, Value
 from inplace._analysis.model.windows import Window
+
+T = TypeVar("T")
 
 LINKS = (Link.SAME, Link.RESHAPE, Link.ANY)  # each allows more than the one before
 
@@ -157,13 +159,13 @@ class Effects:
         """The values that may hold anything but the garbage of an empty tensor."""
         given = [value for value, storage in self.storage.items() if storage not in (Storage.DERIVED, Storage.EMPTY)]
         written = [tie.target for tie in self._all_ties() if self.access[tie.operand].writes]
-        return _reached(given + written, ((tie.operand.value, tie.target) for tie in self._all_ties()))
+        return reached(given + written, ((tie.operand.value, tie.target) for tie in self._all_ties()))
 
     def _needed(self) -> set[Value]:
         """The values of which some element may be read, through them or after being passed on."""
         read = [operand.value for operand, access in self.access.items() if access.reads]
         kept = ((tie.target, tie.operand.value) for tie in self._all_ties() if self.access[tie.operand].keeps)
-        return _reached(read, kept)
+        return reached(read, kept)
 
     def _alias_classes(self) -> list[list[Value]]:
         """Values of different may-alias classes never share memory."""
@@ -235,8 +237,8 @@ class Effects:
         return is_copy or self.storage[value] is not Storage.DERIVED
 
 
-def _reached(starts: list[Value], edges: Iterable[tuple[Value, Value]]) -> set[Value]:
-    graph: nx.DiGraph[Value] = nx.DiGraph()
+def reached(starts: list[T], edges: Iterable[tuple[T, T]]) -> set[T]:
+    graph: nx.DiGraph[T] = nx.DiGraph()
     graph.add_nodes_from(starts)
     graph.add_edges_from(edges)
     return {value for layer in nx.bfs_layers(graph, starts) for value in layer}

@@ -6,20 +6,23 @@ and have one place are the same cells, in the same order.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from math import gcd, inf
 from typing import NamedTuple, TypeAlias
 
-from inplace._analysis.checker.effects import Effects, Tie
+from inplace._analysis.checker.effects import Effects, Tie, reached
 from inplace._analysis.checker.flow import Age, Flow, definition
 from inplace._analysis.checker.windows import dimensions
 from inplace._analysis.model.index import Index
-from inplace._analysis.model.program import Link, Operand, Value
+from inplace._analysis.model.program import Link, Op, Operand, Storage, Value
 from inplace._analysis.model.windows import Window
 
 _GUESSES = 3  # rounds in which loops are guessed to keep their tensors where they are
-UNKNOWN_BIRTH: Age = (-1, 0)
+_UNKNOWN_BIRTH: Age = (-1, 0)
+NO_KIN: Hashable = "none"
+_ALONE = "alone"  # the kin of the roots that start a buffer
 
 Axis: TypeAlias = tuple["Place", int]  # a dimension of that place
 
@@ -48,21 +51,25 @@ class Hull(NamedTuple):
     last: int
     spans: dict[Axis, Span]
     birth: Age  # if all their roots start a buffer that nothing else is in, the age of the oldest
+    kin: Hashable
 
     def join(self, other: Hull) -> Hull:
         spans = {axis: span.join(other.spans[axis]) for axis, span in self.spans.items() if axis in other.spans}
-        return Hull(min(self.first, other.first), max(self.last, other.last), spans, min(self.birth, other.birth))
+        first, last, birth = min(self.first, other.first), max(self.last, other.last), min(self.birth, other.birth)
+        return Hull(first, last, spans, birth, self.kin if self.kin == other.kin else NO_KIN)
 
 
 @dataclass(slots=True, eq=False)
 class Place:
     parent: Place | None
-    birth: Age
     spans: dict[Axis, Span]  # bounds on the indices of its cells in the places around it
     axes: tuple[tuple[Axis, int] | None, ...] = ()  # for each dimension, one that it is a constant shift of
     is_reshape: bool = False  # it is all of its parent, in row-major order
     children: dict[Hashable, Place] = field(default_factory=dict)
     root: Place = field(init=False)
+    # Of a root. Two of one kin that are in scope at once are in different buffers.
+    birth: Age = _UNKNOWN_BIRTH
+    kin: Hashable = NO_KIN
     # It has the number `first`, and the places inside it those up to `last`.
     first: int = 0
     last: int = 0
@@ -72,7 +79,7 @@ class Place:
 
     @property
     def hull(self) -> Hull:
-        return Hull(self.first, self.first, self.spans, self.birth)
+        return Hull(self.first, self.first, self.spans, self.root.birth, self.root.kin)
 
     @property
     def cells(self) -> Place:
@@ -92,9 +99,8 @@ class Place:
         return self.first <= hull.first and hull.last <= self.last
 
     def is_apart(self, hull: Hull) -> bool:
-        if UNKNOWN_BIRTH not in (self.birth, hull.birth) and (
-            hull.last < self.root.first or self.root.last < hull.first
-        ):
+        root = self.root
+        if root.kin is not NO_KIN and root.kin == hull.kin and (hull.last < root.first or root.last < hull.first):
             return True
         return any(axis in hull.spans and span.is_apart(hull.spans[axis]) for axis, span in self.spans.items())
 
@@ -121,13 +127,13 @@ class Place:
                 if span := _span(shift, offset, size, stride):
                     spans[axis] = span
                 axes.append((axis, shift + offset) if isinstance(offset, int) and stride == 1 else None)
-            self.children[key] = Place(self, self.birth, spans, tuple(axes))
+            self.children[key] = Place(self, spans, tuple(axes))
         return self.children[key]
 
     def reshaped(self, key: Hashable, axes: tuple[tuple[Axis, int], ...] = ()) -> Place:
         cells = self.cells
         if (key, axes) not in cells.children:
-            cells.children[key, axes] = Place(cells, self.birth, self.spans, axes, is_reshape=True)
+            cells.children[key, axes] = Place(cells, self.spans, axes, is_reshape=True)
         return cells.children[key, axes]
 
 
@@ -138,13 +144,16 @@ class Places:
         self._flow, self._effects = flow, effects
         members = sorted(members, key=lambda value: flow.position[definition(value)])
         self.of: dict[Value, Place] = {}
+        self._roots: dict[Place, Value] = {}
         roots: set[Value] = set()
         for guess in range(_GUESSES + 1):
             if not (moved := self._locate(members, roots, may_guess=guess < _GUESSES)):
                 break
-            roots |= moved
+            points = set(map(definition, moved))  # and so do their neighbours, which can then be their kin
+            roots.update(value for value in members if definition(value) in points)
+        self._find_kin()
         self.touched = {use: self.of[value].through(use.window) for value in members for use in effects.uses[value]}
-        self.numbered = _number([place for place in dict.fromkeys(self.of.values()) if place.parent is None])
+        self.numbered = _number(list(self._roots))
 
     def shown(self, use: Operand) -> Place:
         """All that a use can read, or pass on."""
@@ -153,16 +162,17 @@ class Places:
 
     def _locate(self, members: list[Value], roots: set[Value], may_guess: bool) -> set[Value]:
         """Guess that what jumps back to a loop lies where its init does. Gives the values for which that is wrong."""
-        self.of, guessed, ages = {}, list[Tie](), dict[Place, Age]()
+        self.of, self._roots, guessed = {}, {}, list[Tie]()
         for value in members:
             ties = () if value in roots or self._effects.may_own(value) else self._effects.sources[value]
             found = [self._passed(tie) for tie in ties if tie.operand.value in self.of]
-            is_guess, age = len(found) < len(ties), self._flow.age(value)
+            is_guess = len(found) < len(ties)
             place = found[0] if len(set(found)) == 1 and (may_guess or not is_guess) else None
-            if place and ages[place.root] < age:  # a root in a region is out of scope for the region's results
+            # A root in a region is out of scope for the region's results.
+            if place and self._flow.age(self._roots[place.root]) < self._flow.age(value):
                 guessed += ties if is_guess else ()
             else:
-                ages[place := Place(None, age if self._is_alone(value) else UNKNOWN_BIRTH, {})] = age
+                self._roots[place := Place(None, {})] = value
             self.of[value] = place
         return {tie.target for tie in guessed if self._passed(tie) is not self.of[tie.target]}
 
@@ -176,6 +186,37 @@ class Places:
         elif tie.link is Link.RESHAPE:
             return place.reshaped(tie.target if tie.target.shape is None else tie.target.shape)
         return None if tie.link is Link.ANY else place
+
+    def _find_kin(self) -> None:
+        """Roots that are defined at once are kin if each jump gives them different roots of one kin.
+
+        So it is with the arguments of a loop that swaps them: by induction, they may be given each other.
+        """
+        together: dict[Hashable, list[Value]] = defaultdict(list)
+        for root, value in self._roots.items():
+            if self._is_alone(value):
+                root.kin, root.birth = _ALONE, self._flow.age(value)
+            else:
+                root.kin = definition(value)
+                together[root.kin].append(value)
+        grounds = [(ground, kin) for kin, some in together.items() if len(some) > 1 for ground in self._grounds(some)]
+        wrong = reached([NO_KIN], grounds) if grounds else set()
+        for root in (root for root in self._roots if root.kin in wrong):
+            root.kin = NO_KIN
+
+    def _grounds(self, values: list[Value]) -> Iterator[Hashable]:
+        """The kin that each jump gives them, or none if it may give two of them one buffer."""
+        effects = self._effects
+        jumps: dict[tuple[Op, int], list[Operand]] = defaultdict(list)
+        for tie in (tie for value in values for tie in effects.sources[value]):
+            jumps[tie.operand.op, tie.operand.edge].append(tie.operand)
+        if any(effects.storage[value] is not Storage.DERIVED for value in values):
+            yield NO_KIN
+        for operands in jumps.values():
+            roots = [self.of[operand.value].root for operand in operands if effects.in_place(operand)]
+            kins = {root.kin for root in roots}
+            is_plain = len(set(operands)) == len(operands) and len(set(roots)) == len(roots) and len(kins) < 2
+            yield from kins if is_plain else [NO_KIN]
 
     def _is_alone(self, value: Value) -> bool:
         """Does it start a buffer, and share it with no value that is defined before it or with it?"""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import combinations, product
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import chain, combinations, product
 
 from inplace._analysis.checker.aliasing import Goal
 from inplace._analysis.checker.effects import Effects
 from inplace._analysis.checker.elements import coincide
 from inplace._analysis.checker.findings import Event
 from inplace._analysis.checker.flow import Flow
-from inplace._analysis.checker.places import UNKNOWN_BIRTH, Place, Places
+from inplace._analysis.checker.places import NO_KIN, Place, Places
 from inplace._analysis.checker.solver import Solver
 from inplace._analysis.checker.walks import Path, Spot, Walker
 from inplace._analysis.model.program import Operand, Value
@@ -46,13 +46,14 @@ class Subject:
     def pairs(self, operands: list[Operand]) -> Iterator[tuple[Operand, Operand]]:
         """Of one op's operands, in their order, less those that are plainly in different buffers."""
         for some in (some for some in self.by_class(operands).values() if len(some) > 1):
-            buffers: dict[Place | None, list[Operand]] = defaultdict(list)
+            kins: dict[Hashable, dict[Place | None, list[Operand]]] = defaultdict(lambda: defaultdict(list))
             for operand in some:
                 root = self.places(operand.value).of[operand.value].root
-                buffers[None if root.birth == UNKNOWN_BIRTH else root].append(operand)
-            for buffer, together in buffers.items():
-                pairs = [*combinations(together, 2), *product(buffers.get(None, ()) if buffer else (), together)]
-                yield from ((a, b) if a.index < b.index else (b, a) for a, b in pairs)
+                kins[root.kin][None if root.kin is NO_KIN else root].append(operand)
+            pairs = [pair for roots in kins.values() for same in roots.values() for pair in combinations(same, 2)]
+            for one, other in combinations(kins.values(), 2):
+                pairs += product(chain(*one.values()), chain(*other.values()))
+            yield from ((a, b) if a.index < b.index else (b, a) for a, b in pairs)
 
     def may_meet(self, a: Value, b: Value) -> bool:
         """Can two values that are in scope at once share a buffer?"""

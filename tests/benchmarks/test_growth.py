@@ -7,7 +7,7 @@ import pstats
 import pytest
 
 import inplace
-from benchmarks.families import FAMILIES, PLANNING, WIDE_AND_DEEP, write
+from benchmarks.families import FAMILIES, PLANNING, WIDE_AND_DEEP, control, write
 from inplace._mlir.source import load
 from inplace._options import Options
 from inplace._pipeline import Run
@@ -25,6 +25,13 @@ def module(family: str, size: int) -> str:
 def calls(text: str, options: dict[str, bool]) -> int:
     profile = cProfile.Profile()
     profile.runcall(inplace.bufferize, text, bufferize_function_boundaries=True, **options)
+    return pstats.Stats(profile).total_calls
+
+
+def checking_calls(text: str) -> int:
+    options, profile = Options(bufferize_function_boundaries=True), cProfile.Profile()
+    run = Run(load(text, options, may_change=False), options).analyze()
+    assert profile.runcall(check, run).verdict == "proved"
     return pstats.Stats(profile).total_calls
 
 
@@ -52,14 +59,17 @@ def test_size_causes_no_copy(family: str) -> None:
 
 @pytest.mark.parametrize("family", [family for family in FAMILIES if family not in PLANNING])
 def test_checking_the_decisions_grows_no_faster(family: str) -> None:
-    def checking(size: int) -> int:
-        options, profile = Options(bufferize_function_boundaries=True), cProfile.Profile()
-        run = Run(load(module(family, size), options, may_change=False), options).analyze()
-        assert profile.runcall(check, run).verdict == "proved"
-        return pstats.Stats(profile).total_calls
+    checking_calls(module(family, 40))  # imports
+    assert checking_calls(module(family, 800)) < 6 * checking_calls(module(family, 200))
 
-    checking(40)  # imports
-    assert checking(800) < 6 * checking(200)
+
+def test_loops_that_swap_are_not_checked_pair_by_pair(monkeypatch) -> None:
+    """After enough loops, all their tensors are in one may-alias class."""
+    counts = []
+    for width in (6, 24):
+        monkeypatch.setattr(control, "ITER_ARGS", width)
+        counts.append(checking_calls(module("iter-args", 1200)))
+    assert counts[1] < 2 * counts[0]
 
 
 def test_any_number_of_globals_is_updated_where_it_lies() -> None:

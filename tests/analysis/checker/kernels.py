@@ -193,6 +193,14 @@ KERNELS = {
           read %b[%i] : T
           scf.yield {%b|%f}, %f : T, T
         }"""),
+    "swaps in a row": ("conflict", """%r:2 = scf.for %p = %c0 to %n step %c1 iter_args(%a = %t, %b = %u) -> (T, T) {
+          scf.yield %b, {%a|%b} : T, T
+        }
+        %s:2 = scf.for %p = %c0 to %c2 step %c1 iter_args(%a = %r#0, %b = %r#1) -> (T, T) {
+          scf.yield %b, %a : T, T
+        }
+        fill %f = %s#0 : T
+        read %s#1[%i] : T"""),
     "a buffer from an earlier trip": ("conflict", """%outer = tensor.empty() : T
         %r = scf.for %p = %c0 to %n step %c1 iter_args(%a = %t) -> T {
           %inner = tensor.empty() : T
