@@ -30,7 +30,7 @@ def report(results: Results, every_size: bool = False) -> str:
         f"`{results.command}`\n\n{results.machine} {_method(results)}",
         _targets(results),
         _upstream(rows(versus, [UPSTREAM] if every_size else ["bufferize"]), results),
-        _times(rows(sized, COMMANDS), results),
+        _times(rows([case for case in sized if not _only_checks(case)], COMMANDS), results),
         _checks(rows(sized, CHECKS), results),
         _analyses(results),
         _large([case for case in results.of("family") if case.size >= MILLION]),
@@ -39,6 +39,11 @@ def report(results: Results, every_size: bool = False) -> str:
         _failures(results),
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def _only_checks(case: Case) -> bool:
+    """Then `analyze` is there to compare them with."""
+    return bool(_tools([case], CHECKS)) and _tools([case], COMMANDS) == ["analyze"]
 
 
 def _method(results: Results) -> str:

@@ -19,6 +19,7 @@ from inplace._mlir.source import process
 from inplace._mlir.text import Input
 from inplace._mlir.twins import Twins
 from inplace._mlir.walk import children, nested_ops
+from inplace._options import Options
 from inplace._passes import annotate
 from inplace._pipeline import Run
 
@@ -29,11 +30,15 @@ if TYPE_CHECKING:
     from inplace._report.report import OperandDecision, Report
 
 
+def analyzed(module: ir.Module, options: Options) -> Run:
+    return Run(module, options).analyze()
+
+
 def listing_of(run: Run, source: Input | Live) -> Listing:
     """The run's ops and values, with the names and lines that they have in `source`."""
     from inplace._report.listing import Listing
 
-    return Listing(run, source, lambda module, options: Run(module, options).analyze(), run.clock.listener)
+    return Listing(run, source, analyzed, run.clock.listener)
 
 
 class Analysis:

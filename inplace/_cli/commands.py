@@ -135,9 +135,11 @@ class Command:
         return f"{str(verification).rstrip()}\n"
 
     def explain(self, source: Input) -> str:
-        from inplace._cli.explain import explain
+        from inplace._cli.explain import explain, start_longest_trial
 
-        text, self._files = explain(self._decided(source, for_rewriting=False), source, self.given, self._is_terminal)
+        trial = start_longest_trial(source, self.options, self.given)
+        run = self._decided(source, for_rewriting=False)
+        text, self._files = explain(run, source, self.given, self._is_terminal, trial)
         return text
 
     def _parse(self, source: Input) -> ir.Module:

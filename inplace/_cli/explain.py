@@ -17,10 +17,21 @@ from inplace._passes.costs import Charge
 from inplace._pipeline import Run
 from inplace._report import diagnostics, findings, graphs, page, totals
 from inplace._report.listing import Listing
-from inplace._result import listing_of
+from inplace._report.remedies import Trial, optimizing
+from inplace._result import analyzed, listing_of
+
+_LARGE_BYTES = 200_000  # of text without its weights
 
 
-def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tuple[str, dict[str, str]]:
+def start_longest_trial(source: Input, options: Options, given: Namespace) -> Trial | None:
+    is_worth_it = len(source.skeleton) > _LARGE_BYTES and not (given.no_remedies or given.split_input_file)
+    trial = optimizing(source, options, analyzed) if is_worth_it else None
+    return meanwhile(trial) if trial else None
+
+
+def explain(
+    run: Run, source: Input, given: Namespace, is_terminal: bool, optimized: Trial | None
+) -> tuple[str, dict[str, str]]:
     """The explanation, and the contents of each other file that is asked for."""
     run.clock.listener("explain")
     listing = listing_of(run, source)
@@ -28,7 +39,7 @@ def explain(run: Run, source: Input, given: Namespace, is_terminal: bool) -> tup
     charges = findings.select(listing, function.name if function else None, given.line)
     found = findings.group(charges, listing.decisions)
     shown = found[: given.top or None]
-    remedies = None if given.no_remedies else diagnostics.try_remedies(shown, listing, meanwhile)
+    remedies = None if given.no_remedies else diagnostics.try_remedies(shown, listing, optimized)
     scope = totals.scope(function.name if function else None, given.line, listing.charges)
     files = {}
     if given.html:

@@ -8,15 +8,15 @@ from inplace._passes.costs import Charge
 from inplace._report import totals, words
 from inplace._report.findings import CostFinding
 from inplace._report.listing import Listing
-from inplace._report.remedies import Remedies, Start
+from inplace._report.remedies import Remedies, Trial
 from inplace._report.snippets import Label, Palette, snippet
 
 _MAX_STEPS = 6  # of a chain of views that are shown
 _MAX_LINES = 6  # of a finding's repeats that are listed
 
 
-def try_remedies(findings: list[CostFinding], listing: Listing, start: Start | None = None) -> Remedies:
-    remedies = Remedies(listing, start)
+def try_remedies(findings: list[CostFinding], listing: Listing, optimized: Trial | None = None) -> Remedies:
+    remedies = Remedies(listing, optimized)
     for finding, found in zip(findings, remedies.find(findings), strict=True):
         finding.remedies = found
     return remedies

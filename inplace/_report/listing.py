@@ -74,12 +74,17 @@ def plain_text(source: Input | Live, unchanged: Callable[[], ir.Module]) -> Inpu
     return source.without_locations()
 
 
+def for_listing(options: Options) -> Options:
+    """With which the text is parsed and decided again."""
+    return options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
+
+
 class Listing:
     def __init__(self, run: Decided, source: Input | Live, decide: Decide, announce: Callable[[str], None]) -> None:
         """`announce` tells the user that a slow step begins."""
         self.run, self.decide, self.announce = run, decide, announce
         self.decisions, self.owners = run.decisions, owners(run.module, source)
-        self.options = run.options.model_copy(update={"allow_unregistered_dialect": True, "verify": False})
+        self.options = for_listing(run.options)
         self.plain = plain_text(source, lambda: load(source, self.options, False) if run.is_rewritten else run.module)
         self.name, self.text = self.plain.name, self.plain.text
         self.line_starts = [0, *(match.end() for match in re.finditer(rb"\n", self.text))]

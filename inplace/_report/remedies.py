@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
-from inplace._analysis.model.program import Reason
+from inplace._analysis.model.program import Op, Reason
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
 from inplace._mlir import bindings_of, ir, plain_ops
 from inplace._mlir.live import copy_of
+from inplace._mlir.text import Input
+from inplace._options import Options
 from inplace._passes import costs
 from inplace._passes.costs import Charge
 from inplace._report import edits, words
 from inplace._report.findings import CostFinding
-from inplace._report.listing import Decided, Listing
+from inplace._report.listing import Decide, Decided, Listing, for_listing
 
 _SPARE_OPS = 4_000  # that may be analyzed again, in all, for copies that the terminal does not show one by one
 _MAX_SPARE_TRIALS = 50
@@ -39,32 +41,52 @@ _BY_CAUSE: dict[str, list[_Change]] = {
 
 
 class _Outcome(NamedTuple):
-    copies: Counter[int]  # by the offset of the op
-    allocations: Counter[int]
+    copies: Counter[Any]  # by the offset of the op, or until a listing is at hand, by its file position
+    allocations: Counter[Any]
     total: tuple[int, int]
 
 
-_Trial: TypeAlias = Callable[[], _Outcome | None]
-Start: TypeAlias = Callable[[_Trial], _Trial]  # may begin a trial elsewhere; what it gives waits for the outcome
+Trial: TypeAlias = Callable[[], _Outcome | None]
+
+
+def optimizing(source: Input, options: Options, decide: Decide) -> Trial | None:
+    """The longest trial. Every finding needs it, and it needs only the text, so it can start before the analysis."""
+    if options.optimize or options.from_annotations or not source.is_text:
+        return None
+    changed = for_listing(options).model_copy(update=_OPTIMIZE[1])
+    return lambda: _try(source.without_locations().parse(changed), changed, decide)
+
+
+def _try(module: ir.Module, options: Options, decide: Decide) -> _Outcome | None:
+    try:
+        module.operation.verify()
+        run = decide(module, options)
+    except (InplaceError, ir.MLIRError):
+        return None
+    return _outcome(run, lambda op: file_position(op.handle.location))
+
+
+def _outcome(run: Decided, where: Callable[[Op], Hashable]) -> _Outcome:
+    charges = costs.charges(run.program, run.decisions.out_of_place)
+    copies = Counter(where(charge.op) for charge in charges if charge.copies)
+    allocations = Counter(where(charge.op) for charge in charges if charge.allocates)
+    return _Outcome(copies, allocations, costs.total(charges))
 
 
 class Remedies:
-    def __init__(self, listing: Listing, start: Start | None = None) -> None:
-        self._listing, self._start = listing, start
-        self._started: dict[str, _Trial] = {}
-        self._now = self._outcome(listing.run, listing.offset)
+    def __init__(self, listing: Listing, optimized: Trial | None = None) -> None:
+        """`optimized` waits for the trial of --optimize, if that is under way."""
+        self._listing, self._optimized = listing, optimized
+        self._now = _outcome(listing.run, listing.offset)
         self._by_options: dict[str, _Outcome | None] = {}
         ops = sum(len(function.ops) for function in listing.run.program.functions)
         self._spare_trials = min(_MAX_SPARE_TRIALS, _SPARE_OPS // max(ops, 1))
-        self._is_large = ops > _SPARE_OPS
 
     def find(self, findings: list[CostFinding]) -> list[list[str]]:
-        """Every finding needs the trial of --optimize, which is the longest. So it starts first and is used last."""
+        """The edits go first, so as not to wait for a trial that is under way."""
         if self._listing.options.from_annotations or not findings:
             return [[] for _ in findings]
         self._listing.announce("try remedies")
-        if self._start and self._is_large and self._is_new(_OPTIMIZE) and _OPTIMIZE[0] not in self._by_options:
-            self._started[_OPTIMIZE[0]] = self._start(partial(self._try_options, _OPTIMIZE[1]))
         edited = [list(self._edits(finding)) for finding in findings]
         return list(map(self._find, findings, edited))
 
@@ -106,12 +128,11 @@ class Remedies:
 
     def _with_options(self, change: _Change) -> tuple[str, _Outcome | None]:
         advice, changes = change
-        if advice not in self._by_options:
-            self._by_options[advice] = self._started.pop(advice, partial(self._try_options, changes))()
+        if advice not in self._by_options and change is _OPTIMIZE and self._optimized:
+            self._by_options[advice] = self._by_offset(self._optimized())
+        elif advice not in self._by_options:
+            self._by_options[advice] = self._try(copy_of(self._as_written), changes)
         return advice, self._by_options[advice]
-
-    def _try_options(self, changes: dict[str, Any]) -> _Outcome | None:
-        return self._try(copy_of(self._as_written), changes)
 
     def _reasons_to_edit(self, finding: CostFinding) -> list[Reason | None]:
         operands = [charge.operand for charge in finding.charges if charge.operand and charge.is_decided]
@@ -137,21 +158,13 @@ class Remedies:
         return listing.run.module if listing.is_as_written else listing.plain.parse(listing.options)
 
     def _try(self, module: ir.Module, changes: dict[str, Any]) -> _Outcome | None:
-        def offset(op: Any) -> int:
-            position = file_position(op.handle.location)
-            return self._listing.offset_at(*position[1:]) if position else 0
+        return self._by_offset(_try(module, self._listing.options.model_copy(update=changes), self._listing.decide))
 
-        try:
-            module.operation.verify()
-            return self._outcome(self._listing.decide(module, self._listing.options.model_copy(update=changes)), offset)
-        except (InplaceError, ir.MLIRError):
-            return None
+    def _by_offset(self, outcome: _Outcome | None) -> _Outcome | None:
+        def moved(counts: Counter[Any]) -> Counter[int]:
+            return Counter(self._listing.offset_at(*position[1:]) if position else 0 for position in counts.elements())
 
-    def _outcome(self, run: Decided, offset: Callable[[Any], int]) -> _Outcome:
-        charges = costs.charges(run.program, run.decisions.out_of_place)
-        copies = Counter(offset(charge.op) for charge in charges if charge.copies)
-        allocations = Counter(offset(charge.op) for charge in charges if charge.allocates)
-        return _Outcome(copies, allocations, costs.total(charges))
+        return outcome and _Outcome(moved(outcome.copies), moved(outcome.allocations), outcome.total)
 
     def _gain(self, finding: CostFinding, after: _Outcome) -> str | None:
         """A copy that only moves elsewhere is no gain, so the total must fall too."""
