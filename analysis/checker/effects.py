@@ -171,6 +171,7 @@ class Effects:
         """Values of different may-alias classes never share memory."""
         graph: nx.Graph[Value] = nx.Graph()
         graph.add_nodes_from(self.storage)
+        # The results of an external call share one set, which is taken once.
         for value, others in {id(others): (value, others) for value, others in self._siblings.items()}.values():
             graph.add_edges_from((value, other) for other in others)
         for operand, ties in self.ties.items():
