@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache
 
 from inplace._mlir import ir
 
@@ -12,13 +11,7 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char
 )
 
 
-@cache
-def _capsule_name(kind: type) -> bytes:
-    """The class tells one package's bindings from another's."""
-    return f"{ir.__name__}.Operation._CAPIPtr".encode()
-
-
 def address(handle: ir.Operation) -> int:
     """Once the op is erased, another may get the same."""
-    found: int = _pointer_in(handle._CAPIPtr, _capsule_name(type(handle)))
+    found: int = _pointer_in(handle._CAPIPtr, f"{ir.__name__}.Operation._CAPIPtr".encode())
     return found
