@@ -7,6 +7,7 @@ An access to such memory stays on its side of the ops that may change it, and a 
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from operator import attrgetter
@@ -20,7 +21,9 @@ from inplace._mlir.identity import address
 from inplace._mlir.motion import Mover, Position, used_values
 from inplace._mlir.types import is_memref
 from inplace._mlir.walk import nested_ops
+from inplace._passes.homes import AT_HOME
 from inplace._passes.optimize.exposure import Exposure, Home, Outside
+from inplace._passes.optimize.patterns import is_homecoming
 from inplace._passes.read.memory import Memory
 from inplace._passes.read.memory_classes import Origin, Tag
 from inplace._passes.read.memory_flow import EffectKind
@@ -92,12 +95,31 @@ class Barriers:
 
     def _is_clear(self, op: ir.Operation, first: Position, end: Position) -> bool:
         """Does no op in this range conflict with what `op` does to memory outside the function?"""
+        if self._passes_a_homecoming(op, first, end):
+            return False
         homes = self._exposure.homes
         for least, values in (EffectKind.WRITE, self._tensors(used_values(op))), (EffectKind.READ, self.written(op)):
             shared = [homes[value] for value in values if value in homes]
             if shared and self._last_access(shared, least, first[:-1], end) >= first:
                 return False
         return True
+
+    def _passes_a_homecoming(self, op: ir.Operation, first: Position, end: Position) -> bool:
+        """The write that leaves a result in its home cannot get a new buffer, so no use of the home may follow it."""
+        if AT_HOME in op.attributes:
+            others = [use.owner.operation for use in op.operands[1].uses]
+        else:
+            others = [write for value in used_values(op) for write in self._homecomings.get(value, ())]
+        return any(first <= self.mover.position(other) < end for other in others if other != op)
+
+    @cached_property
+    def _homecomings(self) -> dict[ir.Value, list[ir.Operation]]:
+        found = defaultdict(list)
+        for function in self._reader.program.functions:
+            for use in (use for argument in function.arguments if function.homes for use in argument.uses):
+                if is_homecoming(use):
+                    found[use.value.handle].append(use.op.handle)
+        return found
 
     def _last_access(self, homes: list[Home], least: EffectKind, first: Position, end: Position) -> Position:
         """Of the last op in the range with an effect of at least this kind on any of the homes; or else `first`."""

@@ -168,3 +168,20 @@ def test_only_a_cheap_value_is_computed_again(first, is_cheap):
     %r = flip %sum <16>""")
     assert ("recompute:" in notes) == is_cheap
     assert size <= 2 * 256 + 64 * (not is_cheap)
+
+
+def test_no_read_of_a_donated_argument_moves_below_the_write_of_its_result():
+    text = """!t = tensor<8xi32>
+    #id = affine_map<(i) -> (i)>
+    func.func @f(%a: !t {bufferization.writable = true, inplace.aliases_result = 0}, %i: index, %k: i32) -> (!t, !t) {
+      %new = tensor.insert %k into %a[%i] : !t
+      %sum = linalg.generic {indexing_maps = [#id, #id], iterator_types = ["parallel"]} ins(%a : !t) outs(%new : !t) {
+      ^bb0(%in: i32, %out: i32):
+        %s = arith.addi %in, %out : i32
+        linalg.yield %s : i32
+      } -> !t
+      %listed = arith.constant dense<[1, 2, 3, 4, 5, 6, 7, 8]> : !t
+      return %listed, %new : !t, !t
+    }"""
+    analysis = inplace.analyze(text, bufferize_function_boundaries=True, optimize=True, out_params=True)
+    assert inplace.verify(analysis.annotated()).verdict == "proved"
