@@ -114,6 +114,7 @@ class Lifter:
         self.loop_indices: list[Variable] = []  # of the structured op whose payload this is
         self.homes: dict[Argument, Argument] = {}  # the buffer that an array is sure to lie in, if it was lent one
         self.tokens: dict[ir.Value, Argument] = {}  # of the task that gives an async.value
+        self.sizes_in: dict[Argument, dict[Argument, Argument]] = {}  # what was last stored in a reshape's shape
         self.mask: Sequence[Argument] = ()  # of the op inside a vector.mask
         self.inlined = [function]  # the functions whose bodies are being lifted
 

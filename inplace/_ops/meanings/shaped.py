@@ -28,6 +28,8 @@ _DESTINATIONS = {  # the operand that the result lies in
     **{f"tensor.{name}": 0 for name in ("cast", "collapse_shape", "expand_shape", "extract_slice", "reshape")},
     **dict.fromkeys(("tensor.insert", "tensor.insert_slice", "bufferization.materialize_in_destination"), 1),
 }
+_NEW_BUFFERS = ("memref.alloc", "memref.alloca", "memref.view")
+_SHAPE_USES = {("memref.store", 1), ("memref.reshape", 1), ("memref.dealloc", 0)}
 _ADDI = 1  # in arith's AtomicRMWKind
 
 # Making and freeing
@@ -217,8 +219,18 @@ def _reshape(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         if len(lengths := {None if shape is None else len(shape) for shape in ranks}) == 1 and None not in lengths:
             listed = lifter.resized(lifter.read(listed), [lengths.pop() or 0])  # or else the casts are invalid
         return _view(lifter, op, Kind.UNFOLD, [lifter.read(listed)])
-    dims = enumerate(type_.shape)
-    return _view(lifter, op, Kind.RESHAPE, [lifter.load(listed, [k]) if n is None else n for k, n in dims], True)
+    stored, dims = lifter.sizes_in.get(listed, {}), enumerate(type_.shape)
+    return _view(
+        lifter, op, Kind.RESHAPE, [stored.get(k, lifter.load(listed, [k])) if n is None else n for k, n in dims], True
+    )
+
+
+def _is_only_a_shape(buffer: ir.Value) -> bool:
+    """Is it a new buffer that its block only stores to, reshapes by and frees? Then its contents can be read off."""
+    if not isinstance(buffer, ir.OpResult) or buffer.owner.operation.name not in _NEW_BUFFERS:
+        return False
+    block, uses = buffer.owner.operation.block, [(use.owner.operation, use.operand_number) for use in buffer.uses]
+    return all((op.name, position) in _SHAPE_USES and op.block == block for op, position in uses)
 
 
 @meaning("memref.transpose")
@@ -288,6 +300,10 @@ def _load(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 @meaning("tensor.insert", "memref.store", "affine.store")
 def _store(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     element, target, *rest = lifter.operands(op)
+    if target not in lifter.sizes_in and type_of(target).element == "index" and _is_only_a_shape(op.operands[1]):
+        lifter.sizes_in[target] = {}
+    if (stored := lifter.sizes_in.get(target)) is not None:
+        lifter.sizes_in[target] = stored | {rest[0]: element} if len(rest) == 1 and isinstance(rest[0], int) else {}
     return lifter.emit(Kind.STORE, [element, target, *_indices(lifter, op, rest)], lifter.result_types(op))
 
 

@@ -147,6 +147,16 @@ PROGRAMS = {
         {},
         [_NO_COPY, (r"\(d0, d0\)", "(d0, 3 - d0)"), (r"(load %alloc\[)%c1", r"\1%c3")],
     ),
+    "a shape that is stored": (
+        ("%t: tensor<3x4xi32>", "i32", """%c4 = arith.constant 4 : index
+        %shape = tensor.from_elements %c4, %c3 : tensor<2xindex>
+        %r = tensor.reshape %t(%shape) : (tensor<3x4xi32>, tensor<2xindex>) -> tensor<?x?xi32>
+        %p = tensor.pad %r low[1, 0] high[0, 0] { ^bb0(%i: index, %j: index): tensor.yield %k : i32 } : tensor<?x?xi32> to tensor<?x?xi32>
+        %x = tensor.extract %p[%n, %n] : tensor<?x?xi32>
+        return %x : i32"""),
+        {"workspace": True, "function_boundary_type_conversion": "identity-layout-map"},
+        [(r"(.*memref.store )%c3(.*\[)%c1\w*(\].*)", r"\g<0>\n\1%c3\2%arg1\3"), (r"(?s)store %c4(.*)store %c3", r"store %c1\1store %arg1")],
+    ),
     "a tensor of no rank": (
         ("%t: tensor<2x2xi32>", "tensor<2x2xi32>", """%u = tensor.cast %t : tensor<2x2xi32> to tensor<*xi32>
         %p = arith.muli %u, %u : tensor<*xi32>
