@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from inplace._analysis.model.index import Index, Operator
 from inplace._mlir import ir
@@ -21,17 +22,30 @@ OPERATORS: dict[str, Operator] = {
 }
 
 
-def map_results(reader: Reader, affine_map: ir.AffineMap, inputs: Sequence[Index]) -> list[Index]:
+_Expression: TypeAlias = "int | tuple[int] | tuple[Operator, _Expression, _Expression]"  # (k,) is the input k
+
+
+def _expressions(affine_map: ir.AffineMap) -> list[_Expression]:
     dims: int = affine_map.n_dims
 
-    def evaluate(expr: ir.AffineExpr) -> Index:
-        if isinstance(expr, ir.AffineConstantExpr):
-            return int(expr.value)
-        if isinstance(expr, ir.AffineDimExpr | ir.AffineSymbolExpr):
-            return inputs[int(expr.position) + dims * isinstance(expr, ir.AffineSymbolExpr)]
-        return reader.indices.apply(OPERATORS[type(expr).__name__], evaluate(expr.lhs), evaluate(expr.rhs))
+    def parsed(expr: ir.AffineExpr) -> _Expression:
+        kind = type(expr).__name__
+        if kind in OPERATORS:
+            return OPERATORS[kind], parsed(expr.lhs), parsed(expr.rhs)
+        return int(expr.value) if kind == "AffineConstantExpr" else (expr.position + dims * (kind != "AffineDimExpr"),)
 
-    return [evaluate(expr) for expr in affine_map.results]
+    return list(map(parsed, affine_map.results))
+
+
+def map_results(reader: Reader, affine_map: ir.AffineMap, inputs: Sequence[Index]) -> list[Index]:
+    def evaluate(expr: _Expression) -> Index:
+        if isinstance(expr, int):
+            return expr
+        if len(expr) == 1:
+            return inputs[expr[0]]
+        return reader.indices.apply(expr[0], evaluate(expr[1]), evaluate(expr[2]))
+
+    return list(map(evaluate, reader.memo(_expressions, affine_map)))
 
 
 @integers("affine.apply", "affine.min", "affine.max")

@@ -71,8 +71,12 @@ def _size(reader: Reader, op: ir.Operation, result: ir.Value, read: ReadInteger)
     source, dim = reader.tensor(op.operands[0]), read(op.operands[1])
     if not (source and source.shape and isinstance(dim, int) and 0 <= dim < len(source.shape)):
         return None
-    reader.afterwards.append(partial(identify, reader.values, source.shape[dim], dim))
+    reader.afterwards.append(partial(identify, reader.values, reader.memo(_hopeless_merges), source.shape[dim], dim))
     return source.shape[dim]
+
+
+def _hopeless_merges() -> set[tuple[Value, int]]:
+    return set()
 
 
 @dim.buffer_form

@@ -11,8 +11,11 @@ from inplace._mlir import ir
 _MAX_STEPS = 40
 
 
-def identify(values: Mapping[ir.Value, Value], extent: Index, dim: int) -> None:
-    """If every tensor that reaches a merge, such as an iter_arg, has one size, define the merge's to be that."""
+def identify(values: Mapping[ir.Value, Value], hopeless: set[tuple[Value, int]], extent: Index, dim: int) -> None:
+    """If every tensor that reaches a merge, such as an iter_arg, has one size, define the merge's to be that.
+
+    `hopeless` gathers the merges whose sources could not all be followed, and so cannot from any later merge.
+    """
     first = _merge_with(values, extent, dim)
     if first is None:
         return
@@ -20,7 +23,9 @@ def identify(values: Mapping[ir.Value, Value], extent: Index, dim: int) -> None:
     for merge in merges:
         for source in merge.sources:
             shape = source.value.shape
-            if shape is None or source.access.link is not Link.SAME or len(merges) > _MAX_STEPS:
+            is_far = len(merges) > _MAX_STEPS or (merge, dim) in hopeless
+            if shape is None or source.access.link is not Link.SAME or is_far:
+                hopeless.add((first, dim))
                 return
             if (further := _merge_with(values, shape[dim], dim)) is None:
                 origins.append((shape[dim], source.value))

@@ -376,7 +376,8 @@ class Reader:
             if window is not None and self.is_whole(op, window, value):
                 window = None
                 access = access._replace(keeps=False) if access.overwrites else access
-            use(op, index, value, access, window, (self.result(op, result, shape=value.shape),))
+            type_ = value.type if access.writes else None  # a destination has the type of its result
+            use(op, index, value, access, window, (self.result(op, result, _DERIVED, value.shape, type_),))
 
     def is_whole(self, op: Op, window: Window, value: Value) -> bool:
         """If so, the model may do without the window. It is noted, since the checker takes nobody's word for it."""
