@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from math import prod
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from inplace._analysis.buffers.bounds import Bounds, Merge, ordering
 from inplace._analysis.buffers.formulas import Atoms, Formula, most
@@ -22,6 +22,7 @@ from inplace._passes.homes import is_out_parameter
 from inplace._passes.read.indices import Indices
 from inplace._registry import ReadInteger, Role, integer_rule_of, size_rule_of, traits_of
 
+T = TypeVar("T")
 _MAX_NESTING = 20  # of sizes that are read for the sake of another
 
 
@@ -49,6 +50,7 @@ class ModuleSizes:
     results: dict[tuple[ir.Operation, str], Results] = field(default_factory=dict)  # by module and name
     # Integers that we computed from a callee's formula, with the values that we gave to its inputs.
     computed: dict[ir.Value, tuple[Formula, Mapping[FormulaInput, Size]]] = field(default_factory=dict)
+    memos: dict[Hashable, Any] = field(default_factory=dict)
 
 
 class Sizes:
@@ -98,6 +100,13 @@ class Sizes:
                 variable(Symbol(is_extent=True, handle=(buffer, axis))) if found is None else found
             )
         return self._extents[buffer, axis]
+
+    def memo(self, function: Callable[[Any], T], argument: Hashable) -> T:
+        """As the reader's: the ops' rules are given either."""
+        if (key := (function, argument)) not in self._module.memos:
+            self._module.memos[key] = function(argument)
+        found: T = self._module.memos[key]
+        return found
 
     def _ask_rule(self, value: ir.Value, axis: int | None) -> Index | None:
         if isinstance(value, ir.BlockArgument) or not (rule := size_rule_of(value.owner.operation.name)):
