@@ -25,28 +25,36 @@ class Nests(Protocol):
         """Is it a nest whose accesses keep their distances?"""
 
 
-def choose_bases(flow: BufferFlow, allocations: Collection[Step], nests: Nests) -> dict[Step, int]:
-    """A greedy colouring."""
-    merged: UnionFind[int] = UnionFind()  # a value that may be either of two buffers has both their bases
-    for value, sources in flow.sources.items():
-        for source in filter(None, sources):
-            merged.unite(value, source)
-    roots = {step: merged.find(step.defines[0]) for step in allocations}
-    planned = set(roots.values())
-    loops: dict[int, list[Step]] = defaultdict(list)
-    for loop, used in _uses_by_loop(flow, nests).items():
-        buffers = planned.intersection(map(merged.find, used))
-        if len(buffers) > 1 and not nests.is_lockstep(loop):
-            for buffer in buffers:
-                loops[buffer].append(loop)
-    bases: dict[int, int] = {}
-    taken: dict[Step, set[int]] = defaultdict(set)
-    for buffer in sorted(loops):
-        free = set(range(MAX_BASES)).difference(*(taken[loop] for loop in loops[buffer]))
-        bases[buffer] = min(free, default=0)
-        for loop in loops[buffer]:
-            taken[loop].add(bases[buffer])
-    return {step: bases.get(root, 0) for step, root in roots.items()}
+class Meetings:
+    """The loops in which each allocation meets another, at a distance that changes."""
+
+    def __init__(self, flow: BufferFlow, allocations: Collection[Step], nests: Nests) -> None:
+        merged: UnionFind[int] = UnionFind()  # a value that may be either of two buffers has both their bases
+        for value, sources in flow.sources.items():
+            for source in filter(None, sources):
+                merged.unite(value, source)
+        self._roots = {step: merged.find(step.defines[0]) for step in allocations}
+        self._loops: dict[int, list[Step]] = defaultdict(list)
+        planned = set(self._roots.values())
+        for loop, used in _uses_by_loop(flow, nests).items():
+            buffers = planned.intersection(map(merged.find, used))
+            if len(buffers) > 1 and not nests.is_lockstep(loop):
+                for buffer in buffers:
+                    self._loops[buffer].append(loop)
+
+    def loops(self, allocation: Step) -> list[Step]:
+        return self._loops[self._roots[allocation]]
+
+    def bases(self, allocations: Collection[Step]) -> dict[Step, int]:
+        """A greedy colouring."""
+        bases: dict[int, int] = {}
+        taken: dict[Step, set[int]] = defaultdict(set)
+        for buffer in sorted({self._roots[step] for step in allocations}):
+            free = set(range(MAX_BASES)).difference(*(taken[loop] for loop in self._loops[buffer]))
+            bases[buffer] = min(free, default=0)
+            for loop in self._loops[buffer]:
+                taken[loop].add(bases[buffer])
+        return {step: bases[self._roots[step]] for step in allocations}
 
 
 def _uses_by_loop(flow: BufferFlow, nests: Nests) -> dict[Step, list[int]]:

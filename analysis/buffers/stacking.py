@@ -56,7 +56,8 @@ def arrange(items: Sequence[Item], alignment: int) -> Arrangement:
 
 def _choose(trials: Sequence[Sequence[Buffer]], alignment: int) -> list[Stacking]:
     """The order that does best over all guesses, or the best two if it pays to choose between them at run time."""
-    stackings = [_stack(trial, alignment) for trial in trials]
+    packed = (pack([buffer._replace(size=max(buffer.size, 1)) for buffer in trial], alignment) for trial in trials)
+    stackings = [stack(trial, packing.offsets) for trial, packing in zip(trials, packed, strict=True)]
     bounds = [max(most_alive(trial), 1) for trial in trials]
     ratios = [[_height(each, trial) / bound for trial, bound in zip(trials, bounds, strict=True)] for each in stackings]
 
@@ -77,9 +78,8 @@ def _offsets(stacking: Stacking, items: Sequence[Item]) -> Arrangement:
     return Arrangement(offsets, most(*(end for index, end in enumerate(ends) if index not in covered)), None)
 
 
-def _stack(buffers: Sequence[Buffer], alignment: int) -> Stacking:
+def stack(buffers: Sequence[Buffer], offsets: Sequence[int]) -> Stacking:
     """Drop the buffers, lowest first, onto a skyline: the topmost buffer from each of some times on."""
-    offsets = pack([buffer._replace(size=max(buffer.size, 1)) for buffer in buffers], alignment).offsets
     times, tops = [min(buffer.first for buffer in buffers)], [-1]
     stacking = {}
     for index in sorted(range(len(buffers)), key=lambda index: (offsets[index], buffers[index].first)):

@@ -5,13 +5,16 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
-from inplace._analysis.buffers.bases import choose_bases
+from inplace._analysis.buffers.bases import Meetings
 from inplace._analysis.buffers.formulas import Formula, atoms_in
 from inplace._analysis.buffers.lifetimes import Lifetime
+from inplace._analysis.buffers.packing import pack
 from inplace._analysis.buffers.phases import split
 from inplace._analysis.buffers.program import BufferBlock, Step
 from inplace._analysis.buffers.stacking import Arrangement, Item, arrange, guessed
+from inplace._analysis.buffers.staggering import PERIOD, stagger
 from inplace._mlir import ir
 from inplace._mlir.builder import Builder, Size, operands_of
 from inplace._passes.arena.bases import BodyNests
@@ -177,10 +180,27 @@ class Packer:
     # Views
 
     def _arrange(self, parts: list[Part]) -> Arrangement:
-        found = arrange([part.item for part in parts], max(part.alignment for part in parts))
+        items, alignment = [part.item for part in parts], max(part.alignment for part in parts)
+        if all(isinstance(item.size, int) for item in items) and any(columns := list(map(self._columns, parts))):
+            buffers = guessed(items)
+            found = Arrangement(*stagger(buffers, pack(buffers, alignment), columns, alignment))
+        else:
+            found = arrange(items, alignment)
         size, count = found.size, sum(1 for part in parts for _ in part.allocations())
         self.plans.append(ArenaPlan(self.body.name, size if isinstance(size, int) else None, found.lower_bound, count))
         return found
+
+    def _columns(self, part: Part) -> list[Hashable]:
+        """If its rows are long, their length with each loop in which it meets another buffer."""
+        if part.inner:
+            return []
+        type_ = self.body.ops[part.step].result.type
+        row = (type_.shape[-1] if type_.rank > 1 else 0) * (self.candidates.element_bytes(type_) or 0)
+        return [(loop, row) for loop in self._meetings.loops(part.step)] if row > 0 and not row % PERIOD else []
+
+    @cached_property
+    def _meetings(self) -> Meetings:
+        return Meetings(self.allocations.flow, [*self._left, *self._views], BodyNests(self.body))
 
     def _place(self, arena: ir.Value, base: Size, parts: Iterable[tuple[Part, Formula]], emit: Emitter) -> None:
         for part, offset in parts:
@@ -222,4 +242,4 @@ class Packer:
         if len(self._views) < 2 or self.body.is_foreign or is_in_kernel(self.body.op):
             return {}
         steps = [step for step, (arena, _, _) in self._views.items() if arena.type.memory_space is None]
-        return choose_bases(self.allocations.flow, steps, BodyNests(self.body))
+        return self._meetings.bases(steps)

@@ -1,4 +1,4 @@
-"""Which views of an arena get a base pointer of their own."""
+"""Which views of an arena get a base pointer of their own, or are staggered."""
 
 import re
 import shutil
@@ -67,3 +67,18 @@ def test_llvm_vectorizes_a_product_of_two_temporaries() -> None:
     lowered = mlir_opt(str(inplace.bufferize(text, workspace=True, **options)), *lowering_passes())
     code = run_tool(["mlir-translate-22", "--mlir-to-llvmir"], lowered)
     assert re.search(r"fmul <\d+ x float>", run_tool(["opt-22", "-O3", "-S", "-mtriple=x86_64-linux-gnu"], code))
+
+
+@pytest.mark.parametrize(("columns", "rows", "gap"), [(128, 64, 64), (120, 64, 0), (128, 4, 0)])
+def test_long_rows_of_a_product_are_staggered_if_that_costs_little(columns: int, rows: int, gap: int) -> None:
+    b, c = f"memref<{rows}x{columns}xf32>", f"memref<{rows}x{columns}xf32>"
+    a = f"memref<{rows}x{rows}xf32>"
+    text = f"""func.func @f(%a: {a}) {{
+      %b = memref.alloc() : {b}
+      %c = memref.alloc() : {c}
+      linalg.matmul ins(%a, %b : {a}, {b}) outs(%c : {c})
+      return
+    }}"""
+    out = str(inplace.bufferize(text, arena=True))
+    bound, planned = map(int, re.search(r"lower_bound = (\d+).*planned_bytes = (\d+)", out).groups())
+    assert planned - bound == gap
