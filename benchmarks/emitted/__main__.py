@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--options", action="append", help=f"ours, as in 'optimize arena'; may be repeated (default: {OPTION_SETS})")
     add("--entry", help="the function to call (default: the first public one)")
     add("--dynamic-size", type=int, default=64, metavar="N", help="each `?` of an input (default: %(default)s)")
-    add("--seconds", type=float, default=3, help="the most CPU seconds of runs for a row (default: %(default)s)")
+    add("--seconds", type=float, default=2, help="CPU seconds of runs for a row (default: %(default)s)")
     add("--no-writes", action="store_true", help="do not count the bytes written, which takes a build of its own")
     add("--cache", type=Path, default=Path(".cache/emitted"), help="for compiled code (default: %(default)s)")
     add("--json", type=Path, help="write every run's time here")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import math
+import shutil
 import time
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -29,6 +32,9 @@ class Runtime:
     def start_afresh(self) -> None:
         self._library.start_afresh()
 
+    def return_pages(self) -> None:
+        self._library.return_pages()
+
     def count(self, name: str) -> int:
         return ctypes.c_size_t.in_dll(self._library, name).value
 
@@ -36,6 +42,7 @@ class Runtime:
 class Function:
     def __init__(self, library: Path, signature: Signature, inputs: Sequence[Array], like: Sequence[Array]) -> None:
         """`like` has an array for each result, which gives the sizes of an out-parameter."""
+        self._path = library
         self._library, self._signature, self._inputs = ctypes.CDLL(str(library)), signature, inputs
         outs = sorted(result for result, home in signature.homes.items() if home >= len(inputs))
         self._given = [like[result] for result in outs]
@@ -43,6 +50,13 @@ class Function:
             self._given.append(np.empty(self._workspace_bytes(), np.uint8))
         self.given_bytes = sum(array.nbytes for array in self._given)
         self._count = max(len(like), len(signature.returned))
+
+    def reloaded(self) -> Function:
+        """The same code at another address."""
+        other = copy(self)
+        with TemporaryDirectory(dir=self._path.parent) as folder:
+            other._library = ctypes.CDLL(str(shutil.copy(self._path, folder)))
+        return other
 
     def run(self, memory: Memory) -> tuple[float, list[Array]]:
         """The thread's CPU seconds, and the results, which last until the next run."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import operator
 import statistics
 import time
 from pathlib import Path
@@ -18,19 +18,18 @@ from benchmarks.emitted.data import Array, seeded, with_external_weights
 from benchmarks.emitted.pipelines import Comparison
 from benchmarks.emitted.programs import Program
 
-_PAIRS = 10  # between two looks at the interval
-_NARROW = 0.02  # an interval of ratios at which the runs stop
+_PLACEMENTS = 9
 
 
 class Settings(NamedTuple):
     cache: Path
-    seconds: float  # at most, of runs, for each row
+    seconds: float  # of runs, for each row
     entry: str | None
     counts_writes: bool
 
 
 class Side(BaseModel):
-    seconds: list[float] = []
+    seconds: list[list[float]] = []  # of each run, by placement
     peak_bytes: int
     written_bytes: int | None
 
@@ -45,25 +44,26 @@ class Row(BaseModel):
 
 
 class Ratio(NamedTuple):
-    """The median of our time over upstream's, in runs that followed one another, and its 95% confidence interval."""
+    """Our time over upstream's: the median over the placements, each with the median of its pairs of runs."""
 
     median: float
-    low: float
+    low: float  # with the second lowest and the second highest of nine, this is a 96% confidence interval
     high: float
 
     @classmethod
     def of(cls, ours: Side, upstream: Side) -> Ratio:
-        ratios = sorted(mine / theirs for mine, theirs in zip(ours.seconds, upstream.seconds, strict=True))
-        outside = max(int(len(ratios) / 2 - math.sqrt(len(ratios))), 0)  # two deviations of the binomial distribution
-        return cls(statistics.median(ratios), ratios[outside], ratios[-1 - outside])
+        placements = zip(ours.seconds, upstream.seconds, strict=True)
+        ratios = sorted(statistics.median(map(operator.truediv, mine, theirs)) for mine, theirs in placements)
+        return cls(statistics.median(ratios), ratios[1], ratios[-2])
 
 
 def measure(program: Program, comparison: Comparison, settings: Settings) -> Row:
     compiler, text = Compiler(settings.cache), program.text()
     inputs = [text, *comparison.upstream_passes()]
     theirs = compiler.cached(inputs, ".mlir", lambda path: path.write_text(comparison.upstream(text))).read_text()
-    row = Bench(compiler, settings, program.dynamic_size).compare(theirs, comparison.ours(text))
-    return row.model_copy(update={"program": program.name, "comparison": comparison.name})
+    bench = Bench(compiler, settings, program.dynamic_size)
+    upstream, ours = bench.compare(theirs, comparison.ours(text))
+    return Row(program=program.name, comparison=comparison.name, upstream=upstream, ours=ours, has_nans=bench.has_nans)
 
 
 class Bench:
@@ -71,7 +71,12 @@ class Bench:
         self._compiler, self._settings, self._dynamic_size, self._memory = compiler, settings, dynamic_size, Memory()
         self._expected: list[Array] = []
 
-    def compare(self, *sides: str) -> Row:
+    @property
+    def has_nans(self) -> bool:
+        """Then equal results show little."""
+        return any(np.isnan(array).any() for array in self._expected)
+
+    def compare(self, *sides: str) -> tuple[Side, Side]:
         """Upstream's memref IR, then ours."""
         texts, weights = zip(*map(with_external_weights, sides), strict=True)
         self._runtime_path = self._compiler.runtime(weights[0] | weights[1])
@@ -79,15 +84,23 @@ class Bench:
         for name, type in (weights[0] | weights[1]).items():
             self._runtime.set_weight(name, seeded(name, type.shape(), type.dtype))
         (upstream, theirs), (ours, mine) = map(self._prepare, texts)
-        pairs, end = [(upstream, theirs), (ours, mine)], time.thread_time() + self._settings.seconds
-        while True:
-            for function, side in (pairs + pairs[::-1]) * (_PAIRS // 2):
-                side.seconds.append(self._run(function)[0])
-            ratio = Ratio.of(mine, theirs)
-            if ratio.high - ratio.low < _NARROW or time.thread_time() > end:
-                break
-        has_nans = any(np.isnan(array).any() for array in self._expected)
-        return Row(program="", comparison="", upstream=theirs, ours=mine, has_nans=has_nans)
+        for _ in range(_PLACEMENTS):
+            for side, seconds in zip((theirs, mine), self._time(upstream, ours), strict=True):
+                side.seconds.append(seconds)
+        return theirs, mine
+
+    def _time(self, *functions: Function) -> list[list[float]]:
+        """With code and data in new pages. Where those lie moves a ratio by several percent, for all its runs."""
+        self._memory = Memory()
+        self._runtime.return_pages()
+        times: dict[Function, list[float]] = {function.reloaded(): [] for function in functions}
+        for function in times:
+            self._run(function)  # takes the page faults
+        turns, end = [*times, *reversed(times)], time.thread_time() + self._settings.seconds / _PLACEMENTS
+        while not all(times.values()) or time.thread_time() < end:
+            for function in turns:
+                times[function].append(self._run(function)[0])
+        return list(times.values())
 
     def _prepare(self, buffers: str) -> tuple[Function, Side]:
         """Compiles it, and counts in a first run, whose results must be those of the first side."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
 from iree.compiler import ir
 
 from benchmarks.emitted.data import Type
+from inplace._mlir.types import DYNAMIC, element_bytes
+from inplace._mlir.walk import nested_ops
 from tests.support.lowering import add_to_module
 
 _COUNTER = "func.func private @count_written(index)"
@@ -25,7 +27,7 @@ class Signature(NamedTuple):
     def of(cls, buffers: str, name: str | None) -> Signature:
         """Of the function with this name, or else of the first public one."""
         module = ir.Module.parse(buffers, ir.Context())
-        for function in (op for op in _ops(module.operation) if op.name == "func.func"):
+        for function in (op for op in nested_ops(module.operation) if op.name == "func.func"):
             attributes = function.attributes
             if attributes["sym_name"].value == name if name else "sym_visibility" not in attributes:
                 break
@@ -46,30 +48,19 @@ class Signature(NamedTuple):
 
 def stack_bytes(buffers: str) -> int:
     module = ir.Module.parse(buffers, ir.Context())
-    return sum(_static_bytes(op.result.type) for op in _ops(module.operation) if op.name == "memref.alloca")
+    return sum(_static_bytes(op.result.type) for op in nested_ops(module.operation) if op.name == "memref.alloca")
 
 
 def counting_writes(buffers: str) -> str:
     """Each op first reports the bytes that it writes. A linalg op counts each output once, reduction or not."""
     module = ir.Module.parse(add_to_module(buffers, _COUNTER), ir.Context())
-    for op in _ops(module.operation):
+    for op in nested_ops(module.operation):
         with module.context, op.location:
             for value in _written(op):
                 with ir.InsertionPoint(op):
                     callee = {"callee": ir.FlatSymbolRefAttr.get("count_written")}
                     ir.Operation.create("func.call", operands=[_bytes(value)], attributes=callee)
     return str(module)
-
-
-def _ops(root: ir.Operation) -> Iterator[ir.Operation]:
-    found: list[ir.Operation] = []
-
-    def visit(op: ir.Operation) -> ir.WalkResult:
-        found.append(op)
-        return ir.WalkResult.ADVANCE
-
-    root.walk(visit)
-    return iter(found)
 
 
 def _written(op: ir.Operation) -> list[ir.Value]:
@@ -85,11 +76,8 @@ def _written(op: ir.Operation) -> list[ir.Value]:
 def _static_bytes(type: ir.Type) -> int:
     """Each dynamic size counts as 1."""
     if not isinstance(type, ir.ShapedType):
-        return -(-int(getattr(type, "width", 64)) // 8)
-    size = _static_bytes(type.element_type)
-    for dim in range(type.rank):
-        size *= 1 if type.is_dynamic_dim(dim) else type.shape[dim]
-    return size
+        return element_bytes(type) or 0
+    return math.prod(int(size) for size in type.shape if size != DYNAMIC) * _static_bytes(type.element_type)
 
 
 def _bytes(value: ir.Value) -> ir.Value:

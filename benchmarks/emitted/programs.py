@@ -45,7 +45,7 @@ _GROWTH = {
 _LAYERS = {"bert": 12, "llama32": 32}
 _KEPT_LAYERS = 2  # all are alike, and LLVM's time grows faster than a function does
 _LARGE_DYNAMIC_SIZE, _LARGE_IMAGE = 256, 64
-_NUMBER = re.compile(r"(?<![\w%#.-])\d+(?![\d.])|(?<=[\d?]x)\d+(?=x)")
+_NUMBER = re.compile(r"(?<![\w%#.-])(?<!result = )\d+(?![\d.])|(?<=[\d?]x)\d+(?=x)")
 
 
 class Program(NamedTuple):

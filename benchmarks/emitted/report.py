@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import statistics
 from collections.abc import Sequence
+from itertools import chain
 
 from benchmarks.emitted.measuring import Ratio, Row
 from benchmarks.emitted.pipelines import Comparison
@@ -17,7 +18,7 @@ _HEADER = [
     "ms: upstream",
     "ours",
     "ratio",
-    "95%",
+    "spread",
     "peak: upstream",
     "ours",
     "written: upstream",
@@ -37,7 +38,7 @@ def cells(row: Row) -> list[str]:
     sides, (median, low, high) = (row.upstream, row.ours), Ratio.of(row.ours, row.upstream)
     return [
         row.program + " (its results hold NaNs)" * row.has_nans,
-        *(number(1000 * statistics.median(side.seconds)) for side in sides),
+        *(number(1000 * statistics.median(chain(*side.seconds))) for side in sides),
         f"{median:.2f}",
         f"{low:.2f} to {high:.2f}",
         *(count(side.peak_bytes) for side in sides),

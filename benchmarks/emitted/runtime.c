@@ -46,3 +46,9 @@ void start_afresh(void) {
   while (live.next != &live) __wrap_free(live.next + 1);
   peak_bytes = written_bytes = 0;
 }
+
+// The next run gets other pages.
+void return_pages(void) {
+  start_afresh();
+  malloc_trim(0);
+}

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -39,8 +40,9 @@ def test_a_model_is_measured_and_an_unreadable_file_costs_one_row(tmp_path: Path
     assert measured["ours"]["peak_bytes"] == 400 + 16
 
 
-def test_a_few_disturbed_runs_move_neither_the_ratio_nor_its_interval() -> None:
-    ours, upstream = (Side(seconds=s, peak_bytes=0, written_bytes=0) for s in ([1] * 36 + [9] * 4, [2] * 40))
+def test_a_disturbed_run_or_placement_moves_neither_the_ratio_nor_its_interval() -> None:
+    times = [[1, 9, 1]] * 8 + [[3, 3, 3]], [[2, 2, 2]] * 9
+    ours, upstream = (Side(seconds=seconds, peak_bytes=0, written_bytes=0) for seconds in times)
     assert Ratio.of(ours, upstream) == (0.5, 0.5, 0.5)
 
 
@@ -49,4 +51,5 @@ def test_the_large_form_of_a_program_is_valid(name: str) -> None:
     large = Program(name).enlarged()
     text = large.text()
     assert "func.func" in mlir_opt(text)
+    assert re.findall(r"aliases_result = \d+", text) == re.findall(r"aliases_result = \d+", Program(name).text())
     assert text != Program(name).text() or "?" in text
