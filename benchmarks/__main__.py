@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import shlex
 import shutil
 import sys
@@ -12,6 +13,7 @@ from tempfile import TemporaryDirectory
 from pydantic import ValidationError
 from tqdm import tqdm
 
+import inplace._analysis
 from benchmarks import arguments, machine
 from benchmarks.report import report
 from benchmarks.results import FLOOR, UPSTREAM, Results
@@ -48,6 +50,8 @@ def main() -> int:
 
 def _measure(options: argparse.Namespace, results: Results) -> bool:
     """Fill in the results. After Ctrl-C, what was measured is kept, and the answer is False."""
+    for folder in (*inplace.__path__, *inplace._analysis.__path__):
+        compileall.compile_dir(folder, quiet=2)  # as an install does; a checkout may never cache its bytecode
     with TemporaryDirectory(prefix="inplace-benchmarks-") as scratch:
         tools = Tools(options.mlir_opt, Path(scratch), options.options, options.upstream_options)
         suite = Suite(
