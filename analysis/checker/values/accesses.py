@@ -98,16 +98,11 @@ class Accesses:
         here = Mark(origin, "written here")
         self._require_writable(pointer, origin)
         for holds, view in pointer.possible(state.facts):
+            self._trap_read_only(state, both(holds, 0 not in view.shape), view.buffer, here)
             for window in (how for kind, how in view.path if kind == "slice"):
                 self._require_distinct(state, holds, window, origin)
         for condition, view in state.put(pointer, array):
             buffer = view.buffer
-            if buffer.is_read_only:
-                state.trap(condition, wrong("read-only", f"{origin.name} writes to read-only memory", here))
-            if fixed := [sharing(buffer, other.buffer) for other in buffer.overlaps if other.buffer.is_read_only]:
-                state.trap(
-                    both(condition, either(*fixed)), wrong(None, f"{origin.name} may write to read-only memory", here)
-                )
             if buffer.overlaps:
                 why = wrong(None, f"{origin.name} may overwrite, through another memref, what is read later", here)
                 self.spoil(
@@ -116,6 +111,14 @@ class Accesses:
             self._show_write(state, condition, buffer, origin)
             for alias in buffer.aliases:
                 self._write_behind(state, alias, condition, buffer, origin)
+
+    def _trap_read_only(self, state: State, condition: Value, buffer: Buffer, here: Mark) -> None:
+        """A constant's page is protected, so even a write that changes nothing is a fault."""
+        name = here.origin.name
+        if buffer.is_read_only:
+            state.trap(condition, wrong("read-only", f"{name} writes to read-only memory", here))
+        if fixed := [sharing(buffer, other.buffer) for other in buffer.overlaps if other.buffer.is_read_only]:
+            state.trap(both(condition, either(*fixed)), wrong(None, f"{name} may write to read-only memory", here))
 
     def replace(self, state: State, pointer: Pointer, array: Term, origin: Origin) -> None:
         """With no regard for what else lies there."""

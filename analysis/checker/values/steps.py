@@ -210,6 +210,9 @@ class Steps(Views):
         if isinstance(source, Pointer):
             write, read = Walk(target, lambda index: index), Walk(source, lambda index: index)
             found = list(hazards.within_op(self.oracle, state.facts, target.shape, write, read, True, True))
+            for condition, is_sure in () if self.reading.is_original else found:  # memcpy forbids it, read or not
+                message = f"the source and the target of {step.origin.name} {'overlap' if is_sure else 'may overlap'}"
+                state.trap(condition, wrong("conflict" if is_sure else None, message, Mark(step.origin, "here")))
             array = self.beside(self.unless_hazard(found, array, step.origin), target, [source])
         self.write(state, target, array, step.origin)
 

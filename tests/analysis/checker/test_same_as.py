@@ -189,6 +189,21 @@ def test_a_write_to_a_read_only_argument_is_refuted():
         assert inplace.verify(candidate, same_as=original).verdict == verdict
 
 
+def test_a_write_that_changes_nothing_may_not_hit_read_only_memory():
+    original = _ON_TENSORS(" {bufferization.writable = false}", "%r = tensor.cast %t : !t to !t")
+    candidate = _ON_BUFFERS("linalg.copy ins(%m : !m) outs(%m : !m)")
+    assert inplace.verify(candidate, same_as=original).counterexample.kind == "read-only"
+
+
+def test_a_copy_may_not_overlap_itself_though_nothing_reads_it():
+    candidate = _ON_BUFFERS("""%a = memref.alloca() : !m
+    %from = memref.subview %a[0] [4] [1] : !m to memref<4xi32, strided<[1]>>
+    %to = memref.subview %a[1] [4] [1] : !m to memref<4xi32, strided<[1], offset: 1>>
+    memref.copy %from, %to : memref<4xi32, strided<[1]>> to memref<4xi32, strided<[1], offset: 1>>""")
+    original = _ON_TENSORS("", "%r = tensor.cast %t : !t to !t")
+    assert inplace.verify(candidate, same_as=original).counterexample.kind == "conflict"
+
+
 def test_a_write_through_a_view_that_repeats_an_element_is_not_proved():
     original = _ON_TENSORS(
         "",
