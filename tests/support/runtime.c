@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -120,7 +121,10 @@ int64_t checked_iteration(int64_t index, int64_t lower, int64_t upper, int64_t s
 
 static void on_signal(int number, siginfo_t *info, void *context) {
   (void)context;
-  if (number == SIGVTALRM) stop("out of time");
+  if (number == SIGVTALRM) {
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER);  // a loop that prints for ever may hold the lock
+    stop("out of time");
+  }
   if (number != SIGSEGV) stop(strsignal(number));
   Page *page = page_of(info->si_addr);
   if (!page) stop("access to read-only or unmapped memory");
