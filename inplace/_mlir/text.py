@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from errno import ENOMEM
 from functools import cached_property
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -300,4 +301,6 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
         with path.open("rb") as file:
             yield file
     except OSError as error:
+        if error.errno == ENOMEM:  # from mmap
+            raise MemoryError from None
         raise InplaceError(f"{path}: error: cannot read it: {error.strerror}") from None

@@ -10,7 +10,7 @@ from inplace import bufferize
 
 
 @pytest.mark.llvm
-@pytest.mark.parametrize("step", map(Step, STEPS), ids=lambda step: step.name)
+@pytest.mark.parametrize("step", [Step(path) for path in STEPS], ids=lambda step: step.name)
 def test_a_step_needs_no_more_than_xla_does(step: Step) -> None:
     attention, activation = 8 * 64 * 64 * 4, 2 * 64 * 64 * 4  # of the dynamic transformer, which XLA did not compile
     assert 0 < step.our_bytes() <= (step.xla_bytes or attention + 4 * activation + 1024)
