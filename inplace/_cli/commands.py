@@ -26,6 +26,7 @@ from inplace._pipeline import Clock, Run
 
 _LARGE_BYTES = 5_000_000  # an input that is sure to take more than a second
 _SEPARATOR = "// -----\n"
+_PRINT_IR = ("analyze", "bufferize", "finalize")
 _EXIT_CODES = {"proved": 0, "refuted": 1, "unknown": 3}
 
 
@@ -58,6 +59,8 @@ class Command:
         given, limit = self.given, self.options.max_input_bytes
         whole = _standard_input(self.name, limit) if given.file == "-" else Input.read(Path(given.file), limit)
         tool = None if given.mlir_opt is None else Tool(given.mlir_opt, self.options.allow_unregistered_dialect)
+        if given.command in _PRINT_IR and not (tool or given.emit_bytecode or given.mlir_print_debuginfo):
+            whole = whole.without_blobs()  # MLIR then parses from memory, and its locations lack the file's name
         return replace(whole, tool=tool, leaves_as_text=not self._flag("emit_bytecode"))
 
     def _run(self, whole: Input) -> int:

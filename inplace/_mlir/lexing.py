@@ -30,15 +30,17 @@ _HEX = re.compile(rb"\\(?:([0-9A-Fa-f]{2})|.)")
 _SPACES = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
-def skeleton(text: bytes | mmap) -> bytes:
-    """The text with each long hex string cut short, so that searches need not go through the weights."""
-    pieces, done, start = [], 0, 0
+def long_hex_strings(text: bytes | mmap, start: int = 0) -> Iterator[tuple[int, int]]:
+    """The start and the end of what follows the `0x` in each."""
     while (start := text.find(_HEX_START, start)) >= 0 and (end := text.find(b'"', start + 1)) >= 0:
         if end - start > _LONG_STRING and text.find(b"\\", start, end) < 0 and text.find(b"\n", start, end) < 0:
-            pieces.append(text[done : start + len(_HEX_START)])
-            done = end
+            yield start + len(_HEX_START), end
         start = end
-    return b"".join([*pieces, text[done:]])
+
+
+def skeleton(text: bytes | mmap) -> bytes:
+    """The text with each long hex string cut short, so that searches need not go through the weights."""
+    return edited(text, ((start, end, b"") for start, end in long_hex_strings(text)))
 
 
 def too_deep(text: bytes) -> tuple[int, int] | None:
@@ -113,14 +115,14 @@ def is_attribute(text: bytes, start: int) -> bool:
     return text[max(0, start - 80) : start].rstrip().endswith((b"=", b"[", b",", b"(", b"<"))
 
 
-def edited(text: bytes, edits: Iterable[Edit]) -> bytes:
+def edited(text: bytes | mmap, edits: Iterable[Edit]) -> bytes:
     """The edits are in order. With none, the very same object is returned."""
     pieces: list[bytes] = []
     done = 0
     for start, end, new in edits:
         pieces += text[done:start], new
         done = end
-    return b"".join([*pieces, text[done:]]) if pieces else text
+    return b"".join([*pieces, text[done:]]) if pieces else text[:]
 
 
 def is_generic(text: bytes) -> bool:

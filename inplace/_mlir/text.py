@@ -15,6 +15,7 @@ from typing import BinaryIO, Protocol
 
 from inplace._errors import UNKNOWN, InplaceError
 from inplace._mlir import bindings_of, booleans, ir, lexing, limits, origins, parsing, stand_ins, versions
+from inplace._mlir.blobs import Blobs
 from inplace._mlir.builder import attributes_of
 from inplace._mlir.live import LIVE
 from inplace._mlir.printing import parsable, portable_text, text_of
@@ -23,6 +24,7 @@ from inplace._mlir.tool import GENERIC, LOCATIONS, Tool
 from inplace._mlir.walk import nested_ops
 
 _BYTECODE_MAGIC = b"ML\xefR"
+_RESOURCES = b"\n{-#"
 _UNNAMED = re.compile(r"(?<![^\s(])-(?=:\d+:\d+)")  # what MLIR calls text that came from memory
 _SEPARATOR = re.compile(rb"^[ \t]*// -----[ \t\r]*$", re.MULTILINE)
 _MAX_NOTES = 4
@@ -52,6 +54,7 @@ class Input:
     shown: bytes | None = None  # the text that the locations point into, if that is not `data`
     tool: Tool | None = None  # reads it for us
     leaves_as_text: bool = False  # so the module may be held in whichever way loses least
+    blobs: Blobs | None = None  # those that `data` has short ones for
     # What parsing found:
     has_stand_ins: bool = field(default=False, init=False)
     doubt: str | None = field(default=None, init=False)  # why the bindings could not verify it
@@ -97,6 +100,15 @@ class Input:
             with _reading(Path(self.name)) as file:
                 self.held, self.lacks_weights = file.read(), False
         return self.held
+
+    def without_blobs(self) -> Input:
+        """For a module that is only to be written as text, by `write_module`."""
+        if not self.lacks_weights or _RESOURCES not in self.held:
+            return self
+        with _reading(Path(self.name)) as file:
+            text = mmap(file.fileno(), 0, access=ACCESS_READ)
+        blobs = Blobs(text, text.find(_RESOURCES))
+        return replace(self._with(blobs.shortened()), blobs=blobs)
 
     def let_go_of_file(self) -> None:
         """From now on it may change, or be gone."""

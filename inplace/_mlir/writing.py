@@ -32,6 +32,8 @@ def write_module(module: ir.Module, source: Input, path: Path, form: Format) -> 
     else:
         is_generic = is_generic or parsing.is_bare(module.context) or versions.has_generic_ops_of_iree(source.skeleton)
         _print(module, source, path, form._replace(is_generic=is_generic))
+        if source.blobs:
+            source.blobs.restore(path)
 
 
 def _print(module: ir.Module, source: Input, path: Path, form: Format) -> None:
