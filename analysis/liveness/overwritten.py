@@ -189,5 +189,8 @@ class _Chains:
 
 def _is_read_as_it_comes(argument: Value) -> bool:
     """Then no tile spares the old contents. A loop on a dynamic tensor is still followed, to learn its size."""
-    is_read = any(use.access.reads for use in argument.uses)
-    return is_read and all(isinstance(extent, int) for extent in argument.shape or ())
+    for use in argument.uses:
+        is_view = use.access.keeps and use.access.link is Link.WINDOW
+        if use.access.reads or (is_view and [other for other in use.targets[0].uses if other.access.reads]):
+            return all(isinstance(extent, int) for extent in argument.shape or ())
+    return False
