@@ -54,7 +54,7 @@ class Planner:
         self._needs: dict[Name, Needs] = {}
         self._allocations: dict[Body, Allocations] = {}
         self.causes: dict[str, str] = {}  # by location, which outlasts the moves and replacements of an op
-        self._modest = modest_arguments(module, plan) if options.arena else {}
+        self._modest = modest_arguments(module, plan) if options.arena and _has_dynamic_sizes(module, takers) else {}
         self._unsettled: list[Body] = []
         self.arenas: list[ArenaPlan] = []
         self._rebased: list[tuple[ir.Operation, int]] = []
@@ -177,3 +177,9 @@ class Planner:
             if not packer.has_placed(lifetime.allocation):
                 cause = cause_of(candidates, lifetime, known, self._alignment) or general
                 self.causes[str(candidates.op(lifetime).location)] = cause
+
+
+def _has_dynamic_sizes(module: BufferModule, takers: Collection[ir.Operation]) -> bool:
+    """An external function asks for its workspace at run time."""
+    allocated = (body.values[number].type for body in module.bodies for number in body.allocated)
+    return not all(map(has_body, takers)) or any(isinstance(t, ir.MemRefType) and DYNAMIC in t.shape for t in allocated)
