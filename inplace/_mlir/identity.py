@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from functools import cache
 
 from inplace._mlir import ir
 
@@ -13,5 +14,10 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char
 
 def address(handle: ir.Operation) -> int:
     """Once the op is erased, another may get the same."""
-    found: int = _pointer_in(handle._CAPIPtr, f"{ir.__name__}.Operation._CAPIPtr".encode())
+    found: int = _pointer_in(handle._CAPIPtr, _capsule_name(handle.__module__))
     return found
+
+
+@cache
+def _capsule_name(module: str) -> bytes:
+    return f"{module.partition('._mlir_libs')[0]}.ir.Operation._CAPIPtr".encode()

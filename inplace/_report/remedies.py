@@ -59,11 +59,17 @@ def optimizing(source: Input, options: Options, decide: Decide) -> Trial | None:
 
 def _try(module: ir.Module, options: Options, decide: Decide) -> _Outcome | None:
     try:
-        module.operation.verify()
         run = decide(module, options)
     except (InplaceError, ir.MLIRError):
         return None
     return _outcome(run, lambda op: file_position(op.handle.location))
+
+
+def _is_valid(module: ir.Module) -> bool:
+    try:
+        return bool(module.operation.verify())
+    except ir.MLIRError:
+        return False
 
 
 def _outcome(run: Decided, where: Callable[[Op], Hashable]) -> _Outcome:
@@ -147,7 +153,7 @@ class Remedies:
             editor = edits.TextEdits(module, self._listing)
             done = list(dict.fromkeys(filter(None, (_edit(editor, reason) for reason in reasons))))
             edited = editor.edited() if done else None
-        if edited is not None:
+        if edited is not None and _is_valid(edited):
             others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
             yield done[0] + others, self._try(edited, {})
 

@@ -15,9 +15,10 @@ from inplace._analysis.liveness.intervals import FOREVER, end_of_interval
 from inplace._analysis.model.program import Control, Function, Link, Op, Operand, Storage, Value
 from inplace._mlir.symbols import is_private
 from inplace._passes.optimize.editor import Editor
-from inplace._passes.optimize.patterns import is_empty, is_view, source_of
+from inplace._passes.optimize.patterns import is_empty, is_view, own_source, source_of
 from inplace._passes.optimize.tiles import Tiling, reads_in_step
 
+_JUMP, _RETURN = Control.JUMP, Control.RETURN  # an enum's members are slow to look up
 _MAX_USES = 32  # of a value, compared to see whether one is the last in its arm
 _MAX_TILE_OPS = 64  # of a loop's body, searched for inputs
 
@@ -117,27 +118,28 @@ class Lifetimes:
                 yield Buffer(op.time if is_new else op.end + 1, self.ends[value], value.size)
 
     def _find_ends(self, function: Function) -> None:
+        origins, ends, views = self.origins, self.ends, set[Operand]()
         for value in function.values:
-            is_shown = len(value.sources) == 1 and is_view(value.sources[0])
-            self.origins[value] = self.origins[value.sources[0].value] if is_shown else value
+            origins[value] = value
+            if len(value.sources) == 1 and is_view(source := value.sources[0]):
+                origins[value] = origins[source.value]
+                views.add(source)
         for operand in function.operands:
-            origin = self.origins[operand.value]
-            end = max(end_of_interval(operand), operand.op.end)
-            if _is_condition(operand.op):
+            op, access, origin = operand.op, operand.access, origins[operand.value]
+            if op.control is _JUMP and _is_condition(op):
                 self._forwards[origin] += 1
-            is_merged = operand.targets and not (is_view(operand) or operand.access.writes or operand.op.regions)
-            if operand.targets and not is_view(operand):
+            is_continued = bool(operand.targets) and operand not in views
+            if is_continued:
                 self.continued.add(origin)
-            if (
-                is_merged
-                or operand.op.control is Control.RETURN
-                or operand.access.escapes
-                or operand.op.model.stays_on_tensors
-            ):
+            is_merged = is_continued and not (access.writes or op.regions)
+            if is_merged or op.control is _RETURN or access.escapes or op.model.stays_on_tensors:
                 end = FOREVER
-            self.ends[origin] = max(self.ends[origin], end)
+            else:
+                end = max(end_of_interval(operand), op.end) if op.block.loops else op.end
+            if end > ends[origin]:
+                ends[origin] = end
             self._uses[origin].append((operand, end))
-            if operand.window is None and (copied := operand.access.copies is not None and operand.copy_source):
+            if access.copies is not None and operand.window is None and (copied := operand.copy_source):
                 self._hold(copied.value, FOREVER)  # the copy may turn out to be onto itself
 
     def _hold(self, value: Value, end: int) -> None:
@@ -150,8 +152,7 @@ class Lifetimes:
         firsts: dict[Value, Value] = {}  # the value that first had each one's buffer
         kept: dict[Value, int] = {}
         for value in function.values:
-            source = next((source for source in (value.tied_argument or value).sources if source.op is value.op), None)
-            if source is None:
+            if (source := own_source(value)) is None:
                 continue
             if source.access.link is Link.WINDOW or source.value in in_slices:
                 in_slices.add(value)

@@ -49,10 +49,18 @@ def concat_axis(op: Op) -> int:
     return axis_of(op.handle)
 
 
+def own_source(value: Value) -> Operand | None:
+    """The first operand of its own op that it may lie in."""
+    for source in (value.tied_argument or value).sources:
+        if source.op is value.op:
+            return source
+    return None
+
+
 def source_of(value: Value) -> Operand | None:
     """The operand that its op updates or reshapes to make it. For a loop's result that is the init."""
     if value.tied_argument is not None:
-        return next(source for source in value.tied_argument.sources if source.op is value.op)
+        return own_source(value)
     if value.op and value.op.callee and value.index in value.op.callee.homes:
         return next(source for source in value.sources if source.index >= 0)
     if value.op is None or value.op.control is not Control.PLAIN or len(value.sources) != 1:

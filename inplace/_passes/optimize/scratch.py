@@ -18,7 +18,7 @@ from inplace._passes.optimize.barriers import may_trap
 from inplace._passes.optimize.double_buffer import DoubleBuffers, loop_of
 from inplace._passes.optimize.editor import Editor
 from inplace._passes.optimize.lifetimes import Lifetimes
-from inplace._passes.optimize.patterns import is_empty
+from inplace._passes.optimize.patterns import is_empty, own_source
 from inplace._passes.optimize.shapes import Shapes
 
 _NOTE = "scratch: it writes into a buffer whose contents are dead"
@@ -68,7 +68,7 @@ class _Pool:
         for op in block.ops:
             self._collect(op.time)
             for result in op.results:
-                source = next((s for s in (result.tied_argument or result).sources if s.op is op), None)
+                source = own_source(result)
                 tied = source.value if source and (source.access.writes or result.tied_argument) else result
                 is_free = source is not None and editor.is_free_destination(source) and tied.block is block
                 if source and is_free and (dead := self._take(tied, reuses)):
