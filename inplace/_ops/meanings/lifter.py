@@ -32,6 +32,7 @@ from inplace._mlir.types import DYNAMIC, element_bytes, is_builtin_tensor, is_me
 from inplace._mlir.versions import RENAMED
 from inplace._mlir.walk import nested_ops
 from inplace._ops import affine_integers
+from inplace._ops.meanings.homes import Homes
 from inplace._registry import Purity, Role, traits_of
 
 Meaning: TypeAlias = Callable[["Lifter", "ir.Operation"], Sequence[Argument] | None]
@@ -112,7 +113,7 @@ class Lifter:
         self.values: dict[ir.Value, Argument] = {}
         self.blocks: dict[ir.Block, Block] = {}
         self.loop_indices: list[Variable] = []  # of the structured op whose payload this is
-        self.homes: dict[Argument, Argument] = {}  # the buffer that an array is sure to lie in, if it was lent one
+        self.homes = Homes()
         self.tokens: dict[ir.Value, Argument] = {}  # of the task that gives an async.value
         self.sizes_in: dict[Argument, dict[Argument, Argument]] = {}  # what was last stored in a reshape's shape
         self.mask: Sequence[Argument] = ()  # of the op inside a vector.mask
@@ -162,7 +163,8 @@ class Lifter:
         outer = self.block
         self.block = block if isinstance(block, Block) else Block(list(map(Variable, block)))
         try:
-            yield self.block
+            with self.homes.scope():
+                yield self.block
         finally:
             self.block = outer
 

@@ -159,7 +159,7 @@ def _call(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         return [lifter.integer("maxs", size, 0) for size in sizes]
     arguments = lifter.operands(op)
     is_local = callee.name.rpartition("::")[0] == lifter.prefix.removesuffix("::")
-    is_lent = is_local and any(argument in lifter.homes for argument in arguments)
+    is_lent = is_local and any(map(lifter.homes.is_shown, arguments))
     if is_lent and callee not in lifter.inlined and _materializes(lifter, callee):
         return _inlined(lifter, callee, arguments)
     return _call_of(lifter, callee, arguments)

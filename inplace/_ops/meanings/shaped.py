@@ -73,7 +73,7 @@ def _clone(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     lifter.put(source, buffer)
     if not is_buffer(source):
         lifter.emit(Kind.LEND, [buffer, source])
-        lifter.homes.setdefault(source, buffer)
+        lifter.function.hides_writes |= lifter.homes.expose(source, buffer)
     return [buffer]
 
 
@@ -104,7 +104,7 @@ def _to_tensor(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
     _restrict(lifter, op, buffer)
     if "writable" in op.attributes and "restrict" in op.attributes:
         lifter.emit(Kind.LEND, [buffer])
-        lifter.homes[array] = buffer
+        lifter.homes.add(array, buffer)
     return [array]
 
 
@@ -115,9 +115,10 @@ def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
         _restrict(lifter, op, destination)
         return lifter.put(source, destination)
     result = lifter.overwritten(destination, source)
-    if (home := lifter.homes.get(destination)) is not None:
+    lifter.function.hides_writes |= lifter.homes.write(destination)
+    if (home := lifter.homes.buffer_of(destination)) is not None:
         lifter.put(source, home)
-        lifter.homes[result] = home
+        lifter.homes.add(result, home)
     elif not _is_own(lifter, op.operands[1]):
         lifter.function.hides_writes = True
     return [result]
@@ -125,7 +126,7 @@ def _materialize(lifter: Lifter, op: ir.Operation) -> Sequence[Argument]:
 
 def _is_own(lifter: Lifter, tensor: ir.Value) -> bool:
     """Does it lie in a tensor that this function has made, and that no memref shows?"""
-    while isinstance(tensor, ir.OpResult) and lifter.values[tensor] not in lifter.homes:
+    while isinstance(tensor, ir.OpResult) and not lifter.homes.is_shown(lifter.values[tensor]):
         op = tensor.owner.operation
         if op.name in _NEW_TENSORS:
             return True
@@ -177,8 +178,9 @@ def _view(
 ) -> Sequence[Argument]:
     source, (type_,) = lifter.values[op.operands[0]], lifter.result_types(op)
     result = lifter.value(kind, [source, *rest], type_, data)
-    if (home := lifter.homes.get(source)) is not None:
-        lifter.homes[result] = lifter.value(kind, [home, *rest], type_._replace(sort=Sort.BUFFER), data)
+    if (home := lifter.homes.buffer_of(source)) is not None:
+        home = lifter.value(kind, [home, *rest], type_._replace(sort=Sort.BUFFER), data)
+    lifter.homes.add_view(result, source, home)
     return [result]
 
 

@@ -315,3 +315,47 @@ def test_tasks_are_proved_only_if_each_has_a_tile_of_its_own(edits):
     generic = mlir_opt(text, "--mlir-print-op-generic")
     result = inplace.verify(generic, same_as=generic, allow_unregistered_dialect=True)
     assert result.verdict == ("unknown" if edits else "proved"), str(result)
+
+
+_TO_BUFFER = "bufferization.to_buffer %f read_only : !t to !m"
+_MATERIALIZE = "%r = bufferization.materialize_in_destination %t in %f : (!t, !t) -> !t"
+
+
+def _exposing(body):
+    filled = f"%e = tensor.empty() : !t\n%f = linalg.fill ins(%k : i32) outs(%e : !t) -> !t\n{body}\nreturn %x : i32"
+    return re.sub(r"func.func private @put[^}]*}", "", _FUNCTION("%t: !t, %c: i1", "i32", filled))
+
+
+def test_a_buffer_that_one_arm_takes_is_not_known_in_the_other():
+    body = f"""%never = arith.constant false
+    %x = scf.if %never -> i32 {{
+      %m = {_TO_BUFFER}
+      %y = memref.load %m[%n] : !m
+      scf.yield %y : i32
+    }} else {{
+      %s = tensor.extract_slice %f[1] [2] [1] : !t to tensor<2xi32>
+      %y = tensor.extract %s[%c0] : tensor<2xi32>
+      scf.yield %y : i32
+    }}"""
+    text = _exposing(body)
+    output = str(inplace.bufferize(text, bufferize_function_boundaries=True))
+    assert inplace.verify(output, same_as=text).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "taken",
+    [
+        f"%first = {_TO_BUFFER}\n%m = {_TO_BUFFER}",
+        f"%m = scf.execute_region -> !m {{\n%inner = {_TO_BUFFER}\nscf.yield %inner : !m\n}}",
+        f"%m = scf.if %c -> !m {{\n%a = {_TO_BUFFER}\nscf.yield %a : !m\n}} else {{\n%b = {_TO_BUFFER}\nscf.yield %b : !m\n}}",
+        "%v = tensor.cast %f : !t to !d\n%w = bufferization.to_buffer %v read_only : !d to memref<?xi32>\n"
+        "%m = memref.cast %w : memref<?xi32> to !m",
+    ],
+    ids=["twice", "in a region", "in both arms", "of a view"],
+)
+def test_a_materialization_that_a_memref_misses_is_not_proved(taken):
+    text = _exposing(f"{taken}\n{_MATERIALIZE}\n%x = memref.load %m[%n] : !m")
+    output = str(inplace.bufferize(text, bufferize_function_boundaries=True))
+    assert output.count("memref.copy") == 1
+    assert inplace.verify(output, same_as=text).verdict != "refuted"
+    assert inplace.verify(re.sub(*_NO_COPY, output), same_as=text).verdict != "proved"
