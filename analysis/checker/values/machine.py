@@ -16,6 +16,7 @@ from inplace._analysis.checker.symbolic.integers import (
     conjuncts,
     either,
     has_trip,
+    less,
     multiply,
     negation,
     truth,
@@ -186,6 +187,9 @@ class Machine:
         assert step.region
         lower, upper, stride, *inits = values
         trips = _trip_count(lower, upper, stride)
+        if (advances := less(0, stride)) != 1:
+            ends = either(advances, negation(less(lower, upper)))
+            self._steps.require(state, ends, "a step that is not positive", step.origin)
         if state.facts.decide(has_trip(lower, upper, stride, 0)) is False:
             return Arrival(inits, state)
         if trips is not None and trips > 1:

@@ -359,3 +359,10 @@ def test_a_materialization_that_a_memref_misses_is_not_proved(taken):
     assert output.count("memref.copy") == 1
     assert inplace.verify(output, same_as=text).verdict != "refuted"
     assert inplace.verify(re.sub(*_NO_COPY, output), same_as=text).verdict != "proved"
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("%c1", "proved"), ("%c0", "refuted"), ("%n", "unknown")])
+def test_a_loop_that_may_never_end_is_not_proved_though_nothing_reads_what_it_computes(step, verdict):
+    idle = "scf.for %i = %c1 to %c3 step {} {{}}\n%x = tensor.extract %f[%n] : !t".format
+    assert inplace.verify(_exposing(idle(step)), same_as=_exposing(idle("%c3"))).verdict == verdict
+    assert inplace.verify(_exposing(idle("%n")), same_as=_exposing(idle("%n"))).verdict == "proved"
