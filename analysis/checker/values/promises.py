@@ -37,7 +37,7 @@ class Promises:
 
 
 def _is_common(atom: Term) -> bool:
-    """Does it stand for the same in both programs?"""
+    """Does it stand for the same in both programs? What nothing has written does: it may be anything in either."""
     if atom.op == "variable":
         return bool(atom.args[0][0] in ("trip", "index"))
-    return atom.op == "given" or (atom.op == "size" and atom.args[0].op == "given")
+    return atom.op in ("given", "undefined") or (atom.op == "size" and atom.args[0].op == "given")

@@ -366,3 +366,24 @@ def test_a_loop_that_may_never_end_is_not_proved_though_nothing_reads_what_it_co
     idle = "scf.for %i = %c1 to %c3 step {} {{}}\n%x = tensor.extract %f[%n] : !t".format
     assert inplace.verify(_exposing(idle(step)), same_as=_exposing(idle("%c3"))).verdict == verdict
     assert inplace.verify(_exposing(idle("%n")), same_as=_exposing(idle("%n"))).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "%unread = memref.alloca(%size) : memref<?xi32>",
+        "%row = memref.alloca() : !m\nmemref.store %k, %row[%size] : !m",
+        "%row = memref.alloca() : !m\n%unread = memref.reshape %row(%sizes) : (!m, memref<2xindex>) -> memref<?x?xi32>",
+    ],
+    ids=["a size", "an index", "a shape"],
+)
+def test_no_op_is_taken_to_be_valid_on_what_nothing_has_written(use):
+    text = _exposing(f"""%sizes = memref.alloca() : memref<2xindex>
+    %c2 = arith.constant 2 : index
+    memref.store %c2, %sizes[%c0] : memref<2xindex>
+    memref.store %c2, %sizes[%c1] : memref<2xindex>
+    %size = memref.load %sizes[%c0] : memref<2xindex>
+    {use}
+    %x = tensor.extract %f[%n] : !t""")
+    assert inplace.verify(text, same_as=text).verdict == "proved"
+    assert inplace.verify(text.replace("%c2, %sizes[%c0]", "%c2, %sizes[%c1]"), same_as=text).verdict == "unknown"
