@@ -63,6 +63,11 @@ def has_more_ops(text: bytes, limit: int) -> bool:
     return next(islice(_OP_LINE.finditer(text), limit, None), None) is not None
 
 
+def ends_in_string(text: bytes) -> bool:
+    """MLIR's lexer may then read on past the end, and crash."""
+    return b'"' in _INERT.sub(b"", text[text.rfind(b"\n") + 1 :])
+
+
 def unreadable_name(text: bytes) -> int | None:
     """The offset of a name that is not UTF-8. MLIR allows one, and its bindings abort when they are asked for it."""
     for token in _NAMED.finditer(text) if b"\\" in text or not text.isascii() else ():

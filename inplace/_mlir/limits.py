@@ -62,6 +62,9 @@ def check_text(skeleton: bytes, whole: Callable[[], bytes], name: str, max_ops: 
         raise InplaceError(f"{name}: error: {too_many_ops(max_ops)}")
     if lexing.too_deep(skeleton) and (position := lexing.too_deep(whole())):
         raise InplaceError("{}:{}:{}: error: {}".format(name, *position, TOO_DEEP))
+    if lexing.ends_in_string(skeleton):
+        position = lexing.position(text := whole(), len(text))
+        raise InplaceError("{}:{}:{}: error: the input ends inside a string; was it cut short?".format(name, *position))
     if lexing.unreadable_name(skeleton) is not None and (offset := lexing.unreadable_name(whole())) is not None:
         raise InplaceError("{}:{}:{}: error: {}".format(name, *lexing.position(whole(), offset), NOT_UTF8))
 

@@ -117,3 +117,13 @@ def test_bytecode_and_a_replaced_input_have_the_whole_blobs(inplace):
     assert bytes.fromhex(HEX[::-1]) in Path("out.mlirbc").read_bytes()
     assert inplace("bufferize", "-o", "in.mlir", text=with_resources()).code == 0
     assert Path("in.mlir").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [(with_resources()[:-5000], 13), (network()[:-5000], 2)], ids=["blob", "dense"]
+)
+def test_a_file_that_is_cut_inside_its_weights_is_refused_there(inplace, text, line):
+    column = len(text.splitlines()[-1]) + 1
+    refusal = inplace("bufferize", text=text)
+    assert refusal.err == f"in.mlir:{line}:{column}: error: the input ends inside a string; was it cut short?\n"
+    assert inplace("bufferize", text=network() + '// 5" is no string').code == 0
