@@ -7,6 +7,7 @@ child notes what its death would mean, and which drafts it has. The parent only 
 from __future__ import annotations
 
 import os
+import select
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from typing import TypeVar, cast
 T = TypeVar("T")
 
 _MEANING, _DRAFT, _DONE = b"m", b"d", b"."
+_PATIENCE_MS = 100
 _notes: int | None = None  # in the child, its pipe to the parent
 _meanings = ["inplace: error: it could not start"]
 
@@ -34,8 +36,7 @@ def guarded(work: Callable[[], int]) -> int:
     for number in requests:
         signal.signal(number, lambda number, frame: os.kill(child, number))
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
-    with open(notes, "rb") as pipe:
-        said = pipe.read().split(b"\0")
+    said = b"".join(_until_closed(notes)).split(b"\0")
     signal.pthread_sigmask(signal.SIG_BLOCK, requests)  # from here on, the child's id may be another's
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if _DONE in said:
@@ -48,6 +49,16 @@ def guarded(work: Callable[[], int]) -> int:
     meaning = next((os.fsdecode(note[1:]) for note in reversed(said) if note.startswith(_MEANING)), _meanings[0])
     print(f"{meaning} ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})", file=sys.stderr)
     return 1
+
+
+def _until_closed(pipe: int) -> Iterator[bytes]:
+    """It never waits for long: Python runs no handler for a signal that comes just before a read blocks."""
+    (poll := select.poll()).register(pipe, select.POLLIN)
+    while True:
+        if poll.poll(_PATIENCE_MS):
+            if not (chunk := os.read(pipe, 1 << 16)):
+                return
+            yield chunk
 
 
 def meanwhile(work: Callable[[], T]) -> Callable[[], T]:
