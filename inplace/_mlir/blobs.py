@@ -43,9 +43,11 @@ class Blobs:
 
     def _is_blob(self, start: int, end: int) -> bool:
         """One that is not all pairs of hex digits is left for MLIR to refuse."""
+        if self._text[start - len(_START) : start] != _START:
+            return False
         try:
             for offset in range(start, end, _CHUNK):
                 unhexlify(self._text[offset : min(offset + _CHUNK, end)])
         except ValueError:
             return False
-        return self._text[start - len(_START) : start] == _START
+        return True

@@ -14,10 +14,10 @@ _pointer_in = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char
 
 def address(handle: ir.Operation) -> int:
     """Once the op is erased, another may get the same."""
-    found: int = _pointer_in(handle._CAPIPtr, _capsule_name(handle.__module__))
+    found: int = _pointer_in(handle._CAPIPtr, _capsule_name(ir.__name__))
     return found
 
 
 @cache
 def _capsule_name(module: str) -> bytes:
-    return f"{module.partition('._mlir_libs')[0]}.ir.Operation._CAPIPtr".encode()
+    return f"{module}.Operation._CAPIPtr".encode()

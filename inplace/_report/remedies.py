@@ -12,7 +12,7 @@ from inplace._analysis.model.program import Op, Reason
 from inplace._analysis.model.reasons import Conflict, ReadOnly
 from inplace._errors import InplaceError, file_position
 from inplace._mlir import bindings_of, ir, plain_ops
-from inplace._mlir.live import copy_of
+from inplace._mlir.live import copy_of, verify
 from inplace._mlir.text import Input
 from inplace._options import Options
 from inplace._passes import costs
@@ -63,13 +63,6 @@ def _try(module: ir.Module, options: Options, decide: Decide) -> _Outcome | None
     except (InplaceError, ir.MLIRError):
         return None
     return _outcome(run, lambda op: file_position(op.handle.location))
-
-
-def _is_valid(module: ir.Module) -> bool:
-    try:
-        return bool(module.operation.verify())
-    except ir.MLIRError:
-        return False
 
 
 def _outcome(run: Decided, where: Callable[[Op], Hashable]) -> _Outcome:
@@ -153,9 +146,14 @@ class Remedies:
             editor = edits.TextEdits(module, self._listing)
             done = list(dict.fromkeys(filter(None, (_edit(editor, reason) for reason in reasons))))
             edited = editor.edited() if done else None
-        if edited is not None and _is_valid(edited):
-            others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
-            yield done[0] + others, self._try(edited, {})
+        if edited is None:
+            return
+        try:
+            verify(edited.operation)
+        except InplaceError:
+            return
+        others = f", and likewise in {words.counted(len(done) - 1, 'other place')}" if done[1:] else ""
+        yield done[0] + others, self._try(edited, {})
 
     @cached_property
     def _as_written(self) -> ir.Module:

@@ -55,14 +55,14 @@ def test_an_analysis_outlives_its_file(tmp_path):
     assert "%w" in analysis.explain()
 
 
-def with_resources(blob: str = f"04000000{HEX}", more: str = "") -> str:
+def with_resources(blob: str = f"04000000{HEX}") -> str:
     """Two of its blobs are used, in another order than they are listed in."""
     return (
         network(
             f"""%b = arith.constant dense_resource<b> : tensor<{COUNT}xi32>
   %a = arith.constant dense_resource<a> : tensor<{COUNT}xi32>
   %x = tensor.extract %b[%i] : tensor<{COUNT}xi32>
-  %y = tensor.insert %x into %a[%i] : tensor<{COUNT}xi32> {more}"""
+  %y = tensor.insert %x into %a[%i] : tensor<{COUNT}xi32>"""
         )
         + f"""{{-# dialect_resources: {{ builtin: {{
   unused: "0x04000000{HEX[8:]}",

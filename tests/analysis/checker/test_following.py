@@ -57,6 +57,7 @@ buffer_name = "my.buffer"
 alloc_op = "my.new_like"
 copy_op = "my.copy"
 """
+_NO_PUT = r"func.func private @put[^}]*}", ""
 _NO_COPY = r".*memref\.copy.*", ""
 
 # The arguments, the results and the body; options; and edits of the output, each a pattern and what replaces it.
@@ -260,7 +261,7 @@ def test_the_output_is_proved_and_no_edit_of_it_is(name, tmp_path):
     (specs := tmp_path / "ops.toml").write_text(_SPECS)
     text, reading = _FUNCTION(*parts), {"allow_unregistered_dialect": True, "ops": specs}
     if "@put" not in parts[2]:
-        text = re.sub(r"func.func private @put[^}]*}", "", text)
+        text = re.sub(*_NO_PUT, text)
     with warnings.catch_warnings(action="ignore"):
         output = str(
             inplace.bufferize(text, verify=True, **{"bufferize_function_boundaries": True} | options | reading)
@@ -323,7 +324,7 @@ _MATERIALIZE = "%r = bufferization.materialize_in_destination %t in %f : (!t, !t
 
 def _exposing(body):
     filled = f"%e = tensor.empty() : !t\n%f = linalg.fill ins(%k : i32) outs(%e : !t) -> !t\n{body}\nreturn %x : i32"
-    return re.sub(r"func.func private @put[^}]*}", "", _FUNCTION("%t: !t, %c: i1", "i32", filled))
+    return re.sub(*_NO_PUT, _FUNCTION("%t: !t, %c: i1", "i32", filled))
 
 
 def test_a_buffer_that_one_arm_takes_is_not_known_in_the_other():
